@@ -14,7 +14,9 @@ import (
 
 // CollectorOnly reports whether a key of the receiver means nothing outside the collector.
 func CollectorOnly(key string) bool {
-	return slices.Contains([]string{"collection_interval", "initial_delay", "timeout", "metrics", "resource_attributes", "dcgm_compat"}, key)
+	return slices.Contains([]string{
+		"collection_interval", "initial_delay", "timeout", "metrics", "resource_attributes", "dcgm_compat", "staleness_markers",
+	}, key)
 }
 
 // Decode takes the keys of a hwaccel block, but for those that are [CollectorOnly].

@@ -22,6 +22,9 @@ type Config struct {
 	Machine    config.Config                  `mapstructure:",squash"`
 	DCGMCompat dcgm.Config                    `mapstructure:"dcgm_compat"`
 
+	// StalenessMarkers ends each series with a point flagged "no recorded value".
+	StalenessMarkers bool `mapstructure:"staleness_markers"`
+
 	_ struct{} // no unkeyed literals, so that fields can be added
 }
 

@@ -35,7 +35,7 @@ resource_attributes: {host.arch: {enabled: false}}`, nil)
 	got := r.warm()
 	for _, metric := range got.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().All() {
 		dataPoints(metric).RemoveIf(func(p pmetric.NumberDataPoint) bool {
-			name := str(p.Attributes(), "hw.name")
+			name := stringAttribute(p.Attributes(), "hw.name")
 			return name != "" && name != "gpu1" && name != "mlx5_3" && name != "nvswitch0" && name != "nvme0n1"
 		})
 	}
@@ -110,13 +110,13 @@ func TestEventsReachTheLogsPipeline(t *testing.T) {
 	require.Eventually(t, func() bool { return sink.LogRecordCount() == 2 }, time.Minute, time.Millisecond)
 
 	logs := sink.AllLogs()[0].ResourceLogs().At(0)
-	assert.Equal(t, "simulated-h100", str(logs.Resource().Attributes(), "host.name"))
+	assert.Equal(t, "simulated-h100", stringAttribute(logs.Resource().Attributes(), "host.name"))
 	down, changed := logs.ScopeLogs().At(0).LogRecords().At(0), logs.ScopeLogs().At(0).LogRecords().At(1)
 	assert.Equal(t, "hwaccel.link.down", down.EventName())
-	assert.Equal(t, "mlx5_4:1", str(down.Attributes(), "hw.id"))
+	assert.Equal(t, "mlx5_4:1", stringAttribute(down.Attributes(), "hw.id"))
 	assert.Equal(t, plog.SeverityNumberWarn, changed.SeverityNumber())
 	assert.Equal(t, "mlx5_4 is degraded: port_down", changed.Body().Str())
-	assert.Equal(t, "degraded", str(changed.Attributes(), "hw.state"))
+	assert.Equal(t, "degraded", stringAttribute(changed.Attributes(), "hw.state"))
 	assert.NotEqual(t, pcommon.Timestamp(0), changed.Timestamp())
 }
 
@@ -153,7 +153,7 @@ func TestStatusIsReportedOnChange(t *testing.T) {
 }
 
 func BenchmarkScrape(b *testing.B) {
-	r := start(b, demo.New(b), "{}", nil)
+	r := start(b, demo.New(b), "staleness_markers: true", nil)
 	r.warm()
 	for b.Loop() {
 		_, err := r.scrape(b.Context())

@@ -14,38 +14,62 @@ import (
 // translator turns snapshots into metrics.
 type translator struct {
 	cfg     *Config
+	version string
 	builder *metadata.MetricsBuilder
-	starts  startTimes
+	series  *seriesTracker
 	mirror  *dcgm.Mirror
 }
 
 func newTranslator(cfg *Config, set receiver.Settings) *translator {
-	return &translator{cfg: cfg, builder: metadata.NewMetricsBuilder(cfg.Telemetry, set), mirror: dcgm.NewMirror(cfg.DCGMCompat)}
+	return &translator{
+		cfg:     cfg,
+		version: set.BuildInfo.Version,
+		builder: metadata.NewMetricsBuilder(cfg.Telemetry, set),
+		series:  newSeriesTracker(cfg.StalenessMarkers),
+		mirror:  dcgm.NewMirror(cfg.DCGMCompat),
+	}
 }
 
 func (t *translator) metrics(s *model.Snapshot) pmetric.Metrics {
+	if interrupted(s) {
+		return pmetric.NewMetrics()
+	}
 	r := recorder{mb: t.builder, ts: pcommon.NewTimestampFromTime(s.Time), perLink: t.cfg.Machine.NVIDIA.PerLink}
 	if !t.cfg.DCGMCompat.Only {
 		r.snapshot(s)
 	}
-	metrics := t.builder.Emit()
-	// The builder gives nothing at all when it has no point.
-	if metrics.ResourceMetrics().Len() == 0 {
-		metrics.ResourceMetrics().AppendEmpty().ScopeMetrics().AppendEmpty().Scope().SetName(metadata.ScopeName)
-	}
-	node := metrics.ResourceMetrics().At(0)
-	resource(t.cfg.Telemetry.ResourceAttributes, s.Environment).MoveTo(node.Resource())
-	all := node.ScopeMetrics().At(0).Metrics()
+	metrics := t.emit()
+	resource(t.cfg.Telemetry.ResourceAttributes, s.Environment).MoveTo(metrics.ResourceMetrics().At(0).Resource())
 	if t.cfg.DCGMCompat.Enabled {
-		t.mirror.Append(s, all)
+		t.mirror.Append(s, scopeOf(metrics).Metrics())
 	}
-	t.starts.apply(all, r.ts)
-	// After the start times, since a new owner does not start a device's counter anew.
+	var labels workloadLabels
 	if t.cfg.Machine.Workloads.LabelDevices {
-		labelOwners(all, workload.SoleOwners(s.Assignments))
+		labels = workload.SoleOwners(s.Assignments)
 	}
-	if all.Len() == 0 {
-		return pmetric.NewMetrics()
+	t.series.update(metrics, r.ts, labels)
+	metrics.ResourceMetrics().RemoveIf(func(node pmetric.ResourceMetrics) bool {
+		return node.ScopeMetrics().At(0).Metrics().Len() == 0
+	})
+	return metrics
+}
+
+// emit always returns one resource with one scope. The builder returns neither when it has no point.
+func (t *translator) emit() pmetric.Metrics {
+	metrics := t.builder.Emit()
+	if metrics.ResourceMetrics().Len() > 0 {
+		return metrics
+	}
+	scope := metrics.ResourceMetrics().AppendEmpty().ScopeMetrics().AppendEmpty().Scope()
+	scope.SetName(metadata.ScopeName)
+	if !t.cfg.DCGMCompat.Only {
+		scope.SetVersion(t.version) // a marker must repeat the scope of its series
 	}
 	return metrics
+}
+
+// interrupted reports whether the scrape was canceled, as at shutdown. Its
+// snapshot is empty, which does not mean that any series has ended.
+func interrupted(s *model.Snapshot) bool {
+	return len(s.Sources) == 0 && s.Environment == model.Environment{}
 }

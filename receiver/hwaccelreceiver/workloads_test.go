@@ -89,7 +89,7 @@ func TestPodChurnLeavesNoStartTimesBehind(t *testing.T) {
 		return energy
 	}
 	first := churn(keptScrapes + 5)
-	remembered := len(r.translator.starts.series)
+	remembered := len(r.translator.series.series)
 	assert.Equal(t, first.Start, churn(10).Start, "the counter is the device's, whoever owns it")
-	assert.Len(t, r.translator.starts.series, remembered)
+	assert.Len(t, r.translator.series.series, remembered)
 }

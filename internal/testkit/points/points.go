@@ -16,6 +16,8 @@ type Point struct {
 	Attributes  pcommon.Map
 	Value       float64
 	Start, Time pcommon.Timestamp
+	// Stale is set for a staleness marker, which has no value.
+	Stale bool
 }
 
 // Set is some of the points of one scrape.
@@ -34,7 +36,10 @@ func Of(metrics pmetric.Metrics) Set {
 					all = metric.Sum().DataPoints()
 				}
 				for _, p := range all.All() {
-					set = append(set, Point{metric.Name(), p.Attributes(), p.DoubleValue() + float64(p.IntValue()), p.StartTimestamp(), p.Timestamp()})
+					set = append(set, Point{
+						metric.Name(), p.Attributes(), p.DoubleValue() + float64(p.IntValue()),
+						p.StartTimestamp(), p.Timestamp(), p.Flags().NoRecordedValue(),
+					})
 				}
 			}
 		}
