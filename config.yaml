@@ -1,6 +1,7 @@
 # What `make run` starts. docs/configuration.md has every key of the receiver.
 receivers:
   hwaccel: # needs no settings on any machine
+    staleness_markers: true # a lost GPU's readings end at once, not after 5 minutes
 
 exporters:
   # One line on the terminal for each scrape. With `normal`, a line for each value.
@@ -12,8 +13,6 @@ exporters:
   # curl http://127.0.0.1:9464/metrics
   prometheus:
     endpoint: ${env:HWACCEL_PROMETHEUS_ENDPOINT:-127.0.0.1:9464}
-    # Just over one interval. The default would serve a lost GPU's last values for 5 minutes.
-    metric_expiration: 20s
     without_scope_info: true
   # To ship to an OTLP backend, uncomment one, and add its name to the exporters
   # of both pipelines below.

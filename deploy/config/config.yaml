@@ -2,6 +2,7 @@
 # over this file, does. docs/configuration.md has every key of the receiver.
 receivers:
   hwaccel:
+    staleness_markers: true # a lost GPU's readings end at once, not after 5 minutes
     nvidia:
       # While this file exists, no GPU is held open: create it before a GPU reset,
       # a change of MIG mode or a driver upgrade.
@@ -10,9 +11,6 @@ receivers:
 exporters:
   prometheus:
     endpoint: ${env:HWACCEL_PROMETHEUS_ENDPOINT:-127.0.0.1:9464}
-    # Just over one collection_interval (15s). The default would serve a lost
-    # GPU's last values for 5 minutes.
-    metric_expiration: 20s
     without_scope_info: true
   # Faults go to the service's log as they happen.
   debug/events:

@@ -3,6 +3,7 @@
 receivers:
   # A receiver of its own, because every other pipeline needs what this one leaves out.
   hwaccel/dcgm:
+    staleness_markers: true # a GPU that passes to another pod never has two series
     dcgm_compat:
       enabled: true
       only: true
@@ -17,7 +18,6 @@ receivers:
 exporters:
   prometheus/dcgm:
     endpoint: ${env:HWACCEL_DCGM_ENDPOINT:-127.0.0.1:9400}
-    metric_expiration: 20s # just over one collection_interval (15s)
     translation_strategy: UnderscoreEscapingWithoutSuffixes
     without_scope_info: true
 

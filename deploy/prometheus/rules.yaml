@@ -6,15 +6,17 @@
 groups:
   - name: hwaccel
     rules:
-      # A pushed series that stops keeps its value for 5 minutes. All points of one
-      # report share a timestamp, so those that are older than this have stopped.
+      # A pushed series that stops with no staleness marker, as across a restart, keeps
+      # its value for 5 minutes. All points of one report share a timestamp, so those
+      # that are older than this have stopped.
       - record: hwaccel:last_report:timestamp_seconds
         expr: max by (job, instance) (timestamp(hwaccel_source_up))
 
+      # By id, since a scrape may catch a device's series under two owners.
       - record: hwaccel:accelerators:count
         expr: |
-          count by (job, instance) (
-            timestamp(hwaccel_accelerator_info) >= on (job, instance) group_left () hwaccel:last_report:timestamp_seconds)
+          count by (job, instance) (group by (job, instance, hw_id) (
+            timestamp(hwaccel_accelerator_info) >= on (job, instance) group_left () hwaccel:last_report:timestamp_seconds))
           or 0 * group by (job, instance) (
             timestamp(hwaccel_accelerator_count) >= on (job, instance) group_left () hwaccel:last_report:timestamp_seconds)
 

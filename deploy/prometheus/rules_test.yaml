@@ -71,6 +71,14 @@ tests:
           - {labels: '{alertname="HwaccelDeviceMissing", reason="fewer_accelerators"}', value: 1}
       - {eval_time: 24h15m, expr: *firing, exp_samples: []}
 
+  - name: a GPU that is scraped under two owners at once counts once
+    input_series:
+      - *reporting
+      - {series: 'hwaccel_accelerator_info{instance="n1", hw_id="GPU-0", hw_name="gpu0", k8s_pod_name="a"}', values: 1x5 stale}
+      - {series: 'hwaccel_accelerator_info{instance="n1", hw_id="GPU-0", hw_name="gpu0", k8s_pod_name="b"}', values: _x5 1x20}
+    promql_expr_test:
+      - {eval_time: 10m, expr: *firing, exp_samples: []}
+
   - name: the only GPU goes, and comes back
     input_series:
       - *reporting

@@ -181,7 +181,8 @@ scrape_configs:
 	// The share of slow readings would take as long to rise as the node was well.
 	sick.Change(t, func(s *standin.Scenario) { s.GPUs[4].ThrottleMask = 0x80 })
 	pushFrom(t, sick, prometheus, trainingPod(t, sick), fmt.Sprintf(`
-exporters: {prometheus: {endpoint: %q, metric_expiration: 10s, without_scope_info: true}}
+receivers: {hwaccel: {staleness_markers: true}}
+exporters: {prometheus: {endpoint: %q, without_scope_info: true}}
 service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address))
 	pushFrom(t, healthy, prometheus, trainingPod(t, healthy))
 	beforeReboot, dying := pushFrom(t, rebooted, prometheus), pushFrom(t, namedNode(t, "dead"), prometheus)

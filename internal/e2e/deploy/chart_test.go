@@ -55,7 +55,7 @@ kernelLog: {enabled: true}
 dcgm: {enabled: true}
 hostPID: true
 hostPaths: {/run/cloud-init: null, /etc/nv_tegra_release: File}
-receiver: {collection_interval: 1m, requirements: {train: {count: 8, memory: 80GB}}}
+receiver: {collection_interval: 10m, requirements: {train: {count: 8, memory: 80GB}}}
 config: {exporters: {debug/events: {verbosity: detailed}}}
 extraEnv: [{name: GOMEMLIMIT, value: 400MiB}]
 affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: gpu, operator: Exists}]}]}}}
@@ -154,7 +154,8 @@ func TestChart(t *testing.T) {
 			case "otlp":
 				assert.Equal(t, 670.0, prometheus.Value(`hw_power_watts{instance="`+nodeName+`", hw_name="gpu7"}`))
 			case "everything":
-				assert.Contains(t, p.config, "metric_expiration: 65s")
+				assert.Contains(t, p.config, "metric_expiration: 1200s")
+				assert.Contains(t, p.config, "staleness_markers: true")
 			}
 		})
 	}

@@ -15,20 +15,22 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 
 {{/* The config that is merged over the image's. */}}
 {{- define "hwaccel.config" -}}
-{{- $machine := dict "root_path" "/hostfs" -}}
+{{- $machine := dict "root_path" "/hostfs" "staleness_markers" true -}}
 {{- if .Values.podAttribution.enabled -}}
   {{- $_ := set $machine "workloads" (dict "kubelet_socket" "/run/pod-resources/kubelet.sock") -}}
 {{- end -}}
 {{- $receiver := mergeOverwrite $machine (deepCopy .Values.receiver) -}}
 {{- $config := dict "receivers" (dict "hwaccel" $receiver) -}}
 {{- if .Values.dcgm.enabled -}}
-  {{- $_ := set $config.receivers "hwaccel/dcgm" (deepCopy (pick $receiver "root_path" "nvidia" "workloads" "timeout")) -}}
+  {{- $_ := set $config.receivers "hwaccel/dcgm" (deepCopy (pick $receiver "root_path" "nvidia" "workloads" "timeout" "staleness_markers")) -}}
 {{- end -}}
 {{- with $receiver.collection_interval -}}
-  {{/* A value must be served until the next one comes, and no longer. */}}
+  {{/* A value must be served until the next one comes. The exporter's default is 5 minutes. */}}
   {{- $zero := toDate "2006" "2000" -}}
   {{- $seconds := sub (unixEpoch (mustDateModify (toString .) $zero)) (unixEpoch $zero) -}}
-  {{- $_ := set $config "exporters" (dict "prometheus" (dict "metric_expiration" (printf "%ds" (add $seconds 5)))) -}}
+  {{- if gt $seconds 150 -}}
+    {{- $_ := set $config "exporters" (dict "prometheus" (dict "metric_expiration" (printf "%ds" (mul $seconds 2)))) -}}
+  {{- end -}}
 {{- end -}}
 {{- toYaml (mergeOverwrite $config (deepCopy .Values.config)) -}}
 {{- end -}}
