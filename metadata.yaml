@@ -217,6 +217,10 @@ attributes:
     description: Why the status is not ok. docs/health.md lists the reasons.
     type: string
     requirement_level: required
+  hwaccel.fault.reasons:
+    description: Every reason why the status is not ok.
+    type: slice
+    requirement_level: required
   hwaccel.link.counter:
     description: The counter's name.
     type: string
@@ -337,6 +341,10 @@ attributes:
     description: The process id, as the driver gives it.
     type: int
     requirement_level: required
+  receiver:
+    description: The receiver's id, as on the collector's own receiver metrics.
+    type: string
+    requirement_level: required
   slurm.job.id:
     description: The Slurm job.
     type: string
@@ -352,6 +360,42 @@ attributes:
     type: string
     enum: [high.critical, high.degraded, max, acoustic]
     requirement_level: required
+
+events:
+  hwaccel.device.back:
+    enabled: true
+    description: A device that was lost or unresponsive answers again.
+    attributes: [hw.id, hw.name, hw.model]
+  hwaccel.device.lost:
+    enabled: true
+    description: A device became lost or unresponsive.
+    attributes: [hw.id, hw.name, hw.model]
+  hwaccel.driver.error:
+    enabled: true
+    description: The driver reported an Xid or SXid.
+    attributes: [hw.id, hw.name, hw.model, hwaccel.driver.error.kind, hwaccel.driver.error.code, hwaccel.driver.error.blame]
+  hwaccel.link.down:
+    enabled: true
+    description: A port went down, or an accelerator has fewer usable links than before.
+    attributes: [hw.id, hw.name, hw.model]
+  hwaccel.link.up:
+    enabled: true
+    description: A port came up, or an accelerator has more usable links than before.
+    attributes: [hw.id, hw.name, hw.model]
+  hwaccel.status.changed:
+    enabled: true
+    description: A device's state or faults changed, or it was not ok when first seen.
+    attributes: [hw.id, hw.name, hw.model, hw.state, hwaccel.fault.reasons]
+
+telemetry:
+  metrics:
+    hwaccel_dropped_log_records:
+      enabled: true
+      description: Events that were never offered to the logs pipeline, because it was blocked.
+      stability: development
+      unit: "{record}"
+      attributes: [receiver]
+      sum: {value_type: int, monotonic: true}
 
 metrics:
   hw.energy:

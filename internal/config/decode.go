@@ -15,7 +15,7 @@ import (
 // CollectorOnly reports whether a key of the receiver means nothing outside the collector.
 func CollectorOnly(key string) bool {
 	return slices.Contains([]string{
-		"collection_interval", "initial_delay", "timeout", "metrics", "resource_attributes", "dcgm_compat", "staleness_markers",
+		"collection_interval", "initial_delay", "timeout", "metrics", "events", "resource_attributes", "dcgm_compat", "staleness_markers",
 	}, key)
 }
 

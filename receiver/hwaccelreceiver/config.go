@@ -19,6 +19,7 @@ import (
 type Config struct {
 	Controller scraperhelper.ControllerConfig `mapstructure:",squash"`
 	Telemetry  metadata.MetricsBuilderConfig  `mapstructure:",squash"`
+	Events     metadata.EventsConfig          `mapstructure:"events"`
 	Machine    config.Config                  `mapstructure:",squash"`
 	DCGMCompat dcgm.Config                    `mapstructure:"dcgm_compat"`
 
@@ -35,6 +36,7 @@ func createDefaultConfig() component.Config {
 	return &Config{
 		Controller: controller,
 		Telemetry:  metadata.NewDefaultMetricsBuilderConfig(),
+		Events:     metadata.DefaultEventsConfig(),
 		Machine:    config.Default(),
 		DCGMCompat: dcgm.DefaultConfig(),
 	}

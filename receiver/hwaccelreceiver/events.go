@@ -5,69 +5,74 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/consumer"
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/receiver"
+	"go.opentelemetry.io/collector/receiver/receiverhelper"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
 )
 
-const (
-	// queuedScrapes is how many scrapes' events may wait for a slow logs pipeline.
-	queuedScrapes = 64
-	// drainTimeout is how long shutdown waits for those.
-	drainTimeout = 500 * time.Millisecond
-)
-
-var severities = map[model.Severity]plog.SeverityNumber{
-	model.SeverityInfo:    plog.SeverityNumberInfo,
-	model.SeverityWarning: plog.SeverityNumberWarn,
-	model.SeverityError:   plog.SeverityNumberError,
-}
+// queuedScrapes is how many scrapes' events may wait for a slow logs pipeline.
+const queuedScrapes = 64
 
 // eventSender sends events as logs from a goroutine of its own, so that a
 // blocked logs pipeline costs no metrics.
 type eventSender struct {
-	builder  *metadata.LogsBuilder
-	resource metadata.ResourceAttributesConfig
-	logger   *zap.Logger
-	queue    chan plog.Logs
-	full     bool
-	cancel   context.CancelFunc
-	done     chan struct{}
+	recorder  eventRecorder
+	settings  receiver.Settings
+	obsReport *receiverhelper.ObsReport
+	telemetry *metadata.TelemetryBuilder
+
+	queue        chan plog.Logs
+	full         bool
+	drainTimeout time.Duration // how long close waits for the queue
+	cancel       context.CancelFunc
+	done         chan struct{}
 }
 
-func newEventSender(cfg *Config, set receiver.Settings, next consumer.Logs) *eventSender {
+func newEventSender(cfg *Config, set receiver.Settings, next consumer.Logs) (*eventSender, error) {
+	obsReport, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: set.ID, ReceiverCreateSettings: set})
+	if err != nil {
+		return nil, err
+	}
+	telemetry, err := metadata.NewTelemetryBuilder(set.TelemetrySettings)
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &eventSender{
-		builder:  metadata.NewLogsBuilder(set),
-		resource: cfg.Telemetry.ResourceAttributes,
-		logger:   set.Logger,
-		queue:    make(chan plog.Logs, queuedScrapes),
-		cancel:   cancel,
-		done:     make(chan struct{}),
+		recorder:     newEventRecorder(cfg, set),
+		settings:     set,
+		obsReport:    obsReport,
+		telemetry:    telemetry,
+		queue:        make(chan plog.Logs, queuedScrapes),
+		drainTimeout: 500 * time.Millisecond,
+		cancel:       cancel,
+		done:         make(chan struct{}),
 	}
 	go s.deliver(ctx, next)
-	return s
+	return s, nil
 }
 
+// send queues a snapshot's events. It never blocks.
 func (s *eventSender) send(snapshot *model.Snapshot) {
-	if len(snapshot.Events) == 0 {
+	logs := s.recorder.logs(snapshot)
+	if logs.LogRecordCount() == 0 {
 		return
 	}
-	for i := range snapshot.Events {
-		s.builder.AppendLogRecord(logRecord(&snapshot.Events[i], snapshot.Time))
-	}
 	select {
-	case s.queue <- s.builder.Emit(metadata.WithLogsResource(resource(s.resource, snapshot.Environment))):
+	case s.queue <- logs:
 		s.full = false
 	default:
 		if !s.full {
-			s.logger.Warn("Dropping events, since the logs pipeline is blocked")
+			s.settings.Logger.Warn("Dropping events, since the logs pipeline is blocked")
 		}
 		s.full = true
+		s.countDropped(logs)
 	}
 }
 
@@ -75,48 +80,38 @@ func (s *eventSender) deliver(ctx context.Context, next consumer.Logs) {
 	defer close(s.done)
 	failing := false
 	for logs := range s.queue {
-		err := next.ConsumeLogs(ctx, logs)
+		if ctx.Err() != nil {
+			s.countDropped(logs)
+			return
+		}
+		records := logs.LogRecordCount() // the pipeline may change the logs
+		operation := s.obsReport.StartLogsOp(ctx)
+		err := next.ConsumeLogs(operation, logs)
+		s.obsReport.EndLogsOp(operation, metadata.Type.String(), records, err)
 		if err != nil && !failing {
-			s.logger.Warn("Dropping events, since the logs pipeline refuses them", zap.Error(err))
+			s.settings.Logger.Warn("Dropping events, since the logs pipeline refuses them", zap.Error(err))
 		}
 		failing = err != nil
 	}
 }
 
-// close must follow the last send.
+func (s *eventSender) countDropped(logs plog.Logs) {
+	s.telemetry.HwaccelDroppedLogRecords.Add(context.Background(), int64(logs.LogRecordCount()),
+		metric.WithAttributes(attribute.String("receiver", s.settings.ID.String())))
+}
+
+// close delivers the queued events, and drops those that are left after
+// drainTimeout. It must follow the last send.
 func (s *eventSender) close() {
-	defer s.cancel()
 	close(s.queue)
 	select {
 	case <-s.done:
-	case <-time.After(drainTimeout):
+	case <-time.After(s.drainTimeout):
+		s.settings.Logger.Warn("Dropping events at shutdown, since the logs pipeline did not take them in time")
 	}
-}
-
-func logRecord(e *model.Event, observed time.Time) plog.LogRecord {
-	record := plog.NewLogRecord()
-	record.SetEventName(string(e.Name))
-	record.SetTimestamp(pcommon.NewTimestampFromTime(e.Time))
-	record.SetObservedTimestamp(pcommon.NewTimestampFromTime(observed))
-	record.SetSeverityNumber(severities[e.Severity])
-	record.SetSeverityText(severities[e.Severity].String())
-	record.Body().SetStr(e.Message)
-
-	attributes := record.Attributes()
-	attributes.PutStr("hw.id", e.Device.ID)
-	attributes.PutStr("hw.name", e.Device.Name)
-	attributes.PutStr("hw.model", e.Device.Model)
-	if e.Error.Kind != "" {
-		attributes.PutStr("hwaccel.driver.error.kind", string(e.Error.Kind))
-		attributes.PutInt("hwaccel.driver.error.code", e.Error.Code)
-		attributes.PutStr("hwaccel.driver.error.blame", string(e.Error.Blame))
+	s.cancel()
+	for logs := range s.queue {
+		s.countDropped(logs)
 	}
-	if e.Health.State != "" {
-		attributes.PutStr("hw.state", string(e.Health.State))
-		reasons := attributes.PutEmptySlice("hwaccel.fault.reasons")
-		for _, fault := range e.Health.Faults {
-			reasons.AppendEmpty().SetStr(string(fault))
-		}
-	}
-	return record
+	s.telemetry.Shutdown()
 }

@@ -42,12 +42,14 @@ func (r *hwaccelReceiver) Start(ctx context.Context, host component.Host) (err e
 		if r.controller, err = r.newController(); err != nil {
 			return
 		}
+		if r.logs != nil {
+			if r.events, err = newEventSender(r.cfg, r.settings, r.logs); err != nil {
+				return
+			}
+		}
 		settings := r.cfg.machine()
 		r.survey = survey.New(survey.Sources(source.Local(settings.RootPath), settings), settings, r.settings.Logger, time.Now)
 		r.translator = newTranslator(r.cfg, r.settings)
-		if r.logs != nil {
-			r.events = newEventSender(r.cfg, r.settings, r.logs)
-		}
 		err = r.controller.Start(ctx, host)
 	})
 	return err

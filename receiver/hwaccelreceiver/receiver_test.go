@@ -1,7 +1,6 @@
 package hwaccelreceiver
 
 import (
-	"context"
 	"flag"
 	"testing"
 	"time"
@@ -11,10 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component/componentstatus"
-	"go.opentelemetry.io/collector/consumer"
-	"go.opentelemetry.io/collector/consumer/consumertest"
-	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
@@ -98,41 +93,6 @@ func TestResetCounterGetsANewStart(t *testing.T) {
 	assert.Greater(t, energy(second, "gpu0").Start, first[0].Time)
 	assert.Equal(t, energy(second, "gpu0").Start, energy(third, "gpu0").Start)
 	assert.Equal(t, first[0].Time, energy(third, "gpu1").Start)
-}
-
-func TestEventsReachTheLogsPipeline(t *testing.T) {
-	node, sink := demo.New(t), &consumertest.LogsSink{}
-	r := start(t, node, "{}", sink)
-	r.next()
-	node.WritePort(t, "mlx5_4", "state", "1: DOWN")
-	r.next()
-	require.NoError(t, r.Shutdown(t.Context()))
-	require.Eventually(t, func() bool { return sink.LogRecordCount() == 2 }, time.Minute, time.Millisecond)
-
-	logs := sink.AllLogs()[0].ResourceLogs().At(0)
-	assert.Equal(t, "simulated-h100", stringAttribute(logs.Resource().Attributes(), "host.name"))
-	down, changed := logs.ScopeLogs().At(0).LogRecords().At(0), logs.ScopeLogs().At(0).LogRecords().At(1)
-	assert.Equal(t, "hwaccel.link.down", down.EventName())
-	assert.Equal(t, "mlx5_4:1", stringAttribute(down.Attributes(), "hw.id"))
-	assert.Equal(t, plog.SeverityNumberWarn, changed.SeverityNumber())
-	assert.Equal(t, "mlx5_4 is degraded: port_down", changed.Body().Str())
-	assert.Equal(t, "degraded", stringAttribute(changed.Attributes(), "hw.state"))
-	assert.NotEqual(t, pcommon.Timestamp(0), changed.Timestamp())
-}
-
-func TestBlockedLogsPipelineCostsNoMetrics(t *testing.T) {
-	blocked, err := consumer.NewLogs(func(ctx context.Context, _ plog.Logs) error {
-		<-ctx.Done()
-		return ctx.Err()
-	})
-	require.NoError(t, err)
-	node := demo.New(t)
-	r := start(t, node, "disabled_sources: [nvidia]", blocked)
-	for i := range queuedScrapes + 4 {
-		node.WritePort(t, "mlx5_4", "state", []string{"4: ACTIVE", "1: DOWN"}[i%2])
-		require.Len(t, r.next().Find("hw.network.up", "hwaccel.link.kind", "infiniband"), 8)
-	}
-	assert.Equal(t, 1, r.log.FilterMessageSnippet("blocked").Len())
 }
 
 func TestStatusIsReportedOnChange(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componentstatus"
+	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumertest"
@@ -40,9 +41,10 @@ func load(tb testing.TB, yaml string) (*Config, error) {
 // rig is a started receiver that scrapes when the test says so.
 type rig struct {
 	*hwaccelReceiver
-	tb   testing.TB
-	log  *observer.ObservedLogs
-	host *statusHost
+	tb        testing.TB
+	log       *observer.ObservedLogs
+	host      *statusHost
+	telemetry *componenttest.Telemetry
 }
 
 func start(tb testing.TB, node *demo.Node, yaml string, logs consumer.Logs) *rig {
@@ -56,6 +58,8 @@ func start(tb testing.TB, node *demo.Node, yaml string, logs consumer.Logs) *rig
 
 	core, log := observer.New(zap.InfoLevel)
 	set := receivertest.NewNopSettings(metadata.Type)
+	telemetry := componenttest.NewTelemetry()
+	set.TelemetrySettings = telemetry.NewTelemetrySettings()
 	set.Logger = zap.New(core)
 	factory := NewFactory()
 	metrics, err := factory.CreateMetrics(tb.Context(), set, cfg, consumertest.NewNop())
@@ -65,7 +69,7 @@ func start(tb testing.TB, node *demo.Node, yaml string, logs consumer.Logs) *rig
 		require.NoError(tb, err)
 		require.Same(tb, metrics, forLogs, "both pipelines share one survey")
 	}
-	r := &rig{metrics.(*hwaccelReceiver), tb, log, &statusHost{}}
+	r := &rig{metrics.(*hwaccelReceiver), tb, log, &statusHost{}, telemetry}
 	require.NoError(tb, r.Start(tb.Context(), r.host))
 	tb.Cleanup(func() { require.NoError(tb, r.Shutdown(tb.Context())) })
 	return r

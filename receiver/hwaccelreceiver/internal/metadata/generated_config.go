@@ -1600,6 +1600,58 @@ func DefaultMetricsConfig() MetricsConfig {
 	}
 }
 
+// EventConfig provides common config for a particular event.
+type EventConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+
+	enabledSetByUser bool
+}
+
+func (ec *EventConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+	err := parser.Unmarshal(ec)
+	if err != nil {
+		return err
+	}
+	ec.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// EventsConfig provides config for hwaccel events.
+type EventsConfig struct {
+	HwaccelDeviceBack    EventConfig `mapstructure:"hwaccel.device.back"`
+	HwaccelDeviceLost    EventConfig `mapstructure:"hwaccel.device.lost"`
+	HwaccelDriverError   EventConfig `mapstructure:"hwaccel.driver.error"`
+	HwaccelLinkDown      EventConfig `mapstructure:"hwaccel.link.down"`
+	HwaccelLinkUp        EventConfig `mapstructure:"hwaccel.link.up"`
+	HwaccelStatusChanged EventConfig `mapstructure:"hwaccel.status.changed"`
+}
+
+func DefaultEventsConfig() EventsConfig {
+	return EventsConfig{
+		HwaccelDeviceBack: EventConfig{
+			Enabled: true,
+		},
+		HwaccelDeviceLost: EventConfig{
+			Enabled: true,
+		},
+		HwaccelDriverError: EventConfig{
+			Enabled: true,
+		},
+		HwaccelLinkDown: EventConfig{
+			Enabled: true,
+		},
+		HwaccelLinkUp: EventConfig{
+			Enabled: true,
+		},
+		HwaccelStatusChanged: EventConfig{
+			Enabled: true,
+		},
+	}
+}
+
 // ResourceAttributeConfig provides common config for a particular resource attribute.
 type ResourceAttributeConfig struct {
 	Enabled bool `mapstructure:"enabled"`
@@ -1610,6 +1662,13 @@ type ResourceAttributeConfig struct {
 	// If the list is not empty, metrics with matching resource attribute values will not be emitted.
 	// MetricsInclude has higher priority than MetricsExclude.
 	MetricsExclude []filter.Config `mapstructure:"metrics_exclude"`
+	// Experimental: EventsInclude defines a list of filters for attribute values.
+	// If the list is not empty, only events with matching resource attribute values will be emitted.
+	EventsInclude []filter.Config `mapstructure:"events_include"`
+	// Experimental: EventsExclude defines a list of filters for attribute values.
+	// If the list is not empty, events with matching resource attribute values will not be emitted.
+	// EventsInclude has higher priority than EventsExclude.
+	EventsExclude []filter.Config `mapstructure:"events_exclude"`
 
 	enabledSetByUser bool
 }
@@ -1708,6 +1767,19 @@ type MetricsBuilderConfig struct {
 func NewDefaultMetricsBuilderConfig() MetricsBuilderConfig {
 	return MetricsBuilderConfig{
 		Metrics:            DefaultMetricsConfig(),
+		ResourceAttributes: DefaultResourceAttributesConfig(),
+	}
+}
+
+// LogsBuilderConfig is a configuration for hwaccel logs builder.
+type LogsBuilderConfig struct {
+	Events             EventsConfig             `mapstructure:"events"`
+	ResourceAttributes ResourceAttributesConfig `mapstructure:"resource_attributes"`
+}
+
+func DefaultLogsBuilderConfig() LogsBuilderConfig {
+	return LogsBuilderConfig{
+		Events:             DefaultEventsConfig(),
 		ResourceAttributes: DefaultResourceAttributesConfig(),
 	}
 }

@@ -3,19 +3,264 @@
 package metadata
 
 import (
+	"context"
 	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/filter"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/receiver"
 	conventions "go.opentelemetry.io/otel/semconv/v1.45.0"
+	"go.opentelemetry.io/otel/trace"
 )
+
+type eventHwaccelDeviceBack struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventHwaccelDeviceBack) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("hwaccel.device.back")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventHwaccelDeviceBack) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventHwaccelDeviceBack(cfg EventConfig) eventHwaccelDeviceBack {
+	e := eventHwaccelDeviceBack{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
+type eventHwaccelDeviceLost struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventHwaccelDeviceLost) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("hwaccel.device.lost")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventHwaccelDeviceLost) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventHwaccelDeviceLost(cfg EventConfig) eventHwaccelDeviceLost {
+	e := eventHwaccelDeviceLost{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
+type eventHwaccelDriverError struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventHwaccelDriverError) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelDriverErrorKindAttributeValue string, hwaccelDriverErrorCodeAttributeValue int64, hwaccelDriverErrorBlameAttributeValue string) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("hwaccel.driver.error")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	dp.Attributes().PutStr("hwaccel.driver.error.kind", hwaccelDriverErrorKindAttributeValue)
+	dp.Attributes().PutInt("hwaccel.driver.error.code", hwaccelDriverErrorCodeAttributeValue)
+	dp.Attributes().PutStr("hwaccel.driver.error.blame", hwaccelDriverErrorBlameAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventHwaccelDriverError) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventHwaccelDriverError(cfg EventConfig) eventHwaccelDriverError {
+	e := eventHwaccelDriverError{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
+type eventHwaccelLinkDown struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventHwaccelLinkDown) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("hwaccel.link.down")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventHwaccelLinkDown) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventHwaccelLinkDown(cfg EventConfig) eventHwaccelLinkDown {
+	e := eventHwaccelLinkDown{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
+type eventHwaccelLinkUp struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventHwaccelLinkUp) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("hwaccel.link.up")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventHwaccelLinkUp) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventHwaccelLinkUp(cfg EventConfig) eventHwaccelLinkUp {
+	e := eventHwaccelLinkUp{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
+type eventHwaccelStatusChanged struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventHwaccelStatusChanged) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwStateAttributeValue string, hwaccelFaultReasonsAttributeValue []any) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("hwaccel.status.changed")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	dp.Attributes().PutStr("hw.state", hwStateAttributeValue)
+	dp.Attributes().PutEmptySlice("hwaccel.fault.reasons").FromRaw(hwaccelFaultReasonsAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventHwaccelStatusChanged) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventHwaccelStatusChanged(cfg EventConfig) eventHwaccelStatusChanged {
+	e := eventHwaccelStatusChanged{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
 
 // LogsBuilder provides an interface for scrapers to report logs while taking care of all the transformations
 // required to produce log representation defined in metadata and user config.
 type LogsBuilder struct {
-	logsBuffer       plog.Logs
-	logRecordsBuffer plog.LogRecordSlice
-	buildInfo        component.BuildInfo // contains version information.
+	config                         LogsBuilderConfig // config of the logs builder.
+	logsBuffer                     plog.Logs
+	logRecordsBuffer               plog.LogRecordSlice
+	buildInfo                      component.BuildInfo // contains version information.
+	resourceAttributeIncludeFilter map[string]filter.Filter
+	resourceAttributeExcludeFilter map[string]filter.Filter
+	eventHwaccelDeviceBack         eventHwaccelDeviceBack
+	eventHwaccelDeviceLost         eventHwaccelDeviceLost
+	eventHwaccelDriverError        eventHwaccelDriverError
+	eventHwaccelLinkDown           eventHwaccelLinkDown
+	eventHwaccelLinkUp             eventHwaccelLinkUp
+	eventHwaccelStatusChanged      eventHwaccelStatusChanged
 }
 
 // LogBuilderOption applies changes to default logs builder.
@@ -23,11 +268,116 @@ type LogBuilderOption interface {
 	apply(*LogsBuilder)
 }
 
-func NewLogsBuilder(settings receiver.Settings) *LogsBuilder {
+func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuilder {
 	lb := &LogsBuilder{
-		logsBuffer:       plog.NewLogs(),
-		logRecordsBuffer: plog.NewLogRecordSlice(),
-		buildInfo:        settings.BuildInfo,
+		config:                         lbc,
+		logsBuffer:                     plog.NewLogs(),
+		logRecordsBuffer:               plog.NewLogRecordSlice(),
+		buildInfo:                      settings.BuildInfo,
+		eventHwaccelDeviceBack:         newEventHwaccelDeviceBack(lbc.Events.HwaccelDeviceBack),
+		eventHwaccelDeviceLost:         newEventHwaccelDeviceLost(lbc.Events.HwaccelDeviceLost),
+		eventHwaccelDriverError:        newEventHwaccelDriverError(lbc.Events.HwaccelDriverError),
+		eventHwaccelLinkDown:           newEventHwaccelLinkDown(lbc.Events.HwaccelLinkDown),
+		eventHwaccelLinkUp:             newEventHwaccelLinkUp(lbc.Events.HwaccelLinkUp),
+		eventHwaccelStatusChanged:      newEventHwaccelStatusChanged(lbc.Events.HwaccelStatusChanged),
+		resourceAttributeIncludeFilter: make(map[string]filter.Filter),
+		resourceAttributeExcludeFilter: make(map[string]filter.Filter),
+	}
+	if lbc.ResourceAttributes.CloudAvailabilityZone.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["cloud.availability_zone"] = filter.CreateFilter(lbc.ResourceAttributes.CloudAvailabilityZone.EventsInclude)
+	}
+	if lbc.ResourceAttributes.CloudAvailabilityZone.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["cloud.availability_zone"] = filter.CreateFilter(lbc.ResourceAttributes.CloudAvailabilityZone.EventsExclude)
+	}
+	if lbc.ResourceAttributes.CloudPlatform.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["cloud.platform"] = filter.CreateFilter(lbc.ResourceAttributes.CloudPlatform.EventsInclude)
+	}
+	if lbc.ResourceAttributes.CloudPlatform.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["cloud.platform"] = filter.CreateFilter(lbc.ResourceAttributes.CloudPlatform.EventsExclude)
+	}
+	if lbc.ResourceAttributes.CloudProvider.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["cloud.provider"] = filter.CreateFilter(lbc.ResourceAttributes.CloudProvider.EventsInclude)
+	}
+	if lbc.ResourceAttributes.CloudProvider.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["cloud.provider"] = filter.CreateFilter(lbc.ResourceAttributes.CloudProvider.EventsExclude)
+	}
+	if lbc.ResourceAttributes.CloudRegion.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["cloud.region"] = filter.CreateFilter(lbc.ResourceAttributes.CloudRegion.EventsInclude)
+	}
+	if lbc.ResourceAttributes.CloudRegion.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["cloud.region"] = filter.CreateFilter(lbc.ResourceAttributes.CloudRegion.EventsExclude)
+	}
+	if lbc.ResourceAttributes.ContainerID.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["container.id"] = filter.CreateFilter(lbc.ResourceAttributes.ContainerID.EventsInclude)
+	}
+	if lbc.ResourceAttributes.ContainerID.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["container.id"] = filter.CreateFilter(lbc.ResourceAttributes.ContainerID.EventsExclude)
+	}
+	if lbc.ResourceAttributes.ContainerRuntimeName.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["container.runtime.name"] = filter.CreateFilter(lbc.ResourceAttributes.ContainerRuntimeName.EventsInclude)
+	}
+	if lbc.ResourceAttributes.ContainerRuntimeName.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["container.runtime.name"] = filter.CreateFilter(lbc.ResourceAttributes.ContainerRuntimeName.EventsExclude)
+	}
+	if lbc.ResourceAttributes.HostArch.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["host.arch"] = filter.CreateFilter(lbc.ResourceAttributes.HostArch.EventsInclude)
+	}
+	if lbc.ResourceAttributes.HostArch.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["host.arch"] = filter.CreateFilter(lbc.ResourceAttributes.HostArch.EventsExclude)
+	}
+	if lbc.ResourceAttributes.HostID.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["host.id"] = filter.CreateFilter(lbc.ResourceAttributes.HostID.EventsInclude)
+	}
+	if lbc.ResourceAttributes.HostID.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["host.id"] = filter.CreateFilter(lbc.ResourceAttributes.HostID.EventsExclude)
+	}
+	if lbc.ResourceAttributes.HostName.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["host.name"] = filter.CreateFilter(lbc.ResourceAttributes.HostName.EventsInclude)
+	}
+	if lbc.ResourceAttributes.HostName.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["host.name"] = filter.CreateFilter(lbc.ResourceAttributes.HostName.EventsExclude)
+	}
+	if lbc.ResourceAttributes.HostType.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["host.type"] = filter.CreateFilter(lbc.ResourceAttributes.HostType.EventsInclude)
+	}
+	if lbc.ResourceAttributes.HostType.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["host.type"] = filter.CreateFilter(lbc.ResourceAttributes.HostType.EventsExclude)
+	}
+	if lbc.ResourceAttributes.K8sNamespaceName.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["k8s.namespace.name"] = filter.CreateFilter(lbc.ResourceAttributes.K8sNamespaceName.EventsInclude)
+	}
+	if lbc.ResourceAttributes.K8sNamespaceName.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["k8s.namespace.name"] = filter.CreateFilter(lbc.ResourceAttributes.K8sNamespaceName.EventsExclude)
+	}
+	if lbc.ResourceAttributes.K8sNodeName.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["k8s.node.name"] = filter.CreateFilter(lbc.ResourceAttributes.K8sNodeName.EventsInclude)
+	}
+	if lbc.ResourceAttributes.K8sNodeName.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["k8s.node.name"] = filter.CreateFilter(lbc.ResourceAttributes.K8sNodeName.EventsExclude)
+	}
+	if lbc.ResourceAttributes.K8sPodName.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["k8s.pod.name"] = filter.CreateFilter(lbc.ResourceAttributes.K8sPodName.EventsInclude)
+	}
+	if lbc.ResourceAttributes.K8sPodName.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["k8s.pod.name"] = filter.CreateFilter(lbc.ResourceAttributes.K8sPodName.EventsExclude)
+	}
+	if lbc.ResourceAttributes.OsType.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["os.type"] = filter.CreateFilter(lbc.ResourceAttributes.OsType.EventsInclude)
+	}
+	if lbc.ResourceAttributes.OsType.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["os.type"] = filter.CreateFilter(lbc.ResourceAttributes.OsType.EventsExclude)
+	}
+	if lbc.ResourceAttributes.ServiceInstanceID.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["service.instance.id"] = filter.CreateFilter(lbc.ResourceAttributes.ServiceInstanceID.EventsInclude)
+	}
+	if lbc.ResourceAttributes.ServiceInstanceID.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["service.instance.id"] = filter.CreateFilter(lbc.ResourceAttributes.ServiceInstanceID.EventsExclude)
+	}
+	if lbc.ResourceAttributes.ServiceName.EventsInclude != nil {
+		lb.resourceAttributeIncludeFilter["service.name"] = filter.CreateFilter(lbc.ResourceAttributes.ServiceName.EventsInclude)
+	}
+	if lbc.ResourceAttributes.ServiceName.EventsExclude != nil {
+		lb.resourceAttributeExcludeFilter["service.name"] = filter.CreateFilter(lbc.ResourceAttributes.ServiceName.EventsExclude)
 	}
 
 	return lb
@@ -35,7 +385,7 @@ func NewLogsBuilder(settings receiver.Settings) *LogsBuilder {
 
 // NewResourceBuilder returns a new resource builder that should be used to build a resource associated with for the emitted logs.
 func (lb *LogsBuilder) NewResourceBuilder() *ResourceBuilder {
-	return NewResourceBuilder(ResourceAttributesConfig{})
+	return NewResourceBuilder(lb.config.ResourceAttributes)
 }
 
 // ResourceLogsOption applies changes to provided resource logs.
@@ -73,6 +423,12 @@ func (lb *LogsBuilder) EmitForResource(options ...ResourceLogsOption) {
 	ils := rl.ScopeLogs().AppendEmpty()
 	ils.Scope().SetName(ScopeName)
 	ils.Scope().SetVersion(lb.buildInfo.Version)
+	lb.eventHwaccelDeviceBack.emit(ils.LogRecords())
+	lb.eventHwaccelDeviceLost.emit(ils.LogRecords())
+	lb.eventHwaccelDriverError.emit(ils.LogRecords())
+	lb.eventHwaccelLinkDown.emit(ils.LogRecords())
+	lb.eventHwaccelLinkUp.emit(ils.LogRecords())
+	lb.eventHwaccelStatusChanged.emit(ils.LogRecords())
 
 	for _, op := range options {
 		op.apply(rl)
@@ -81,6 +437,17 @@ func (lb *LogsBuilder) EmitForResource(options ...ResourceLogsOption) {
 	if lb.logRecordsBuffer.Len() > 0 {
 		lb.logRecordsBuffer.MoveAndAppendTo(ils.LogRecords())
 		lb.logRecordsBuffer = plog.NewLogRecordSlice()
+	}
+
+	for attr, filter := range lb.resourceAttributeIncludeFilter {
+		if val, ok := rl.Resource().Attributes().Get(attr); ok && !filter.Matches(val.AsString()) {
+			return
+		}
+	}
+	for attr, filter := range lb.resourceAttributeExcludeFilter {
+		if val, ok := rl.Resource().Attributes().Get(attr); ok && filter.Matches(val.AsString()) {
+			return
+		}
 	}
 
 	if ils.LogRecords().Len() > 0 {
@@ -96,4 +463,34 @@ func (lb *LogsBuilder) Emit(options ...ResourceLogsOption) plog.Logs {
 	logs := lb.logsBuffer
 	lb.logsBuffer = plog.NewLogs()
 	return logs
+}
+
+// RecordHwaccelDeviceBackEvent adds a log record of hwaccel.device.back event.
+func (lb *LogsBuilder) RecordHwaccelDeviceBackEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+	lb.eventHwaccelDeviceBack.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue)
+}
+
+// RecordHwaccelDeviceLostEvent adds a log record of hwaccel.device.lost event.
+func (lb *LogsBuilder) RecordHwaccelDeviceLostEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+	lb.eventHwaccelDeviceLost.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue)
+}
+
+// RecordHwaccelDriverErrorEvent adds a log record of hwaccel.driver.error event.
+func (lb *LogsBuilder) RecordHwaccelDriverErrorEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelDriverErrorKindAttributeValue string, hwaccelDriverErrorCodeAttributeValue int64, hwaccelDriverErrorBlameAttributeValue string) {
+	lb.eventHwaccelDriverError.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelDriverErrorKindAttributeValue, hwaccelDriverErrorCodeAttributeValue, hwaccelDriverErrorBlameAttributeValue)
+}
+
+// RecordHwaccelLinkDownEvent adds a log record of hwaccel.link.down event.
+func (lb *LogsBuilder) RecordHwaccelLinkDownEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+	lb.eventHwaccelLinkDown.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue)
+}
+
+// RecordHwaccelLinkUpEvent adds a log record of hwaccel.link.up event.
+func (lb *LogsBuilder) RecordHwaccelLinkUpEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+	lb.eventHwaccelLinkUp.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue)
+}
+
+// RecordHwaccelStatusChangedEvent adds a log record of hwaccel.status.changed event.
+func (lb *LogsBuilder) RecordHwaccelStatusChangedEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwStateAttributeValue string, hwaccelFaultReasonsAttributeValue []any) {
+	lb.eventHwaccelStatusChanged.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwStateAttributeValue, hwaccelFaultReasonsAttributeValue)
 }

@@ -133,6 +133,19 @@ all_set:
       enabled: true
     system.memory.usage:
       enabled: true
+  events:
+    hwaccel.device.back:
+      enabled: true
+    hwaccel.device.lost:
+      enabled: true
+    hwaccel.driver.error:
+      enabled: true
+    hwaccel.link.down:
+      enabled: true
+    hwaccel.link.up:
+      enabled: true
+    hwaccel.status.changed:
+      enabled: true
   resource_attributes:
     cloud.availability_zone:
       enabled: true
@@ -300,6 +313,19 @@ none_set:
       enabled: false
     system.memory.usage:
       enabled: false
+  events:
+    hwaccel.device.back:
+      enabled: false
+    hwaccel.device.lost:
+      enabled: false
+    hwaccel.driver.error:
+      enabled: false
+    hwaccel.link.down:
+      enabled: false
+    hwaccel.link.up:
+      enabled: false
+    hwaccel.status.changed:
+      enabled: false
   resource_attributes:
     cloud.availability_zone:
       enabled: false
@@ -339,65 +365,97 @@ filter_set_include:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     cloud.platform:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     cloud.provider:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     cloud.region:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     container.id:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     container.runtime.name:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     host.arch:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     host.id:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     host.name:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     host.type:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     k8s.namespace.name:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     k8s.node.name:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     k8s.pod.name:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     os.type:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
     service.instance.id:
       enabled: true
       metrics_include:
         - regexp: ".*"
+      events_include:
+        - regexp: ".*"
     service.name:
       enabled: true
       metrics_include:
+        - regexp: ".*"
+      events_include:
         - regexp: ".*"
 filter_set_exclude:
   resource_attributes:
@@ -405,63 +463,95 @@ filter_set_exclude:
       enabled: true
       metrics_exclude:
         - strict: "cloud.availability_zone-val"
+      events_exclude:
+        - strict: "cloud.availability_zone-val"
     cloud.platform:
       enabled: true
       metrics_exclude:
+        - strict: "cloud.platform-val"
+      events_exclude:
         - strict: "cloud.platform-val"
     cloud.provider:
       enabled: true
       metrics_exclude:
         - strict: "cloud.provider-val"
+      events_exclude:
+        - strict: "cloud.provider-val"
     cloud.region:
       enabled: true
       metrics_exclude:
+        - strict: "cloud.region-val"
+      events_exclude:
         - strict: "cloud.region-val"
     container.id:
       enabled: true
       metrics_exclude:
         - strict: "container.id-val"
+      events_exclude:
+        - strict: "container.id-val"
     container.runtime.name:
       enabled: true
       metrics_exclude:
+        - strict: "container.runtime.name-val"
+      events_exclude:
         - strict: "container.runtime.name-val"
     host.arch:
       enabled: true
       metrics_exclude:
         - strict: "host.arch-val"
+      events_exclude:
+        - strict: "host.arch-val"
     host.id:
       enabled: true
       metrics_exclude:
+        - strict: "host.id-val"
+      events_exclude:
         - strict: "host.id-val"
     host.name:
       enabled: true
       metrics_exclude:
         - strict: "host.name-val"
+      events_exclude:
+        - strict: "host.name-val"
     host.type:
       enabled: true
       metrics_exclude:
+        - strict: "host.type-val"
+      events_exclude:
         - strict: "host.type-val"
     k8s.namespace.name:
       enabled: true
       metrics_exclude:
         - strict: "k8s.namespace.name-val"
+      events_exclude:
+        - strict: "k8s.namespace.name-val"
     k8s.node.name:
       enabled: true
       metrics_exclude:
+        - strict: "k8s.node.name-val"
+      events_exclude:
         - strict: "k8s.node.name-val"
     k8s.pod.name:
       enabled: true
       metrics_exclude:
         - strict: "k8s.pod.name-val"
+      events_exclude:
+        - strict: "k8s.pod.name-val"
     os.type:
       enabled: true
       metrics_exclude:
+        - strict: "os.type-val"
+      events_exclude:
         - strict: "os.type-val"
     service.instance.id:
       enabled: true
       metrics_exclude:
         - strict: "service.instance.id-val"
+      events_exclude:
+        - strict: "service.instance.id-val"
     service.name:
       enabled: true
       metrics_exclude:
+        - strict: "service.name-val"
+      events_exclude:
         - strict: "service.name-val"
