@@ -41,7 +41,7 @@ linters:
     depguard:
       rules:
         collector-stays-in-the-receiver:
-          files: ["**/internal/**", "**/cmd/**", "!**/receiver/**", "!**/internal/e2e/**", "!**/internal/compat/**", "!**/internal/testkit/points/**"]
+          files: ["**/internal/**", "**/cmd/**", "!**/receiver/**", "!**/internal/distribution/**", "!**/internal/e2e/**", "!**/internal/compat/**", "!**/internal/testkit/points/**"]
           deny:
             - pkg: go.opentelemetry.io/collector
               desc: only receiver/ knows pdata and the collector

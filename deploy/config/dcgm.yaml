@@ -1,19 +1,26 @@
 # The drop-in for dcgm-exporter: its metrics on its port, spelled as it spells
-# them. Use this file alone, or merge it over config.yaml.
+# them. Use this file alone, or merge it over config.yaml: one reading of the
+# GPUs then serves both ports.
 receivers:
-  # A receiver of its own, because every other pipeline needs what this one leaves out.
-  hwaccel/dcgm:
+  hwaccel:
     staleness_markers: true # a GPU that passes to another pod never has two series
     dcgm_compat:
       enabled: true
-      only: true
     nvidia:
       release_file: /run/hwaccel/release
-    disabled_sources: [amd, apple, gaudi, intel, memory, neuron, rdma, storage, tpu]
-    # These would become the labels job and instance, which are the scraper's to set.
-    resource_attributes:
-      service.name: {enabled: false}
-      service.instance.id: {enabled: false}
+
+processors:
+  # A filter drops what its conditions match.
+  filter/dcgm:
+    metric_conditions: ['not IsMatch(metric.name, "^(DCGM|dcgm)_")']
+  # otelcol-hwaccel puts this one first in every other metrics pipeline of the receiver.
+  filter/without_dcgm:
+    metric_conditions: ['IsMatch(metric.name, "^(DCGM|dcgm)_")']
+  # These would become the labels job and instance, which are the scraper's to set.
+  resource/dcgm:
+    attributes:
+      - {key: service.name, action: delete}
+      - {key: service.instance.id, action: delete}
 
 exporters:
   prometheus/dcgm:
@@ -24,7 +31,8 @@ exporters:
 service:
   pipelines:
     metrics/dcgm:
-      receivers: [hwaccel/dcgm]
+      receivers: [hwaccel]
+      processors: [filter/dcgm, resource/dcgm]
       exporters: [prometheus/dcgm]
   telemetry:
     metrics:

@@ -4,7 +4,7 @@
 receivers:
   otlp:
     protocols:
-      # Neither has TLS or authentication: add them, or trust the network.
+      # gateway-auth.yaml, merged over this file, adds TLS and authentication to both.
       http:
         endpoint: ${env:HWACCEL_GATEWAY_HTTP_ENDPOINT:-127.0.0.1:4318}
       grpc:
@@ -32,6 +32,7 @@ extensions:
     endpoint: ${env:HWACCEL_HEALTH_ENDPOINT:-127.0.0.1:13133}
   file_storage:
     directory: &queue ${env:HWACCEL_QUEUE_DIRECTORY:-/var/lib/hwaccel}
+    memory_fallback_mib: 0 # what the disk refuses waits in the agents' queues
     compaction:
       directory: *queue
       on_rebound: true

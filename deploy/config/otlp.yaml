@@ -4,8 +4,11 @@ exporters:
   otlp_http:
     endpoint: ${env:HWACCEL_OTLP_ENDPOINT}
     compression_params: {level: 1} # of gzip: less CPU on the node, for a fifth more bytes
+    tls:
+      ca_file: ${env:HWACCEL_OTLP_CA_FILE:-} # empty: the system's authorities
     # headers:
     #   Authorization: Bearer ${env:HWACCEL_OTLP_TOKEN}
+    # Connection errors and the answers 429, 502, 503 and 504 are retried. Any other error drops the data.
     retry_on_failure:
       max_elapsed_time: 0s # never give up
     sending_queue:

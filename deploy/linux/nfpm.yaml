@@ -26,10 +26,12 @@ contents:
   - {src: deploy/config/config.yaml, dst: /etc/hwaccel/config.yaml, type: config|noreplace, file_info: *readable}
   - {src: deploy/config/otlp.yaml, dst: /etc/hwaccel/otlp.yaml, type: config|noreplace, file_info: *readable}
   - {src: deploy/config/dcgm.yaml, dst: /etc/hwaccel/dcgm.yaml, type: config|noreplace, file_info: *readable}
+  - {src: deploy/config/telemetry.yaml, dst: /etc/hwaccel/telemetry.yaml, type: config|noreplace, file_info: *readable}
   # It may come to hold a token, and only systemd reads it.
   - {src: deploy/linux/hwaccel.env, dst: /etc/hwaccel/hwaccel.env, type: config|noreplace, file_info: {mode: 0600}}
   - {dst: /usr/share/doc/hwaccel, type: dir, file_info: {mode: 0755}}
   - {src: deploy/config/gateway.yaml, dst: /usr/share/doc/hwaccel/gateway.yaml, file_info: *readable}
+  - {src: deploy/config/gateway-auth.yaml, dst: /usr/share/doc/hwaccel/gateway-auth.yaml, file_info: *readable}
   - {src: docs/deployment.md, dst: /usr/share/doc/hwaccel/deployment.md, file_info: *readable}
   - {src: LICENSE, dst: /usr/share/doc/hwaccel/copyright, file_info: *readable}
 

@@ -22,8 +22,8 @@ type Prometheus struct {
 	options []string
 }
 
-// StartPrometheus runs Prometheus with a config, which may be empty.
-func StartPrometheus(tb testing.TB, config string) *Prometheus {
+// StartPrometheus runs Prometheus with a config, which may be empty, and any more options.
+func StartPrometheus(tb testing.TB, config string, options ...string) *Prometheus {
 	tb.Helper()
 	address := FreeAddress(tb)
 	p := &Prometheus{URL: "http://" + address, tb: tb, options: []string{
@@ -32,6 +32,7 @@ func StartPrometheus(tb testing.TB, config string) *Prometheus {
 		"--web.listen-address=" + address,
 		"--web.enable-otlp-receiver",
 	}}
+	p.options = append(p.options, options...)
 	p.Resume()
 	return p
 }

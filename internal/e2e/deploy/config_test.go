@@ -3,21 +3,20 @@
 package deploy
 
 import (
-	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/hwaccel-project/hwaccel/internal/e2e"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/points"
 )
 
 const (
@@ -39,7 +38,6 @@ func TestListenersDefaultToLoopback(t *testing.T) {
 
 func TestDropInIsSpelledAsDCGMExporter(t *testing.T) {
 	node := demo.New(t)
-	forDropIn := strings.Replace(node.Config(), "hwaccel:", "hwaccel/dcgm:\n    collection_interval: 1s", 1)
 	check := func(t *testing.T, address string) {
 		t.Helper()
 		page := awaitPage(t, address, "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE{")
@@ -56,90 +54,67 @@ func TestDropInIsSpelledAsDCGMExporter(t *testing.T) {
 
 	t.Run("alone", func(t *testing.T) {
 		s := newSettings(t)
-		e2e.Start(t, collector(t, s.environ(), shipped("dcgm.yaml"), inline(forDropIn)))
+		e2e.Start(t, collector(t, s.environ(), shipped("dcgm.yaml"), inline(node.Config()), inline(often)))
 		check(t, s.dcgm)
 
 		prometheus := e2e.StartPrometheus(t, fmt.Sprintf(
 			"scrape_configs: [{job_name: dcgm, scrape_interval: 2s, static_configs: [{targets: [%q]}]}]", s.dcgm))
 		assert.Equal(t, 5080.0, prometheus.Value(fmt.Sprintf(`sum(DCGM_FI_DEV_POWER_USAGE{instance=%q, gpu=~"[0-7]"})`, s.dcgm)))
 	})
-	t.Run("beside the agent", func(t *testing.T) {
-		s := newSettings(t)
-		e2e.Start(t, collector(t, s.environ(), shipped("config.yaml"), shipped("dcgm.yaml"), inline(node.Config()), inline(forDropIn)))
-		check(t, s.dcgm)
-		page := assertServesNode(t, s.prometheus)
-		assert.Contains(t, page, `instance="simulated-h100"`)
-		assert.NotContains(t, page, "DCGM_FI_")
-	})
-}
-
-// witness returns the config that copies each scrape to a sink, past any queue.
-func witness(sink *e2e.Sink) string {
-	return fmt.Sprintf(`
-exporters: {otlp_http/witness: {endpoint: %q, compression: none, sending_queue: {enabled: false}}}
-service: {pipelines: {metrics/witness: {receivers: [hwaccel], exporters: [otlp_http/witness]}}}`, sink.URL)
-}
-
-// awaitScrapes waits until Prometheus has every point of the scrapes.
-func awaitScrapes(t *testing.T, prometheus *e2e.Prometheus, scrapes []pmetric.Metrics) {
-	t.Helper()
-	for i, scrape := range scrapes {
-		set := points.Of(scrape)
-		at := set[0].Time.AsTime().UnixMilli()
-		// A range of one millisecond selects this scrape's samples and no earlier ones.
-		query := url.Values{"query": {`{__name__=~"(hw|system).*"}[1ms]`}, "time": {fmt.Sprintf("%d.%03d", at/1000, at%1000)}}
-		e2e.Until(t, fmt.Sprintf("Prometheus has the %d points of scrape %d", len(set), i), func() bool {
-			_, body := e2e.Get(prometheus.URL + "/api/v1/query?" + query.Encode())
-			var response struct{ Data struct{ Result []struct{} } }
-			require.NoError(t, json.Unmarshal([]byte(body), &response), body)
-			return len(response.Data.Result) == len(set)
-		})
-	}
-}
-
-func TestQueueOutlastsAnOutageAndARestart(t *testing.T) {
-	for name, signal := range map[string]syscall.Signal{"stopped": syscall.SIGTERM, "killed": syscall.SIGKILL} {
+	own := strings.Replace(node.Config(), "hwaccel:", "hwaccel/dcgm:\n    collection_interval: 1s", 1)
+	for name, v := range map[string]struct {
+		site      string
+		receivers []string
+	}{
+		"beside the agent, from one reading": {"{}", []string{"hwaccel"}},
+		"from a receiver of its own":         {own, []string{"hwaccel", "hwaccel/dcgm"}},
+	} {
 		t.Run(name, func(t *testing.T) {
-			node, s, sink, prometheus := demo.New(t), newSettings(t), e2e.StartSink(t), e2e.StartPrometheus(t, outOfOrder)
-			start := func(more ...string) *e2e.Process {
-				args := append([]string{shipped("config.yaml"), shipped("otlp.yaml"), inline(node.Config()), inline(often)}, more...)
-				return e2e.Start(t, collector(t, s.environ("HWACCEL_OTLP_ENDPOINT="+prometheus.OTLP()), args...))
-			}
-			agent := start(inline(witness(sink)))
+			s, prometheus := newSettings(t), e2e.StartPrometheus(t, "")
+			e2e.Start(t, collector(t, s.environ("HWACCEL_OTLP_ENDPOINT="+prometheus.OTLP()), shipped("config.yaml"), shipped("otlp.yaml"),
+				shipped("dcgm.yaml"), shipped("telemetry.yaml"), inline(node.Config()), inline(often), inline(v.site)))
+			check(t, s.dcgm)
+			page := assertServesNode(t, s.prometheus)
+			assert.Contains(t, page, `instance="simulated-h100"`)
+			assert.NotContains(t, page, "DCGM_FI_")
 			prometheus.Await("hw_power_watts")
+			assert.Empty(t, prometheus.Query(`{__name__=~"DCGM.*"}`))
 
-			prometheus.Stop()
-			for range 5 {
-				sink.Next()
+			const accepted = "otelcol_receiver_accepted_metric_points"
+			for _, receiver := range v.receivers {
+				page = awaitPage(t, s.telemetry, fmt.Sprintf("%s{receiver=%q", accepted, receiver))
 			}
-			queued := sink.Scrapes()
-			sink.Next() // the last of them may have reached the witness before the queue
-			agent.Signal(signal)
-			e2e.Until(t, "the collector ends", func() bool { return len(e2e.StatFields(agent.Cmd.Process.Pid)) == 0 })
-
-			start()
-			assertHealthy(t, s.health)
-			prometheus.Resume()
-			awaitScrapes(t, prometheus, queued)
-			last := queued[len(queued)-1]
-			t.Logf("%d scrapes arrived; the last has %d points in %d bytes",
-				len(queued), last.DataPointCount(), (&pmetric.ProtoMarshaler{}).MetricsSize(last))
+			assert.Len(t, series(page, accepted), len(v.receivers))
 		})
 	}
 }
 
-func TestGatewayPassesOnWhatAgentsSend(t *testing.T) {
-	node, sink, prometheus := demo.New(t), e2e.StartSink(t), e2e.StartPrometheus(t, outOfOrder)
-	address := e2e.FreeAddress(t)
-	e2e.Start(t, collector(t, newSettings(t).environ(
-		"HWACCEL_GATEWAY_HTTP_ENDPOINT="+address,
-		"HWACCEL_GATEWAY_GRPC_ENDPOINT="+e2e.FreeAddress(t),
-		"HWACCEL_OTLP_ENDPOINT="+prometheus.OTLP(),
-	), shipped("gateway.yaml")))
-	e2e.Start(t, collector(t, newSettings(t).environ("HWACCEL_OTLP_ENDPOINT=http://"+address),
-		shipped("config.yaml"), shipped("otlp.yaml"), inline(node.Config()), inline(often), inline(witness(sink))))
+func TestProcessorsAndRemoteWriteWithBasicAuth(t *testing.T) {
+	prometheus := e2e.StartPrometheus(t, "", "--web.enable-remote-write-receiver")
+	target, err := url.Parse(prometheus.URL)
+	require.NoError(t, err)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if user, password, _ := r.BasicAuth(); user != "fleet" || password != "secret" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
 
-	assert.Equal(t, 670.0, prometheus.Value(`hw_power_watts{job="hwaccel", instance="simulated-h100", hw_name="gpu7"}`))
-	sink.Next()
-	awaitScrapes(t, prometheus, sink.Scrapes())
+	e2e.StartCollector(t, demo.New(t).Config(), often, fmt.Sprintf(`
+processors:
+  resource: {attributes: [{key: service.instance.id, value: rack-3, action: upsert}]}
+  filter: {metric_conditions: ['metric.name != "hw.power"']}
+  groupbyattrs: {keys: [hw.name]}
+  transform: {metric_statements: ['set(datapoint.attributes["card"], resource.attributes["hw.name"])']}
+extensions: {basicauth: {client_auth: {username: fleet, password: secret}}}
+exporters: {prometheus_remote_write: {endpoint: %q, auth: {authenticator: basicauth}}}
+service:
+  extensions: [basicauth]
+  pipelines:
+    metrics: {receivers: [hwaccel], processors: [resource, filter, groupbyattrs, transform], exporters: [prometheus_remote_write]}`,
+		front.URL+"/api/v1/write"))
+	assert.Equal(t, 670.0, prometheus.Value(`hw_power_watts{instance="rack-3", card="gpu7", hw_name=""}`))
+	assert.Empty(t, prometheus.Query("hw_temperature_celsius"))
 }

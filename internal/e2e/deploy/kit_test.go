@@ -70,19 +70,22 @@ func shipped(name string) string { return "--config=" + e2e.Project("deploy/conf
 func inline(config string) string { return "--config=yaml:" + config }
 
 // settings are the variables that give the shipped configs a test's own ports and queue.
-type settings struct{ prometheus, dcgm, health, queue string }
+type settings struct{ prometheus, dcgm, health, telemetry, queue string }
 
 func newSettings(t *testing.T) settings {
 	t.Helper()
-	return settings{e2e.FreeAddress(t), e2e.FreeAddress(t), e2e.FreeAddress(t), t.TempDir()}
+	return settings{e2e.FreeAddress(t), e2e.FreeAddress(t), e2e.FreeAddress(t), e2e.FreeAddress(t), t.TempDir()}
 }
 
 func (s settings) environ(more ...string) []string {
+	host, port, _ := strings.Cut(s.telemetry, ":")
 	return append([]string{
 		"PATH=/nonexistent",
 		"HWACCEL_PROMETHEUS_ENDPOINT=" + s.prometheus,
 		"HWACCEL_DCGM_ENDPOINT=" + s.dcgm,
 		"HWACCEL_HEALTH_ENDPOINT=" + s.health,
+		"HWACCEL_TELEMETRY_HOST=" + host,
+		"HWACCEL_TELEMETRY_PORT=" + port,
 		"HWACCEL_QUEUE_DIRECTORY=" + s.queue,
 	}, more...)
 }

@@ -1,0 +1,83 @@
+// Package dropin completes deploy/config/dcgm.yaml once all configs are merged.
+// That file cannot name the other pipelines, since it does not know which exist.
+package dropin
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/collector/confmap"
+)
+
+const (
+	receiver    = "hwaccel"
+	ownReceiver = "hwaccel/dcgm"
+	pipeline    = "metrics/dcgm"
+	filter      = "filter/without_dcgm"
+)
+
+// NewFactory returns the factory of the converter. It changes only a config that defines filter/without_dcgm.
+func NewFactory() confmap.ConverterFactory {
+	return confmap.NewConverterFactory(func(confmap.ConverterSettings) confmap.Converter { return converter{} })
+}
+
+type converter struct{}
+
+type pipelineConfig struct {
+	Receivers  []string `mapstructure:"receivers"`
+	Processors []string `mapstructure:"processors"`
+}
+
+func (converter) Convert(_ context.Context, conf *confmap.Conf) error {
+	if !conf.IsSet("processors::" + filter) {
+		return nil
+	}
+	var merged struct {
+		Service struct {
+			Pipelines map[string]pipelineConfig `mapstructure:"pipelines"`
+		} `mapstructure:"service"`
+	}
+	if conf.Unmarshal(&merged, confmap.WithIgnoreUnused()) != nil {
+		return nil //nolint:nilerr // the collector reports a malformed pipeline in its usual words
+	}
+	for id, p := range merged.Service.Pipelines {
+		signal, _, _ := strings.Cut(id, "/")
+		if signal != "metrics" || id == pipeline || !slices.Contains(p.Receivers, receiver) || slices.Contains(p.Processors, filter) {
+			continue
+		}
+		if err := set(conf, "service::pipelines::"+id+"::processors", append([]string{filter}, p.Processors...)); err != nil {
+			return err
+		}
+	}
+	if conf.IsSet("receivers::"+ownReceiver) && slices.Equal(merged.Service.Pipelines[pipeline].Receivers, []string{receiver}) {
+		return useOwnReceiver(conf)
+	}
+	return nil
+}
+
+// useOwnReceiver serves the drop-in from hwaccel/dcgm, whose settings would otherwise be ignored.
+func useOwnReceiver(conf *confmap.Conf) error {
+	const key = "receivers::" + ownReceiver + "::"
+	defaults := confmap.NewFromStringMap(map[string]any{
+		key + "dcgm_compat::enabled": true,
+		key + "dcgm_compat::only":    true,
+		key + "staleness_markers":    true,
+		key + "nvidia::release_file": "/run/hwaccel/release",
+		key + "disabled_sources":     []string{"amd", "apple", "gaudi", "intel", "memory", "neuron", "rdma", "storage", "tpu"},
+	})
+	for _, name := range defaults.AllKeys() {
+		if conf.IsSet(name) {
+			defaults.Delete(name)
+		}
+	}
+	if err := conf.Merge(defaults); err != nil {
+		return err
+	}
+	return set(conf, "service::pipelines::"+pipeline+"::receivers", []string{ownReceiver})
+}
+
+func set(conf *confmap.Conf, key string, ids []string) error {
+	conf.Delete(key) // under the feature gate confmap.enableMergeAppendOption, a merge appends
+	return conf.Merge(confmap.NewFromStringMap(map[string]any{key: ids}))
+}
