@@ -1,32 +1,84 @@
-# With these defaults the pod is non-root, has no capabilities, mounts the node's
-# files read-only and reserves no GPU. Each switch says which privilege it adds.
+# With these defaults the collector is non-root, has no capabilities and reserves no
+# GPU. It writes only to its own two directories. Each switch says which privilege
+# it adds. The files in values/ hold the settings for common platforms.
 
 image:
-  # Built from deploy/Dockerfile. It holds the configs that the chart's own is merged over.
+  # From `make image`. It holds the configs that the chart's own is merged over.
   repository: otelcol-hwaccel
   tag: "" # default: the chart's appVersion
+  digest: "" # sha256:..., in place of the tag
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+
+# The state, the export queue and the status file, in directories of the node that
+# outlast the pod. Without this they are emptyDirs, and no host path is writable.
+persistence:
+  enabled: true
+  # Their names must contain "hwaccel". Each collector on a node needs its own.
+  stateDirectory: /var/lib/hwaccel
+  runDirectory: /run/hwaccel
+  # Adds a ROOT INIT CONTAINER, with CAP_CHOWN and CAP_DAC_OVERRIDE, that gives both to
+  # the collector's user. Turn it off where the node's own setup does that.
+  setOwner: true
 
 otlp:
   # An OTLP/HTTP endpoint, such as http://gateway.monitoring:4318. While it is empty, nothing is sent.
   endpoint: ""
+  # Headers whose values are in Secrets, such as Authorization: {name: otlp, key: authorization}.
+  headersFromSecret: {}
+
+# The collector's own queue and drop counts, on port 8888.
+telemetry:
+  enabled: false
 
 # Port 9464 serves Prometheus. This adds a PodMonitor, which needs the Prometheus Operator.
 podMonitor:
   enabled: false
   labels: {}
+  interval: "" # default: Prometheus's own
+  scrapeTimeout: ""
+  # Keeps the node's name as the instance, and on port 9400 the workload's pod and namespace.
+  honorLabels: true
+  jobLabel: "" # the pod label that gives the job, for series that bring none
+  relabelings: [] # after the one that adds the label node
+  metricRelabelings: []
+  # Fields that replace those above for port 9400 alone.
+  dcgm: {}
+
+# The alerts, as a PrometheusRule. Install them from one release only.
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Where this project's files can be browsed. The runbook links are relative to it.
+  runbookBaseURL: https://github.com/hwaccel-project/hwaccel/blob/main/
+
+# The dashboards, as ConfigMaps for Grafana's sidecar. Install them from one release only.
+dashboards:
+  enabled: false
+  namespace: "" # default: the release's
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
 
 nvidia:
   # How the pod reaches NVIDIA's driver. Other vendors are read from /sys.
   #   toolkit   The NVIDIA container runtime puts the library and the device nodes in
   #             the pod. No privilege. Set runtimeClassName, unless it is the default runtime.
+  #   nri       The GPU Operator's NRI plugin does, with no runtime class. No privilege.
   #   operator  The library of the GPU Operator's driver container. PRIVILEGED, as root:
   #             nothing less opens device nodes that the runtime did not put there.
   #   gke       The library of GKE's driver installer. PRIVILEGED, as root, likewise.
   #   none      NVIDIA GPUs are listed from the PCI bus only.
   driver: toolkit
+  # With toolkit: lets NVML monitor MIG instances. Adds CAP_SYS_ADMIN, without which
+  # the runtime refuses the request. Only a root collector can use that capability.
+  migMonitor: false
 runtimeClassName: "" # nvidia, where the GPU Operator runs
+
+amd:
+  # Architecture, partitions and XGMI wiring. Adds PRIVILEGED, as root: KFD hides them
+  # from a pod whose device cgroup denies /dev/dri/renderD*.
+  deviceAccess: false
 
 # Which pod holds each device. Adds ROOT, without capabilities, and the kubelet's
 # pod-resources socket, which is open to root only.
@@ -45,6 +97,8 @@ dcgm:
 
 # Adds the NODE'S PROCESS IDS, which per-process metrics and Slurm jobs need.
 hostPID: false
+# Adds the NODE'S NETWORK, where TPU jobs listen. The pod's ports are then the node's.
+hostNetwork: false
 
 # What is mounted read-only under /hostfs, with its hostPath type. Set one to null to leave it out.
 hostPaths:
@@ -58,6 +112,27 @@ receiver: {}
 # Any collector config. It is merged last.
 config: {}
 extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+# To read the status file, a container mounts the volume "run".
+extraContainers: []
+
+# The account gets no role, and the pod no token.
+serviceAccount:
+  create: false
+  name: "" # default: the release's if it is created, else the namespace's default
+  annotations: {}
+
+# Merged over the collector's security context, which the switches above decide.
+securityContext: {}
+podSecurityContext: {}
+
+# Do not use maxSurge: two pods on a node would share the state and the queue.
+updateStrategy:
+  type: RollingUpdate
+  rollingUpdate:
+    # With the default of 1, a single dead node would hold up the whole rollout.
+    maxUnavailable: 10%
 
 resources:
   requests:

@@ -108,9 +108,15 @@ func get[T any](t *testing.T, c *cluster, path string) (object T) {
 	return object
 }
 
-// helmInstall returns the command that installs the chart as the release hwaccel.
-func (c *cluster) helmInstall(t *testing.T, namespace, values string) *exec.Cmd {
+// helmInstall returns the command that installs the chart as the release hwaccel,
+// with some of its values files and then a test's own values.
+func (c *cluster) helmInstall(t *testing.T, namespace, values string, files ...string) *exec.Cmd {
 	t.Helper()
-	return kubernetesTool(t, "helm", "install", "hwaccel", e2e.Project("deploy/helm/hwaccel"), "--kubeconfig="+c.kubeconfig,
-		"--namespace="+namespace, "--create-namespace", "--values="+e2e.WriteFile(t, "values.yaml", values))
+	cmd := kubernetesTool(t, "helm", "install", "hwaccel", e2e.Project("deploy/helm/hwaccel"), "--kubeconfig="+c.kubeconfig,
+		"--namespace="+namespace, "--create-namespace")
+	for _, file := range files {
+		cmd.Args = append(cmd.Args, "--values="+e2e.Project("deploy/helm/hwaccel/values/"+file))
+	}
+	cmd.Args = append(cmd.Args, "--values="+e2e.WriteFile(t, "values.yaml", values))
+	return cmd
 }

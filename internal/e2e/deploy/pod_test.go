@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,52 +21,77 @@ const nodeName = "node-7"
 
 // podSpec is the part of Kubernetes's type that the tests look at.
 type podSpec struct {
-	Containers [1]struct {
-		Args []string
-		Env  []struct {
-			Name, Value string
-			ValueFrom   struct{ FieldRef struct{ FieldPath string } }
-		}
-		Ports []struct {
-			Name          string
-			ContainerPort int
-		}
-		Resources       struct{ Requests, Limits map[string]string }
-		SecurityContext struct {
-			RunAsUser                          int
-			Privileged, ReadOnlyRootFilesystem bool
-			Capabilities                       struct{ Add, Drop []string }
-		}
-		VolumeMounts []struct {
-			Name, MountPath string
-			ReadOnly        bool
-		}
-	}
-	Volumes []struct {
+	InitContainers []container
+	Containers     [1]container
+	Volumes        []struct {
 		Name     string
 		HostPath struct{ Path string }
+	}
+	NodeSelector                         map[string]string
+	RuntimeClassName, ServiceAccountName string
+	HostNetwork                          bool
+}
+
+type container struct {
+	Image         string
+	Command, Args []string
+	Env           []struct {
+		Name, Value string
+		ValueFrom   struct {
+			FieldRef     struct{ FieldPath string }
+			SecretKeyRef struct{ Name, Key string }
+		}
+	}
+	Ports []struct {
+		Name          string
+		ContainerPort int
+	}
+	Resources       struct{ Requests, Limits map[string]string }
+	SecurityContext struct {
+		RunAsUser                          int
+		Privileged, ReadOnlyRootFilesystem bool
+		Capabilities                       struct{ Add, Drop []string }
+	}
+	VolumeMounts []struct {
+		Name, MountPath string
+		ReadOnly        bool
 	}
 }
 
 // pod is what the API server holds of a release.
 type pod struct {
 	podSpec
-	config string
+	annotations map[string]string
+	config      string
+	environ     []string // of the collector, as the kubelet would resolve it
 }
 
 // installChart also has the server admit a pod, which it checks more closely than a template.
-func (c *cluster) installChart(t *testing.T, namespace, values string) (p pod) {
+func (c *cluster) installChart(t *testing.T, namespace, values string, files ...string) (p pod) {
 	t.Helper()
-	output(t, c.helmInstall(t, namespace, values))
+	output(t, c.helmInstall(t, namespace, values, files...))
+	core := "/api/v1/namespaces/" + namespace
 	template := get[struct {
 		Spec struct {
-			Template struct{ Metadata, Spec json.RawMessage }
+			Template struct {
+				Metadata struct{ Annotations map[string]string }
+				Spec     json.RawMessage
+			}
 		}
 	}](t, c, "/apis/apps/v1/namespaces/"+namespace+"/daemonsets/hwaccel").Spec.Template
-	c.create(t, "/api/v1/namespaces/"+namespace+"/pods",
-		fmt.Sprintf(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "one"}, "spec": %s}`, template.Spec))
+	c.create(t, core+"/pods", fmt.Sprintf(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "one"}, "spec": %s}`, template.Spec))
 	require.NoError(t, json.Unmarshal(template.Spec, &p.podSpec))
-	p.config = get[struct{ Data map[string]string }](t, c, "/api/v1/namespaces/"+namespace+"/configmaps/hwaccel").Data["chart.yaml"]
+	p.annotations = template.Metadata.Annotations
+	p.config = get[struct{ Data map[string]string }](t, c, core+"/configmaps/hwaccel").Data["chart.yaml"]
+	for _, variable := range p.Containers[0].Env {
+		if variable.ValueFrom.FieldRef.FieldPath == "spec.nodeName" {
+			variable.Value = nodeName
+		}
+		if secret := variable.ValueFrom.SecretKeyRef; secret.Name != "" {
+			variable.Value = string(get[struct{ Data map[string][]byte }](t, c, core+"/secrets/"+secret.Name).Data[secret.Key])
+		}
+		p.environ = append(p.environ, variable.Name+"="+variable.Value)
+	}
 	return p
 }
 
@@ -104,19 +130,18 @@ func (p pod) start(t *testing.T, node string, environ ...string) settings {
 	t.Helper()
 	root, s, container := p.mount(t, node), newSettings(t), p.Containers[0]
 	s.queue = root + "/var/lib/hwaccel"
-	var args, own []string
+	var args []string
+	own := slices.Clone(p.environ)
 	for _, arg := range container.Args {
 		args = append(args, strings.Replace(arg, "=/", "="+root+"/", 1))
 	}
-	for _, variable := range container.Env {
-		if variable.ValueFrom.FieldRef.FieldPath == "spec.nodeName" {
-			variable.Value = nodeName
-		}
-		own = append(own, variable.Name+"="+variable.Value)
-	}
 	listeners := map[string]string{"health": "HEALTH", "metrics": "PROMETHEUS", "dcgm": "DCGM"}
 	for _, port := range container.Ports {
-		assert.Contains(t, own, fmt.Sprintf("HWACCEL_%s_ENDPOINT=:%d", listeners[port.Name], port.ContainerPort))
+		want := fmt.Sprintf("HWACCEL_%s_ENDPOINT=:%d", listeners[port.Name], port.ContainerPort)
+		if port.Name == "telemetry" {
+			want = "HWACCEL_TELEMETRY_HOST=0.0.0.0"
+		}
+		assert.Contains(t, own, want)
 	}
 
 	output(t, collector(t, append(s.environ(), own...), append([]string{"validate"}, args...)...))

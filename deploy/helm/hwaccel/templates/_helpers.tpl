@@ -1,3 +1,5 @@
+{{/* After `helm upgrade --reuse-values`, newer keys have no defaults. So templates read them as (.Values.a).b. */}}
+
 {{- define "hwaccel.name" -}}
 {{- ternary .Release.Name (printf "%s-hwaccel" .Release.Name) (contains "hwaccel" .Release.Name) -}}
 {{- end -}}
@@ -13,32 +15,90 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end -}}
 
+{{- define "hwaccel.image" -}}
+{{- with .Values.image -}}
+{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- end -}}
+{{- end -}}
+
+{{/* Empty for the namespace's default account. */}}
+{{- define "hwaccel.serviceAccountName" -}}
+{{- with (.Values.serviceAccount).name }}{{ . }}{{ else }}{{ if (.Values.serviceAccount).create }}{{ include "hwaccel.name" . }}{{ end }}{{ end -}}
+{{- end -}}
+
+{{/* The collector's security context: the least that the switches need, then the user's own. */}}
+{{- define "hwaccel.securityContext" -}}
+{{- $own := .Values.securityContext | default dict -}}
+{{- $privileged := or .Values.kernelLog.enabled (has .Values.nvidia.driver (list "operator" "gke")) (.Values.amd).deviceAccess $own.privileged -}}
+{{- $user := ternary 0 65532 (not (not (or $privileged .Values.podAttribution.enabled))) -}}
+{{- $context := dict "runAsUser" $user "runAsGroup" $user "readOnlyRootFilesystem" true -}}
+{{- if $privileged -}}
+  {{- $_ := set $context "privileged" true -}}
+{{- else -}}
+  {{- $capabilities := dict "drop" (list "ALL") -}}
+  {{- if and .Values.nvidia.migMonitor (eq .Values.nvidia.driver "toolkit") -}}
+    {{- $_ := set $capabilities "add" (list "SYS_ADMIN") -}}
+  {{- end -}}
+  {{- $_ := merge $context (dict "allowPrivilegeEscalation" false "capabilities" $capabilities "seccompProfile" (dict "type" "RuntimeDefault")) -}}
+{{- end -}}
+{{- /* The container's fields would hide the pod's. */ -}}
+{{- $pod := pick (.Values.podSecurityContext | default dict) "runAsUser" "runAsGroup" "seccompProfile" -}}
+{{- $context = mergeOverwrite $context (deepCopy $pod) (deepCopy $own) -}}
+{{- if not (hasKey $context "runAsNonRoot") -}}
+  {{- $_ := set $context "runAsNonRoot" (ne (int $context.runAsUser) 0) -}}
+{{- end -}}
+{{- toYaml $context -}}
+{{- end -}}
+
 {{/* The config that is merged over the image's. */}}
 {{- define "hwaccel.config" -}}
 {{- $machine := dict "root_path" "/hostfs" "staleness_markers" true -}}
+{{- if not (.Values.persistence).enabled -}}
+  {{- $_ := set $machine "nvidia" (dict "release_file" "/hostfs/run/hwaccel/release") -}}
+{{- end -}}
 {{- if .Values.podAttribution.enabled -}}
   {{- $_ := set $machine "workloads" (dict "kubelet_socket" "/run/pod-resources/kubelet.sock") -}}
 {{- end -}}
 {{- $receiver := mergeOverwrite $machine (deepCopy .Values.receiver) -}}
 {{- $config := dict "receivers" (dict "hwaccel" $receiver) -}}
-{{- if .Values.dcgm.enabled -}}
-  {{- $_ := set $config.receivers "hwaccel/dcgm" (deepCopy (pick $receiver "root_path" "nvidia" "workloads" "timeout" "staleness_markers")) -}}
+{{- if and .Values.dcgm.enabled (hasKey ((.Values.config).receivers | default dict) "hwaccel/dcgm") -}}
+  {{- /* The user gave the drop-in a receiver of its own, which must find the node too. */ -}}
+  {{- $_ := set $config.receivers "hwaccel/dcgm" (deepCopy (pick $receiver "root_path" "nvidia" "workloads" "timeout")) -}}
 {{- end -}}
+{{- if and .Values.dcgm.enabled (.Values.receiver.dcgm_compat).enabled -}}
+  {{- /* The user asked for these metrics in the receiver's other pipelines too. */ -}}
+  {{- $_ := set $config "processors" (dict "filter/without_dcgm" (dict "metric_conditions" list)) -}}
+{{- end -}}
+{{- $exporters := dict -}}
 {{- with $receiver.collection_interval -}}
   {{/* A value must be served until the next one comes. The exporter's default is 5 minutes. */}}
   {{- $zero := toDate "2006" "2000" -}}
   {{- $seconds := sub (unixEpoch (mustDateModify (toString .) $zero)) (unixEpoch $zero) -}}
   {{- if gt $seconds 150 -}}
-    {{- $_ := set $config "exporters" (dict "prometheus" (dict "metric_expiration" (printf "%ds" (mul $seconds 2)))) -}}
+    {{- range ternary (list "prometheus" "prometheus/dcgm") (list "prometheus") $.Values.dcgm.enabled -}}
+      {{- $_ := set $exporters . (dict "metric_expiration" (printf "%ds" (mul $seconds 2))) -}}
+    {{- end -}}
   {{- end -}}
+{{- end -}}
+{{- if and .Values.otlp.endpoint .Values.otlp.headersFromSecret -}}
+  {{- $headers := dict -}}
+  {{- range $i, $name := keys .Values.otlp.headersFromSecret | sortAlpha -}}
+    {{- $_ := set $headers $name (printf "${env:HWACCEL_OTLP_HEADER_%d}" $i) -}}
+  {{- end -}}
+  {{- $_ := set $exporters "otlp_http" (dict "headers" $headers) -}}
+{{- end -}}
+{{- with $exporters -}}
+  {{- $_ := set $config "exporters" . -}}
 {{- end -}}
 {{- toYaml (mergeOverwrite $config (deepCopy .Values.config)) -}}
 {{- end -}}
 
-{{/* The node's paths that the pod mounts, all read-only. */}}
+{{/* The node's paths that the pod mounts read-only. */}}
 {{- define "hwaccel.hostMounts" -}}
 mounts:
-  - {name: release, path: /run/hwaccel, at: /run/hwaccel, type: DirectoryOrCreate}
+  {{- if not (.Values.persistence).enabled }}
+  - {name: release, path: {{ (.Values.persistence).runDirectory | default "/run/hwaccel" | quote }}, at: /hostfs/run/hwaccel, type: DirectoryOrCreate}
+  {{- end }}
   {{- range $path, $type := .Values.hostPaths }}
   {{- if $type }}
   - {name: host-{{ sha256sum $path | trunc 8 }}, path: {{ quote $path }}, at: {{ print "/hostfs" $path | quote }}, type: {{ $type }}}
@@ -49,6 +109,10 @@ mounts:
   - {name: driver, path: /run/nvidia, at: /hostfs/run/nvidia, type: DirectoryOrCreate, propagation: HostToContainer}
   {{- else if eq .Values.nvidia.driver "gke" }}
   - {name: driver, path: /home/kubernetes/bin/nvidia, at: /hostfs/home/kubernetes/bin/nvidia, type: DirectoryOrCreate}
+  {{- end }}
+  {{- if has .Values.nvidia.driver (list "operator" "gke") }}
+  {{- /* A privileged container's own /dev is a copy from its start, which may precede the driver's. */}}
+  - {name: dev, path: /dev, at: /dev, type: Directory}
   {{- end }}
   {{- if .Values.podAttribution.enabled }}
   - {name: pod-resources, path: {{ quote .Values.podAttribution.directory }}, at: /run/pod-resources, type: Directory}

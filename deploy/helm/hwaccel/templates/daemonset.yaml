@@ -1,5 +1,9 @@
-{{- $privileged := or .Values.kernelLog.enabled (has .Values.nvidia.driver (list "operator" "gke")) -}}
-{{- $root := or $privileged .Values.podAttribution.enabled -}}
+{{- $security := include "hwaccel.securityContext" . | fromYaml -}}
+{{- $persistence := .Values.persistence | default dict -}}
+{{- $annotations := dict "checksum/config" (include "hwaccel.config" . | sha256sum) -}}
+{{- if eq .Values.nvidia.driver "nri" -}}
+  {{- $_ := set $annotations "nvidia.cdi.k8s.io/container.collector" "management.nvidia.com/gpu=all" -}}
+{{- end -}}
 {{- $mounts := (include "hwaccel.hostMounts" . | fromYaml).mounts -}}
 apiVersion: apps/v1
 kind: DaemonSet
@@ -13,26 +17,61 @@ spec:
     matchLabels:
       {{- include "hwaccel.selector" . | nindent 6 }}
   updateStrategy:
-    rollingUpdate:
-      # With the default of 1, a single dead node would hold up the whole rollout.
-      maxUnavailable: 10%
+    {{- if eq ((.Values.updateStrategy).type | toString) "OnDelete" }}
+    type: OnDelete
+    {{- else }}
+    {{- .Values.updateStrategy | default (dict "rollingUpdate" (dict "maxUnavailable" "10%")) | toYaml | nindent 4 }}
+    {{- end }}
   template:
     metadata:
       labels:
         {{- merge (include "hwaccel.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
-        {{- merge (dict "checksum/config" (include "hwaccel.config" . | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- merge $annotations .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      {{- range $key := list "hostPID" "runtimeClassName" "priorityClassName" "imagePullSecrets" "nodeSelector" "affinity" "tolerations" }}
+      {{- with include "hwaccel.serviceAccountName" . }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
+      {{- with .Values.podSecurityContext }}
+      securityContext:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- if .Values.hostNetwork }}
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      {{- range $key := list "hostPID" "hostNetwork" "runtimeClassName" "priorityClassName" "imagePullSecrets" "nodeSelector" "affinity" "tolerations" }}
       {{- with get $.Values $key }}
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
+      {{- if and $persistence.enabled $persistence.setOwner }}
+      initContainers:
+        # The kubelet creates a hostPath for root, and fsGroup does not apply to it.
+        - name: set-owner
+          image: {{ include "hwaccel.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [chown, --recursive, "{{ int $security.runAsUser }}:{{ int $security.runAsGroup }}", /var/lib/hwaccel, /run/hwaccel]
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            runAsNonRoot: false
+            runAsUser: 0
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL], add: [CHOWN, DAC_OVERRIDE]}
+            seccompProfile: {type: RuntimeDefault}
+            {{- with $security.seLinuxOptions }}
+            seLinuxOptions: {{ toJson . }}
+            {{- end }}
+          volumeMounts:
+            - {name: state, mountPath: /var/lib/hwaccel}
+            - {name: run, mountPath: /run/hwaccel}
+      {{- end }}
       containers:
         - name: collector
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ include "hwaccel.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --config=/etc/hwaccel/config.yaml
@@ -41,6 +80,9 @@ spec:
             {{- end }}
             {{- if .Values.dcgm.enabled }}
             - --config=/etc/hwaccel/dcgm.yaml
+            {{- end }}
+            {{- if (.Values.telemetry).enabled }}
+            - --config=/etc/hwaccel/telemetry.yaml
             {{- end }}
             - --config=/etc/hwaccel-chart/chart.yaml
           env:
@@ -53,12 +95,23 @@ spec:
             {{- if .Values.dcgm.enabled }}
             - {name: HWACCEL_DCGM_ENDPOINT, value: ":9400"}
             {{- end }}
+            {{- if (.Values.telemetry).enabled }}
+            - {name: HWACCEL_TELEMETRY_HOST, value: 0.0.0.0}
+            {{- end }}
             {{- with .Values.otlp.endpoint }}
             - {name: HWACCEL_OTLP_ENDPOINT, value: {{ quote . }}}
+            {{- range $i, $name := keys ($.Values.otlp.headersFromSecret | default dict) | sortAlpha }}
+            - name: HWACCEL_OTLP_HEADER_{{ $i }}
+              valueFrom:
+                secretKeyRef: {{ get $.Values.otlp.headersFromSecret $name | toJson }}
+            {{- end }}
             {{- end }}
             {{- if eq .Values.nvidia.driver "toolkit" }}
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+            {{- if .Values.nvidia.migMonitor }}
+            - {name: NVIDIA_MIG_MONITOR_DEVICES, value: all}
+            {{- end }}
             {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
@@ -69,6 +122,11 @@ spec:
             {{- if .Values.dcgm.enabled }}
             - {name: dcgm, containerPort: 9400}
             {{- end }}
+            {{- if (.Values.telemetry).enabled }}
+            - {name: telemetry, containerPort: 8888}
+            {{- end }}
+          terminationMessagePath: /termination-log # the default is under /dev, which may be the node's
+          terminationMessagePolicy: FallbackToLogsOnError
           # The probes ask about the collector alone: a sick GPU must not restart what reports it.
           readinessProbe:
             httpGet: {path: /, port: health}
@@ -80,24 +138,11 @@ spec:
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
-            runAsNonRoot: {{ not $root }}
-            runAsUser: {{ ternary 0 65532 $root }}
-            runAsGroup: {{ ternary 0 65532 $root }}
-            readOnlyRootFilesystem: true
-            {{- if $privileged }}
-            privileged: true
-            {{- else }}
-            allowPrivilegeEscalation: false
-            capabilities:
-              drop: [ALL]
-            seccompProfile:
-              type: RuntimeDefault
-            {{- end }}
+            {{- toYaml $security | nindent 12 }}
           volumeMounts:
             - {name: config, mountPath: /etc/hwaccel-chart, readOnly: true}
-            {{- if .Values.otlp.endpoint }}
-            - {name: queue, mountPath: /var/lib/hwaccel}
-            {{- end }}
+            - {name: state, mountPath: /var/lib/hwaccel}
+            - {name: run, mountPath: /run/hwaccel}
             {{- range $mounts }}
             - name: {{ .name }}
               mountPath: {{ quote .at }}
@@ -106,15 +151,28 @@ spec:
               mountPropagation: {{ . }}
               {{- end }}
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+        {{- with .Values.extraContainers }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       volumes:
         - name: config
           configMap:
             name: {{ include "hwaccel.name" . }}
-        {{- if .Values.otlp.endpoint }}
-        - name: queue
+        {{- range $name, $path := dict "state" $persistence.stateDirectory "run" $persistence.runDirectory }}
+        - name: {{ $name }}
+          {{- if $persistence.enabled }}
+          hostPath: {path: {{ required (printf "persistence.%sDirectory is empty" $name) $path | quote }}, type: DirectoryOrCreate}
+          {{- else }}
           emptyDir: {}
+          {{- end }}
         {{- end }}
         {{- range $mounts }}
         - name: {{ .name }}
           hostPath: {path: {{ quote .path }}, type: {{ .type }}}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}
