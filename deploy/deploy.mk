@@ -1,16 +1,22 @@
 # Packaging. The Makefile includes this file. It needs a linux/amd64 machine with micromamba.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 
-.PHONY: package test-deploy
+.PHONY: package image test-deploy
 
 # The collector is built first because that generates its sources.
 package: $(COLLECTOR) $(TOOLS)/nfpm ## Write the .deb, .rpm and tarballs into _build/dist
 	.ci/install compilers
 	deploy/package.sh $(VERSION) $(PLATFORMS)
 
-test-deploy: build package $(TOOLS)/prometheus ## Test the packages, the chart and the shipped configs
+image: package $(TOOLS)/image ## Write an OCI image of those binaries into _build/dist; it needs apt-get
+	deploy/image.sh $(VERSION) $(patsubst linux/%,%,$(filter linux/%,$(PLATFORMS)))
+
+test-deploy: build image $(TOOLS)/prometheus ## Test the packages, the image, the chart and the shipped configs
 	.ci/install system kubernetes
 	$(INTEGRATION) ./internal/e2e/deploy
 
 $(TOOLS)/nfpm: internal/tools/nfpm/go.mod
 	go build -C internal/tools/nfpm -trimpath -o $(CURDIR)/$@ github.com/goreleaser/nfpm/v2/cmd/nfpm
+
+$(TOOLS)/image: internal/tools/image/go.mod internal/tools/image/main.go
+	go build -C internal/tools/image -trimpath -o $(CURDIR)/$@ .

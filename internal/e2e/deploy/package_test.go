@@ -46,10 +46,10 @@ func untar(t *testing.T, system, arch string) string {
 func TestChecksumsCoverEveryFile(t *testing.T) {
 	cmd := exec.Command("sha256sum", "--check", "--strict", "SHA256SUMS")
 	cmd.Dir = e2e.Project("_build/dist")
-	assert.Equal(t, 7, strings.Count(output(t, cmd), ": OK\n"))
+	assert.Equal(t, 8, strings.Count(output(t, cmd), ": OK\n"))
 	files, err := os.ReadDir(cmd.Dir)
 	require.NoError(t, err)
-	assert.Len(t, files, 8)
+	assert.Len(t, files, 9)
 }
 
 // checkLinking returns the glibc versions that a binary asks for.
@@ -82,7 +82,7 @@ func checkLinking(t *testing.T, path string) (versions []string) {
 }
 
 func TestPackagesDeclareWhatTheyNeedAndKeep(t *testing.T) {
-	configs := []string{"/etc/hwaccel/config.yaml", "/etc/hwaccel/dcgm.yaml", "/etc/hwaccel/hwaccel.env", "/etc/hwaccel/otlp.yaml"}
+	configs := []string{"/etc/hwaccel/config.yaml", "/etc/hwaccel/dcgm.yaml", "/etc/hwaccel/hwaccel.env", "/etc/hwaccel/otlp.yaml", "/etc/hwaccel/telemetry.yaml"}
 	for arch, machine := range machines {
 		t.Run(arch, func(t *testing.T) {
 			root := t.TempDir()
