@@ -16,18 +16,18 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/zap"
 
 	"github.com/hwaccel-project/hwaccel/internal/capture"
 	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/all"
 	"github.com/hwaccel-project/hwaccel/internal/survey"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 )
 
-type lister = func(source.Machine, config.Config) []survey.Entry
+type lister = func(source.Machine, config.Config) []source.Entry
 
 type readFunc func(context.Context) (source.Report, error)
 
@@ -35,9 +35,9 @@ func (f readFunc) Read(ctx context.Context) (source.Report, error) { return f(ct
 
 // withDriver lists the sources that read files, and a live one that says what read says.
 func withDriver(read readFunc) lister {
-	return func(m source.Machine, cfg config.Config) []survey.Entry {
-		entries := slices.DeleteFunc(survey.Sources(m, cfg), func(e survey.Entry) bool { return e.Live })
-		return append(entries, survey.Entry{Name: "driver", Vendor: "acme", Live: true, Source: read})
+	return func(m source.Machine, cfg config.Config) []source.Entry {
+		entries := slices.DeleteFunc(all.Sources(m, cfg), func(e source.Entry) bool { return e.Live })
+		return append(entries, source.Entry{Name: "driver", Vendor: "acme", Live: true, Source: read})
 	}
 }
 
@@ -45,7 +45,7 @@ var noDriver = withDriver(func(context.Context) (source.Report, error) { return 
 
 func take(t *testing.T, s *survey.Survey) *model.Snapshot {
 	t.Helper()
-	snapshot := s.Take(t.Context(), time.Minute)
+	snapshot := s.Collect(t.Context(), time.Minute)
 	for i := range snapshot.Sources {
 		snapshot.Sources[i].Seconds = 0
 	}
@@ -56,8 +56,8 @@ func take(t *testing.T, s *survey.Survey) *model.Snapshot {
 func record(t *testing.T, m source.Machine, cfg config.Config, list lister, changes ...func()) (*capture.Capture, *model.Snapshot) {
 	t.Helper()
 	recorder := capture.NewRecorder(m, cfg)
-	s := survey.New(recorder.Sources(list), cfg, zap.NewNop(), recorder.Now)
-	defer s.Close()
+	s := survey.New(recorder.Machine(), recorder.Sources(list), cfg)
+	defer s.Close(t.Context())
 	var last *model.Snapshot
 	for _, change := range append([]func(){func() {}}, changes...) {
 		change()
@@ -74,8 +74,8 @@ func replay(t *testing.T, c *capture.Capture) *model.Snapshot {
 		t.Error("a replay asked a live source")
 		return source.Report{}, nil
 	})
-	s := survey.New(player.Sources(list, config.Default()), config.Default(), zap.NewNop(), player.Machine().Now)
-	defer s.Close()
+	s := survey.New(player.Machine(), player.Sources(list, config.Default()), config.Default())
+	defer s.Close(t.Context())
 	var last *model.Snapshot
 	player.Play(func() { last = take(t, s) })
 	return last
@@ -121,8 +121,8 @@ func replaysTheSame(t *testing.T, root string) {
 	t.Helper()
 	m := testkit.Machine(root)
 	advance := testkit.Clock(&m)
-	direct := survey.New(noDriver(m, config.Default()), config.Default(), zap.NewNop(), m.Now)
-	defer direct.Close()
+	direct := survey.New(m, noDriver(m, config.Default()), config.Default())
+	defer direct.Close(t.Context())
 	take(t, direct)
 
 	c, recorded := record(t, m, config.Default(), noDriver, func() { advance(time.Second) })
@@ -139,7 +139,7 @@ func TestLiveSourcesSettingsAndChangesAreReplayed(t *testing.T) {
 	cfg.RDMA.Exclude, cfg.DisabledSources = config.Patterns{"mlx5_1*"}, []string{"storage"}
 	var failure error
 	list := withDriver(func(context.Context) (source.Report, error) {
-		gpu := model.Accelerator{Identity: model.Identity{ID: "GPU-1", Model: "One"}, Vendor: "acme", Kind: model.GPU}
+		gpu := model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Identity: model.Identity{ID: "GPU-1", Model: "One"}, Vendor: "acme", Kind: model.GPU}}
 		return source.Report{Inventory: model.Inventory{Accelerators: []model.Accelerator{gpu}}}, failure
 	})
 
@@ -174,8 +174,8 @@ func TestWhatHungHangsAgain(t *testing.T) {
 // probed records one call.
 func probed(t *testing.T, m source.Machine, call func(source.Machine)) *capture.Capture {
 	t.Helper()
-	c, _ := record(t, m, config.Default(), func(m source.Machine, _ config.Config) []survey.Entry {
-		return []survey.Entry{{Name: "probe", Source: readFunc(func(context.Context) (source.Report, error) {
+	c, _ := record(t, m, config.Default(), func(m source.Machine, _ config.Config) []source.Entry {
+		return []source.Entry{{Name: "probe", Source: readFunc(func(context.Context) (source.Report, error) {
 			call(m)
 			return source.Report{}, nil
 		})}}

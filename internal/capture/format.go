@@ -13,6 +13,8 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/schema"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
@@ -73,16 +75,28 @@ type program struct {
 }
 
 type report struct {
-	// Report is a [source.Report]. It stays encoded, since the survey changes its copy.
+	// Report is a [schema.Report]. It stays encoded, since the survey changes its copy.
 	Report json.RawMessage `json:"report,omitempty"`
 	Error  *failure        `json:"error,omitempty"`
 }
 
-func (r report) decode() (decoded source.Report, err error) {
+// sourceOutput is a source's report, and the driver errors that it saw meanwhile.
+type sourceOutput struct {
+	source.Report
+	DriverErrors []model.DriverError
+}
+
+func (o *sourceOutput) encode() ([]byte, error) {
+	return json.Marshal(schema.NewReport(&o.Report, o.DriverErrors))
+}
+
+func (r report) decode() (output sourceOutput, err error) {
+	var stored schema.Report
 	if len(r.Report) > 0 {
-		err = json.Unmarshal(r.Report, &decoded)
+		err = json.Unmarshal(r.Report, &stored)
 	}
-	return decoded, err
+	output.Report, output.DriverErrors = stored.Decode()
+	return output, err
 }
 
 // content is text wherever it can be, so that its owner can see what they share.
@@ -123,6 +137,7 @@ var kinds = []struct {
 	name string
 	err  error
 }{
+	{"stuck", inflight.ErrStuck},
 	{"late", inflight.ErrLate},
 	{"absent", source.ErrAbsent},
 	{"not_installed", command.ErrNotFound},

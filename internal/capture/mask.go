@@ -2,7 +2,6 @@ package capture
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -11,8 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
 // managementMark is all that is wanted of an adapter's vital product data, which
@@ -60,7 +57,7 @@ func (c *Capture) Mask() error {
 	}
 	for _, r := range c.Rounds {
 		for _, p := range r.Programs {
-			m.texts(&source.Report{}, p.Error)
+			m.texts(&sourceOutput{}, p.Error)
 		}
 	}
 	for key, value := range c.Variables {
@@ -71,7 +68,7 @@ func (c *Capture) Mask() error {
 	return nil
 }
 
-func (c *Capture) changeReports(change func(*source.Report, *failure)) error {
+func (c *Capture) changeReports(change func(*sourceOutput, *failure)) error {
 	for _, r := range c.Rounds {
 		for _, name := range slices.Sorted(maps.Keys(r.Reports)) {
 			recorded := r.Reports[name]
@@ -80,7 +77,7 @@ func (c *Capture) changeReports(change func(*source.Report, *failure)) error {
 				return err
 			}
 			change(&said, recorded.Error)
-			if recorded.Report, err = json.Marshal(said); err != nil {
+			if recorded.Report, err = said.encode(); err != nil {
 				return err
 			}
 			r.Reports[name] = recorded
@@ -170,7 +167,7 @@ func (m masker) uuids(text string) string {
 	})
 }
 
-func (m masker) names(r *source.Report, _ *failure) {
+func (m masker) names(r *sourceOutput, _ *failure) {
 	e := &r.Environment
 	names := []*string{&e.Host.Name, &e.Host.ID, &e.Container.ID, &e.Kubernetes.Node, &e.Kubernetes.Namespace, &e.Kubernetes.Pod}
 	for i := range r.Claims {
@@ -182,7 +179,7 @@ func (m masker) names(r *source.Report, _ *failure) {
 	}
 }
 
-func (m masker) texts(r *source.Report, failed *failure) {
+func (m masker) texts(r *sourceOutput, failed *failure) {
 	var texts []*string
 	if failed != nil {
 		texts = append(texts, &failed.Text, &failed.Printed)
@@ -190,6 +187,13 @@ func (m masker) texts(r *source.Report, failed *failure) {
 	for i := range r.Notes {
 		texts = append(texts, &r.Notes[i])
 	}
+	for i := range r.Warnings {
+		texts = append(texts, &r.Warnings[i])
+	}
+	for _, d := range r.Devices() {
+		texts = append(texts, &d.Cause)
+	}
+	texts = append(texts, &r.OrdinalCaveat)
 	for i := range r.Problems {
 		texts = append(texts, &r.Problems[i].Subject, &r.Problems[i].Cause)
 	}

@@ -122,7 +122,7 @@ func TestMaskHidesTheSerialsThatAProgramPrinted(t *testing.T) {
 
 func TestMaskHidesAMacsVolumes(t *testing.T) {
 	m := testkit.Machine(t.TempDir())
-	m.OS, m.Own = "darwin", true
+	m.OS, m.IsProcessRoot = "darwin", true
 	m.Commands = testkit.Programs{"diskutil": func([]string) (string, error) {
 		return `<?xml version="1.0"?><plist><dict>
 <key>VolumesFromDisks</key><array><string>PRIVATE</string></array>

@@ -2,7 +2,6 @@ package capture
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -18,13 +17,12 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
-	"github.com/hwaccel-project/hwaccel/internal/survey"
 )
 
 // byReport reports whether a source is recorded by what it said, and not by what
 // it read. The environment's files are full of things that nobody should share:
 // cloud-init's instance data, the mount table, /etc/hosts.
-func byReport(e survey.Entry) bool { return e.Live || e.Follower != nil || e.Name == "environment" }
+func byReport(e source.Entry) bool { return e.Live || e.Enricher != nil || e.Name == "environment" }
 
 // Recorder notes all that the sources read.
 type Recorder struct {
@@ -41,7 +39,7 @@ type Recorder struct {
 func NewRecorder(m source.Machine, cfg config.Config) *Recorder {
 	return &Recorder{machine: m, cfg: cfg, now: m.Now().Round(0).UTC(), capture: Capture{
 		header: header{Format: formatName, Version: formatVersion},
-		OS:     m.OS, Arch: m.Arch, Own: m.Own, Variables: map[string]string{},
+		OS:     m.OS, Arch: m.Arch, Own: m.IsProcessRoot, Variables: map[string]string{},
 		Settings: settings{
 			DisabledSources: cfg.DisabledSources, HonorVisibleDevices: cfg.HonorVisibleDevices,
 			RDMAExclude: cfg.RDMA.Exclude, StorageExclude: cfg.Storage.Exclude,
@@ -49,14 +47,23 @@ func NewRecorder(m source.Machine, cfg config.Config) *Recorder {
 	}}
 }
 
-// Sources returns the machine's sources, recorded. list makes them, as [survey.Sources] does.
-func (r *Recorder) Sources(list func(source.Machine, config.Config) []survey.Entry) []survey.Entry {
+// Machine returns the machine, with all that is read of it recorded.
+func (r *Recorder) Machine() source.Machine {
 	watched := r.machine
 	watched.FS, watched.Commands, watched.Getenv, watched.Now = hostfs.New(recordedTree{r}), recordedRunner{r}, r.getenv, r.Now
-	entries := list(watched, r.cfg)
-	for i, direct := range list(r.machine, r.cfg) {
+	return watched
+}
+
+// Sources returns the machine's sources, recorded. list makes them, as [all.Sources] does.
+func (r *Recorder) Sources(list func(source.Machine, config.Config) []source.Entry) []source.Entry {
+	entries := list(r.Machine(), r.cfg)
+	for i := range entries {
+		// Each gets a queue of its own, so that its errors are recorded under its name.
+		m := r.machine
+		m.Errors = &source.ErrorQueue{}
+		direct := list(m, r.cfg)[i]
 		if byReport(direct) {
-			entries[i] = answeredBy(direct, recordedSource{r, direct})
+			entries[i] = answeredBy(direct, recordedSource{r, direct, m.Errors})
 		}
 	}
 	return entries
@@ -137,12 +144,12 @@ func (r recordedRunner) Run(ctx context.Context, name string, args ...string) ([
 // answerer can stand in for either sort of source.
 type answerer interface {
 	source.Source
-	source.Follower
+	source.Enricher
 }
 
-func answeredBy(e survey.Entry, a answerer) survey.Entry {
-	if e.Follower != nil {
-		e.Follower = a
+func answeredBy(e source.Entry, a answerer) source.Entry {
+	if e.Enricher != nil {
+		e.Enricher = a
 	} else {
 		e.Source = a
 	}
@@ -151,15 +158,16 @@ func answeredBy(e survey.Entry, a answerer) survey.Entry {
 
 type recordedSource struct {
 	recorder *Recorder
-	entry    survey.Entry
+	entry    source.Entry
+	errors   *source.ErrorQueue
 }
 
 func (s recordedSource) Read(ctx context.Context) (source.Report, error) {
 	return s.record(func() (source.Report, error) { return s.entry.Source.Read(ctx) })
 }
 
-func (s recordedSource) Follow(ctx context.Context, accelerators []model.Accelerator) (source.Report, error) {
-	return s.record(func() (source.Report, error) { return s.entry.Follower.Follow(ctx, accelerators) })
+func (s recordedSource) Enrich(ctx context.Context, accelerators []model.Accelerator) (source.Report, error) {
+	return s.record(func() (source.Report, error) { return s.entry.Enricher.Enrich(ctx, accelerators) })
 }
 
 func (s recordedSource) Close() error {
@@ -173,7 +181,11 @@ func (s recordedSource) record(ask func() (source.Report, error)) (source.Report
 	write, name := s.recorder.begin(), s.entry.Name
 	write(func(in *round) { in.Reports[name] = report{Error: new(hung)} })
 	said, err := ask()
-	encoded, encodeErr := json.Marshal(said)
+	output := sourceOutput{said, s.errors.Take().Errors}
+	for _, e := range output.DriverErrors {
+		s.recorder.machine.Errors.Add(e)
+	}
+	encoded, encodeErr := output.encode()
 	write(func(in *round) {
 		in.Reports[name] = report{Report: encoded, Error: failureOf(errors.Join(err, encodeErr))}
 	})

@@ -12,9 +12,9 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
+	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
-	"github.com/hwaccel-project/hwaccel/internal/survey"
 )
 
 // Player answers the sources from a capture. It loads no library, runs no
@@ -23,6 +23,7 @@ type Player struct {
 	capture *Capture
 	trees   []*tree
 	round   atomic.Int32
+	errors  source.ErrorQueue
 	// Close ends the reads that hang because they hung when recorded.
 	Close func()
 }
@@ -59,12 +60,21 @@ func (p *Player) Hangs() bool {
 	return false
 }
 
+// Context returns the context for a survey with a timeout. A read that hangs in
+// a capture never returns, so it counts as stuck within that time.
+func (p *Player) Context(ctx context.Context, timeout time.Duration) context.Context {
+	if !p.Hangs() {
+		return ctx
+	}
+	return inflight.WithStuckAfter(ctx, timeout/4)
+}
+
 // Machine returns the recorded machine.
 func (p *Player) Machine() source.Machine {
 	c := p.capture
 	return source.Machine{
 		FS: hostfs.New(playedTree{p}), Commands: playedRunner{p},
-		Own: c.Own, Offline: true, OS: c.OS, Arch: c.Arch,
+		Errors: &p.errors, IsProcessRoot: c.Own, Offline: true, OS: c.OS, Arch: c.Arch,
 		Getenv: func(key string) (string, bool) {
 			value, set := c.Variables[key]
 			return value, set
@@ -75,8 +85,8 @@ func (p *Player) Machine() source.Machine {
 }
 
 // Sources returns the recorded machine's sources. list makes them, as
-// [survey.Sources] does. What was left out of the capture stays left out.
-func (p *Player) Sources(list func(source.Machine, config.Config) []survey.Entry, cfg config.Config) []survey.Entry {
+// [all.Sources] does. What was left out of the capture stays left out.
+func (p *Player) Sources(list func(source.Machine, config.Config) []source.Entry, cfg config.Config) []source.Entry {
 	recorded := p.capture.Settings
 	cfg.DisabledSources = slices.Concat(cfg.DisabledSources, recorded.DisabledSources)
 	cfg.RDMA.Exclude = slices.Concat(cfg.RDMA.Exclude, recorded.RDMAExclude)
@@ -104,13 +114,17 @@ func (s playedSource) Read(context.Context) (source.Report, error) {
 	for _, r := range slices.Backward(s.player.capture.Rounds[:s.player.round.Load()+1]) {
 		if recorded, ok := r.Reports[s.name]; ok {
 			said, err := recorded.decode()
-			return said, errors.Join(err, recorded.Error.err())
+			for _, e := range said.DriverErrors {
+				e.Source = s.name
+				s.player.errors.Add(e)
+			}
+			return said.Report, errors.Join(err, recorded.Error.err())
 		}
 	}
 	return source.Report{}, source.ErrAbsent
 }
 
-func (s playedSource) Follow(ctx context.Context, _ []model.Accelerator) (source.Report, error) {
+func (s playedSource) Enrich(ctx context.Context, _ []model.Accelerator) (source.Report, error) {
 	return s.Read(ctx)
 }
 

@@ -70,7 +70,7 @@ func record(cmd *cobra.Command, t *target) (*capture.Capture, error) {
 		return t.capture, nil
 	}
 	recorder := capture.NewRecorder(t.machine, t.cfg)
-	o := t.observe(recorder.Sources(t.localSources), recorder.Now)
+	o := t.openWith(recorder.Machine(), recorder.Sources(t.localSources))
 	defer o.close()
 	if _, err := o.settle(cmd.Context(), hasAccelerators, recorder.Round); err != nil {
 		return nil, err

@@ -49,7 +49,7 @@ func TestACaptureOfVersion1StillReplays(t *testing.T) {
 	assert.Equal(t, model.Some[int64](81559<<20), s.Accelerators[0].Memory.Total)
 	assert.Equal(t, model.Some(600.0), s.Accelerators[0].Power.Watts)
 	assert.Equal(t, model.Some[int64](50e9), s.Ports[0].Bandwidth)
-	assert.Equal(t, model.DiskNVMe, s.Disks[0].Kind)
+	assert.Equal(t, "nvme", s.Disks[0].Kind)
 	assert.Equal(t, result{0, "mlx5_0\n", ""}, run(t, "nic", "cuda:0", "--replay", recorded))
 	assert.Equal(t, 0, run(t, "check", "--name", "H100", "--compute-capability", "9", "--replay", recorded).code)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/requirement"
+	"github.com/hwaccel-project/hwaccel/internal/schema"
 )
 
 func checkCommand() *cobra.Command {
@@ -50,7 +51,7 @@ Exit codes: 0 satisfied, 1 unsatisfied, 2 bad usage, 3 unknown.`,
 		if err != nil {
 			return err
 		}
-		seen := t.observe(t.sources(), t.machine.Now)
+		seen := t.open(t.sources())
 		defer seen.close()
 		s, err := seen.settle(cmd.Context(), never, unrecorded)
 		if err != nil {
@@ -153,10 +154,7 @@ func chooseName(names, args []string, byFlags bool) (string, error) {
 
 func printAssessment(cmd *cobra.Command, a model.Assessment, s *model.Snapshot, asJSON bool) error {
 	if asJSON {
-		return writeJSON(cmd.OutOrStdout(), struct {
-			Version int `json:"schema_version"`
-			model.Assessment
-		}{schemaVersion, a}, "  ")
+		return writeJSON(cmd.OutOrStdout(), schema.NewCheck(&a), "  ")
 	}
 	page := newPage(terminalOf(cmd.OutOrStdout()))
 	findings := table{header: []string{"FIELD", "REQUIRED", "OBSERVED", "RESULT"}}

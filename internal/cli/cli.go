@@ -23,9 +23,6 @@ const (
 	exitInterrupted = 130 // as a shell gives for SIGINT
 )
 
-// schemaVersion changes when a field of the JSON output is removed or changes its meaning.
-const schemaVersion = 1
-
 // exitError ends the command with a code. Any other error is bad usage.
 type exitError struct {
 	code    int

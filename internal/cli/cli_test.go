@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/cli"
-	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/schema"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
 )
@@ -85,20 +85,17 @@ func file(t *testing.T, text string) string {
 }
 
 // snapshot gives the output of show --json, without what differs from run to run.
-func snapshot(t *testing.T, r result) model.Snapshot {
+func snapshot(t *testing.T, r result) schema.Show {
 	t.Helper()
 	require.Equal(t, 0, r.code, r.stderr)
-	var document struct {
-		Version int `json:"schema_version"`
-		model.Snapshot
-	}
+	var document schema.Show
 	require.NoError(t, json.Unmarshal([]byte(r.stdout), &document))
 	require.Equal(t, 1, document.Version)
 	document.Time = time.Time{}
 	for i := range document.Sources {
 		document.Sources[i].Seconds = 0
 	}
-	return document.Snapshot
+	return document
 }
 
 func TestBadUsage(t *testing.T) {

@@ -44,7 +44,7 @@ func TestShortModel(t *testing.T) {
 
 func busyNode(ports int) *model.Snapshot {
 	s := &model.Snapshot{}
-	a := model.Accelerator{Identity: model.Identity{ID: "a", Name: "gpu0", Model: "NVIDIA H100 80GB HBM3"}, Architecture: "hopper"}
+	a := model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Identity: model.Identity{ID: "a", Name: "gpu0", Model: "NVIDIA H100 80GB HBM3"}, Architecture: "hopper"}}
 	a.State, a.Utilization.General = model.StateOK, model.Some(0.5)
 	a.Memory = model.DeviceMemory{Used: model.Some[int64](90 << 30), Total: model.Some[int64](80 << 30)}
 	a.Temperatures = []model.Temperature{{Celsius: model.Some(60.0)}}
@@ -52,7 +52,7 @@ func busyNode(ports int) *model.Snapshot {
 	a.Partitions = []model.Partition{{Profile: "1g.10gb"}, {Profile: "3g.40gb"}, {Profile: "1g.10gb"}}
 	s.Accelerators = append(s.Accelerators, a)
 	for i := range ports {
-		s.Ports = append(s.Ports, model.Port{Identity: model.Identity{ID: fmt.Sprintf("efa%d:1", i), Name: fmt.Sprint("efa", i)}})
+		s.Ports = append(s.Ports, model.Port{PortInfo: model.PortInfo{Identity: model.Identity{ID: fmt.Sprintf("efa%d:1", i), Name: fmt.Sprint("efa", i)}}})
 	}
 	s.Affinities = topology.Affinities(&s.Inventory, nil)
 	s.DriverErrors = []model.DriverErrorTotal{{Device: a.Identity, Kind: model.Xid, Code: 79, Count: 2, Blame: model.BlameHardware}}
@@ -61,7 +61,7 @@ func busyNode(ports int) *model.Snapshot {
 }
 
 func TestTheScreenFitsANarrowTerminal(t *testing.T) {
-	o := &observer{target: &target{}}
+	o := &session{target: &target{}}
 	lines := screen(terminal{width: 80}, o, busyNode(32)).lines
 	for _, line := range lines {
 		assert.LessOrEqual(t, ansi.StringWidth(line), 80, line)
@@ -75,7 +75,7 @@ func TestTheScreenFitsANarrowTerminal(t *testing.T) {
 }
 
 func TestColourChangesNothingElse(t *testing.T) {
-	o := &observer{target: &target{}}
+	o := &session{target: &target{}}
 	coloured := strings.Join(screen(terminal{width: 120, colour: true}, o, busyNode(2)).lines, "\n")
 	assert.Contains(t, coloured, "\x1b[32mok\x1b[m")
 	assert.Equal(t, strings.Join(screen(terminal{width: 120}, o, busyNode(2)).lines, "\n"), ansi.Strip(coloured))

@@ -7,13 +7,13 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/schema"
+	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/pci"
-	"github.com/hwaccel-project/hwaccel/internal/survey"
 	"github.com/hwaccel-project/hwaccel/internal/topology"
 )
 
@@ -83,21 +83,7 @@ func parseHint(text string) (hint, error) {
 
 func (h hint) String() string { return h.kind + ":" + cmp.Or(h.name, strconv.Itoa(h.number)) }
 
-// adapter is the answer to a hint.
-type adapter struct {
-	Version int             `json:"schema_version"`
-	Adapter string          `json:"adapter"`
-	Port    string          `json:"port"`
-	Up      model.Opt[bool] `json:"up,omitzero"`
-	Device  string          `json:"device,omitempty"`
-	Path    model.PathClass `json:"path,omitempty"`
-}
-
-func adapterOf(p model.Port, device string, path model.PathClass) adapter {
-	return adapter{Version: schemaVersion, Adapter: p.Name, Port: p.ID, Up: p.Up, Device: device, Path: path}
-}
-
-func findAdapter(cmd *cobra.Command, t *target, h hint) (adapter, error) {
+func findAdapter(cmd *cobra.Command, t *target, h hint) (schema.NIC, error) {
 	// Ranks that each see one GPU must still be spread over the ports, so the
 	// choice is made among all the machine's accelerators.
 	entries := t.sources()
@@ -107,17 +93,17 @@ func findAdapter(cmd *cobra.Command, t *target, h hint) (adapter, error) {
 		}
 	}
 	if h.kind == "cpu" || h.kind == "nic" {
-		entries = slices.DeleteFunc(entries, func(e survey.Entry) bool { return e.Vendor != "" })
+		entries = slices.DeleteFunc(entries, func(e source.Entry) bool { return e.Vendor != "" })
 	}
-	o := t.observe(entries, t.machine.Now)
+	o := t.open(entries)
 	defer o.close()
 	s, err := o.settle(cmd.Context(), never, unrecorded)
 	if err != nil {
-		return adapter{}, err
+		return schema.NIC{}, err
 	}
 	for _, u := range s.Unmonitored {
 		if device, ok := pci.Open(t.machine.FS, u.ID); ok {
-			s.Accelerators = append(s.Accelerators, model.Accelerator{Identity: u.Identity, PCI: device.Place()})
+			s.Accelerators = append(s.Accelerators, model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Identity: u.Identity, PCI: device.Place()}})
 		}
 	}
 
@@ -128,10 +114,9 @@ func findAdapter(cmd *cobra.Command, t *target, h hint) (adapter, error) {
 	} else if o.hintsErr != nil {
 		warn(cmd, o.hintsErr.Error())
 	}
-	for _, note := range o.notes {
-		// The answer rests on a guess at CUDA's order.
-		if err == nil && h.kind == "cuda" && strings.Contains(note, "CUDA_DEVICE_ORDER") {
-			warn(cmd, note)
+	for _, d := range s.Diagnostics {
+		if err == nil && h.kind == "cuda" && d.Kind == model.DiagnosticOrdinalCaveat {
+			warn(cmd, formatDiagnostic(d))
 		}
 	}
 	if err == nil && !found.Up.Is(true) {
@@ -146,17 +131,17 @@ type chooser struct {
 	warn  func(format string, args ...any)
 }
 
-func (c chooser) choose(h hint) (adapter, error) {
+func (c chooser) choose(h hint) (schema.NIC, error) {
 	if h.kind == "nic" {
 		return c.named(h.name)
 	}
 	device, err := c.device(h)
 	if err != nil {
-		return adapter{}, err
+		return schema.NIC{}, err
 	}
 	ports := slices.DeleteFunc(slices.Clone(c.Ports), func(p model.Port) bool { return p.Management })
 	if len(ports) == 0 {
-		return adapter{}, c.noPort("this machine has no RDMA adapter")
+		return schema.NIC{}, c.noPort("this machine has no RDMA adapter")
 	}
 	port, path := c.preferred(device, ports)
 	up := slices.DeleteFunc(slices.Clone(ports), func(p model.Port) bool { return !p.Up.Is(true) })
@@ -173,7 +158,7 @@ func (c chooser) choose(h hint) (adapter, error) {
 		port = up[0]
 		c.warn("the machine does not show which adapter is near %s, so this is the %s", device.Name, which)
 	}
-	return adapterOf(port, device.Name, path), nil
+	return schema.NewNIC(&port, device.Name, path), nil
 }
 
 // preferred chooses among ports, of which there is at least one.
@@ -188,13 +173,13 @@ func (c chooser) preferred(device model.Identity, ports []model.Port) (model.Por
 	return ports[0], model.PathUnknown
 }
 
-func (c chooser) named(name string) (adapter, error) {
+func (c chooser) named(name string) (schema.NIC, error) {
 	ports := slices.DeleteFunc(slices.Clone(c.Ports), func(p model.Port) bool { return p.Name != name && p.ID != name })
 	if len(ports) == 0 {
-		return adapter{}, c.noPort(fmt.Sprintf("there is no RDMA adapter %s; there are: %s", name, cmp.Or(nameRange(namesOf(c.Ports, portName)), "none")))
+		return schema.NIC{}, c.noPort(fmt.Sprintf("there is no RDMA adapter %s; there are: %s", name, cmp.Or(nameRange(namesOf(c.Ports, portName)), "none")))
 	}
 	first := max(slices.IndexFunc(ports, func(p model.Port) bool { return p.Up.Is(true) }), 0)
-	return adapterOf(ports[first], "", ""), nil
+	return schema.NewNIC(&ports[first], "", ""), nil
 }
 
 func (c chooser) noPort(message string) error {

@@ -11,7 +11,7 @@ import (
 )
 
 // screen lays out a snapshot, with what is wrong at the top.
-func screen(t terminal, o *observer, s *model.Snapshot) *page {
+func screen(t terminal, o *session, s *model.Snapshot) *page {
 	p := newPage(t)
 	p.line(hostLine(s))
 	p.line(driverLine(s))
@@ -33,7 +33,7 @@ func screen(t terminal, o *observer, s *model.Snapshot) *page {
 	p.table(workloadTable(s))
 	p.table(requirementTable(s))
 	var notes []cell
-	for _, note := range o.notes {
+	for _, note := range o.notes(s) {
 		notes = append(notes, styled(faint, note))
 	}
 	p.section(notes)
@@ -114,7 +114,7 @@ func troubles(s *model.Snapshot) []cell {
 	var t table
 	add := func(name string, h model.Health, serves string) {
 		if h.State != "" && h.State != model.StateOK {
-			t.add(plain(name), join(" ", join(": ", stateCell(h), plain(strings.Join(namesOf(h.Faults, spaced), ", "))), plain(serves)))
+			t.add(plain(name), join(" ", join(": ", stateCell(h), plain(strings.Join(namesOf(h.Reasons(), spaced), ", "))), plain(serves)))
 		}
 	}
 	for i := range s.Accelerators {
@@ -122,6 +122,11 @@ func troubles(s *model.Snapshot) []cell {
 	}
 	for _, p := range s.Ports {
 		add(portName(p), p.Health, served(s, p))
+	}
+	for _, d := range s.Devices() {
+		if d.Class != model.ClassAccelerator && d.Class != model.ClassPort {
+			add(d.Name, d.Health, "")
+		}
 	}
 	for _, u := range s.Unmonitored {
 		t.add(plain(u.Name), join(": ", styled(yellow, "not monitored"), plain(cmp.Or(unmonitoredWords[u.Reason], spaced(u.Reason)))))

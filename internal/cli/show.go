@@ -14,6 +14,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/schema"
 )
 
 const shortestInterval = 100 * time.Millisecond
@@ -64,7 +65,7 @@ func (o *showOptions) run(cmd *cobra.Command) error {
 	maps.Copy(merged, datasets)
 	t.cfg.Storage.Datasets = merged
 
-	seen := t.observe(t.sources(), t.machine.Now)
+	seen := t.open(t.sources())
 	defer seen.close()
 	if o.watch {
 		return o.keepShowing(cmd, seen)
@@ -106,11 +107,11 @@ func parseDatasets(flags []string) (map[string]config.Size, error) {
 // drivers give only running totals of busy time and energy.
 func lacksRates(s *model.Snapshot) bool {
 	return slices.ContainsFunc(s.Accelerators, func(a model.Accelerator) bool {
-		return !a.Asleep && !a.Unreachable() && (!a.Utilization.General.Known() || !a.Power.Watts.Known())
+		return a.Status.Answered() && (!a.Utilization.General.Known() || !a.Power.Watts.Known())
 	})
 }
 
-func (o *showOptions) print(w io.Writer, seen *observer, s *model.Snapshot) error {
+func (o *showOptions) print(w io.Writer, seen *session, s *model.Snapshot) error {
 	if !o.asJSON {
 		return screen(terminalOf(w), seen, s).writeTo(w)
 	}
@@ -118,21 +119,17 @@ func (o *showOptions) print(w io.Writer, seen *observer, s *model.Snapshot) erro
 	if o.watch {
 		indent = ""
 	}
-	return writeJSON(w, struct {
-		Version int `json:"schema_version"`
-		*model.Snapshot
-		Notes []string `json:"notes,omitempty"`
-	}{schemaVersion, s, seen.notes}, indent)
+	return writeJSON(w, schema.NewShow(s, seen.notes(s)), indent)
 }
 
-func (o *showOptions) keepShowing(cmd *cobra.Command, seen *observer) error {
+func (o *showOptions) keepShowing(cmd *cobra.Command, seen *session) error {
 	w, ctx := cmd.OutOrStdout(), cmd.Context()
 	inPlace := terminalOf(w).interactive && !o.asJSON
 	if inPlace {
 		fmt.Fprint(w, ansi.SetModeAltScreenSaveCursor)
 		defer fmt.Fprint(w, ansi.ResetModeAltScreenSaveCursor)
 	}
-	for s := seen.take(ctx); ctx.Err() == nil; s = seen.take(ctx) {
+	for s := seen.collect(ctx); ctx.Err() == nil; s = seen.collect(ctx) {
 		var err error
 		if inPlace {
 			err = redraw(w, screen(terminalOf(w), seen, s))

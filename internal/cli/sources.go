@@ -9,16 +9,16 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/all"
 	"github.com/hwaccel-project/hwaccel/internal/source/pci"
-	"github.com/hwaccel-project/hwaccel/internal/survey"
 )
 
 var errNotAsked = errors.New("not asked, since --root holds another machine's files; --local-drivers asks this machine's driver all the same")
 
 // localSources leaves out the driver that would speak of this machine in another's
 // name. The other sources find their devices in the files.
-func (t *target) localSources(m source.Machine, cfg config.Config) []survey.Entry {
-	entries := survey.Sources(m, cfg)
+func (t *target) localSources(m source.Machine, cfg config.Config) []source.Entry {
+	entries := all.Sources(m, cfg)
 	if !t.foreign {
 		return entries
 	}

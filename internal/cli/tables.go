@@ -81,8 +81,11 @@ func powerCell(p model.Power) cell {
 
 func healthCell(a *model.Accelerator) cell {
 	parts := []cell{stateCell(a.Health)}
-	if a.Asleep {
+	switch {
+	case a.Status == model.StatusSuspended:
 		parts = append(parts, styled(faint, "asleep"))
+	case a.Status.Unknown():
+		parts = append(parts, styled(yellow, string(a.Status)))
 	}
 	if i := slices.IndexFunc(a.Throttles, func(t model.Throttle) bool { return t.Active.Is(true) }); i >= 0 && a.State == model.StateOK {
 		parts = append(parts, styled(yellow, "slowed by "+spaced(a.Throttles[i].Reason)))
@@ -123,7 +126,7 @@ func linkTable(s *model.Snapshot) table {
 	t := table{header: []string{"LINKS", "KIND", "STATE", "EACH WAY", "PCIE", "MODEL"}}
 	for i := range s.Accelerators {
 		a := &s.Accelerators[i]
-		pcie := pcieCell(a.PCI.Link)
+		pcie := pcieCell(a.PCIe)
 		if len(a.Interconnects) == 0 && len(pcie) > 0 {
 			t.add(plain(a.Name), plain("pcie"), nil, nil, pcie, nil)
 		}
@@ -141,7 +144,7 @@ func linkTable(s *model.Snapshot) table {
 		case p.Up.Is(true):
 			state = styled(green, cmp.Or(spaced(p.LinkState), "up"))
 		}
-		t.add(plain(portName(p)), plain(string(p.Kind)), state, plain(say(p.Bandwidth, gigabits)), pcieCell(p.PCI.Link), plain(shortModel(p.Model)))
+		t.add(plain(portName(p)), plain(string(p.Kind)), state, plain(say(p.Bandwidth, gigabits)), pcieCell(p.PCIe), plain(shortModel(p.Model)))
 	}
 	return folded(t)
 }
@@ -172,7 +175,7 @@ func diskTable(s *model.Snapshot) table {
 		if name == string(d.Kind) {
 			name = ""
 		}
-		t.add(plain(d.Name), plain(spaced(d.Kind)), plain(say(d.Size, decimalBytes)), estimate(d.ReadBandwidth, d.Basis), pcieCell(d.PCI.Link), plain(name))
+		t.add(plain(d.Name), plain(spaced(d.Kind)), plain(say(d.Size, decimalBytes)), estimate(d.ReadBandwidth, d.Basis), pcieCell(d.PCIe), plain(name))
 	}
 	return folded(t)
 }

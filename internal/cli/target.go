@@ -15,7 +15,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/source"
-	"github.com/hwaccel-project/hwaccel/internal/survey"
+	"github.com/hwaccel-project/hwaccel/internal/source/all"
 )
 
 // options are the flags that say which machine is read.
@@ -88,7 +88,7 @@ func (o *options) target(cmd *cobra.Command) (*target, error) {
 	}
 
 	t.machine = source.Local(cfg.RootPath)
-	if o.root == "" || t.machine.Own {
+	if o.root == "" || t.machine.IsProcessRoot {
 		return t, nil
 	}
 	t.machine.TrustFS, t.machine.OS = false, "linux"
@@ -108,7 +108,7 @@ func (o *options) settings() (config.Config, error) {
 	if o.root != "" || o.replay != "" {
 		cfg.RootPath = ""
 	}
-	if err := cfg.Check(survey.SourceNames()); err != nil {
+	if err := cfg.Check(all.Names()); err != nil {
 		return cfg, errors.Join(loadErr, fmt.Errorf("%s: %w", o.config, err))
 	}
 	if loadErr != nil {

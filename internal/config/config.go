@@ -14,11 +14,25 @@ type Config struct {
 	Requirements        map[string]Requirement `mapstructure:"requirements"`
 	Cloud               Cloud                  `mapstructure:"cloud"`
 	Workloads           Workloads              `mapstructure:"workloads"`
+	StateDirectory      string                 `mapstructure:"state_directory"`
+	StatusFile          string                 `mapstructure:"status_file"`
 
 	// Processes asks sources to list each accelerator's processes. It is no key:
 	// it follows from the metrics and look-ups that are switched on.
 	Processes bool `mapstructure:"-"`
+	// Detail is no key either: a command lowers it when it needs less.
+	Detail Detail `mapstructure:"-"`
 }
+
+// Detail says how much the sources read of each device.
+type Detail int
+
+// The levels of detail.
+const (
+	DetailAll Detail = iota
+	// DetailTopology is who the devices are, where they sit, and each port's state and rate.
+	DetailTopology
+)
 
 // Default returns the settings of an empty configuration.
 func Default() Config {

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/schema"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/points"
@@ -170,7 +171,7 @@ func TestShowOnAMixedMachine(t *testing.T) {
 		require.NoError(t, err)
 		return out
 	}
-	var snapshot model.Snapshot
+	var snapshot schema.Show
 	require.NoError(t, json.Unmarshal(show("--json"), &snapshot))
 	vendors, found := map[string]string{}, map[string]model.Fault{}
 	page := string(show())
@@ -179,7 +180,7 @@ func TestShowOnAMixedMachine(t *testing.T) {
 		for _, fault := range a.Faults {
 			found[a.Name] = fault
 		}
-		assert.Regexp(t, `(?m)^`+a.Name+` .* `+string(a.State), page)
+		assert.Regexp(t, `(?m)^`+a.Name+` .* `+a.State, page)
 	}
 	assert.Equal(t, mixedNames, vendors)
 	assert.Equal(t, faults, found)

@@ -1,32 +1,35 @@
 package health
 
 import (
+	"flag"
+	"fmt"
 	"os"
-	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-func matches(t *testing.T, file, pattern string) [][]string {
-	t.Helper()
-	text, err := os.ReadFile(file)
-	require.NoError(t, err)
-	found := regexp.MustCompile(pattern).FindAllStringSubmatch(string(text), -1)
-	require.NotEmpty(t, found, file)
-	return found
+var update = flag.Bool("update", false, "rewrite docs/faults.md")
+
+func faultsPage() string {
+	var b strings.Builder
+	b.WriteString("# Faults\n\n<!-- Generated from internal/health/catalog.go by go test ./internal/health -update. -->\n\n")
+	b.WriteString("Each reason that `hwaccel.fault` can have. [Health](health.md) says how verdicts are given.\n\n")
+	b.WriteString("| Reason | State | Means | What to do | Clears |\n|---|---|---|---|---|\n")
+	for _, e := range Catalog() {
+		fmt.Fprintf(&b, "| `%s` | %s | %s | %s | %s |\n", e.Reason, e.State, e.Meaning, e.Action, e.Clears)
+	}
+	return b.String()
 }
 
-func TestManualListsEveryFaultWithItsState(t *testing.T) {
-	var declared, documented []string
-	for _, m := range matches(t, "../model/health.go", `Fault = "(\w+)"`) {
-		declared = append(declared, m[1]+": "+string(StateOf(model.Fault(m[1]))))
+func TestManualListsTheCatalog(t *testing.T) {
+	const page = "../../docs/faults.md"
+	if *update {
+		require.NoError(t, os.WriteFile(page, []byte(faultsPage()), 0o644))
 	}
-	for _, m := range matches(t, "../../docs/health.md", "(?m)^\\| `(\\w+)` \\| (\\w+) \\|") {
-		documented = append(documented, m[1]+": "+m[2])
-	}
-	assert.ElementsMatch(t, declared, documented)
+	written, err := os.ReadFile(page)
+	require.NoError(t, err)
+	assert.Equal(t, faultsPage(), string(written), "run go test ./internal/health -update")
 }

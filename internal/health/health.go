@@ -1,57 +1,114 @@
-// Package health turns readings into verdicts. Its functions are pure: what
-// they need of the past is handed to them.
+// Package health holds the catalog of faults, and turns readings and history
+// into verdicts. Its functions are pure.
 package health
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// severities gives the state that each fault leads to. The rest lead to degraded.
-var severities = map[model.Fault]model.State{
-	model.FaultLost:          model.StateFailed,
-	model.FaultUnresponsive:  model.StateFailed,
-	model.FaultResetRequired: model.StateFailed,
-	model.FaultRemapFailed:   model.StateFailed,
-	model.FaultDriverFailed:  model.StateFailed,
-	model.FaultRemapPending:  model.StatePredictedFailure,
+// Evaluate gives each device its verdict.
+func Evaluate(inv *model.Inventory, now time.Time) {
+	most := mostLinks(inv.Accelerators)
+	for i := range inv.Accelerators {
+		a := &inv.Accelerators[i]
+		e := newEvaluation(&a.Condition, now)
+		e.accelerator(a, most)
+		e.conclude(!a.Status.Unknown())
+	}
+	for i := range inv.Ports {
+		p := &inv.Ports[i]
+		e := newEvaluation(&p.Condition, now)
+		e.port(p)
+		e.conclude(p.Up.Known())
+	}
+	for i := range inv.Switches {
+		newEvaluation(&inv.Switches[i].Condition, now).conclude(!inv.Switches[i].Status.Unknown())
+	}
+	for i := range inv.Drivers {
+		d := &inv.Drivers[i]
+		e := &evaluation{device: &d.Condition, now: now}
+		e.check(model.FaultDriverUnresponsive, model.When(d.Status.Unreachable(), !d.Status.Unknown()), "%s", d.Cause)
+		e.conclude(!d.Status.Unknown())
+	}
+}
+
+// evaluation gathers one device's faults. A fault that no check decides stays as
+// it was, since unknown neither raises nor clears.
+type evaluation struct {
+	device  *model.Condition
+	now     time.Time
+	raised  []model.ActiveFault
+	cleared []model.Fault
+}
+
+// newEvaluation starts with the faults that follow from the status.
+func newEvaluation(device *model.Condition, now time.Time) *evaluation {
+	e := &evaluation{device: device, now: now}
+	if status := device.Status; !status.Unknown() {
+		e.check(model.FaultLost, model.Some(status == model.StatusLost), "%s", cmp.Or(device.Cause, "its driver says that it is gone"))
+		e.check(model.FaultUnresponsive, model.Some(status == model.StatusUnresponsive), "%s", cmp.Or(device.Cause, "it gives no readings"))
+	}
+	return e
+}
+
+// check raises a fault that is present, and clears one that is known to be absent.
+// One check that raises outweighs any that clear.
+func (e *evaluation) check(reason model.Fault, present model.Opt[bool], evidence string, args ...any) {
+	switch {
+	case present.Is(false):
+		e.cleared = append(e.cleared, reason)
+	case present.Is(true) && indexOf(e.raised, reason) < 0:
+		fault := model.ActiveFault{Reason: reason, Evidence: fmt.Sprintf(evidence, args...), Since: e.now}
+		if i := indexOf(e.device.History.Faults, reason); i >= 0 {
+			fault.Since = e.device.History.Faults[i].Since
+		}
+		e.raised = append(e.raised, fault)
+	}
 }
 
 var bestFirst = []model.State{model.StateOK, model.StateDegraded, model.StatePredictedFailure, model.StateFailed}
 
-// StateOf returns the state that a fault leads to.
-func StateOf(f model.Fault) model.State {
-	if state, ok := severities[f]; ok {
-		return state
-	}
-	return model.StateDegraded
-}
+// Compare orders states from best to worst.
+func Compare(a, b model.State) int { return slices.Index(bestFirst, a) - slices.Index(bestFirst, b) }
 
-type findings []model.Fault
-
-func (f *findings) add(fault model.Fault, found bool) {
-	if found {
-		*f = append(*f, fault)
-	}
-}
-
-// verdict is the worst of the faults' states.
-func (f findings) verdict() model.Health {
-	slices.Sort(f)
-	h := model.Health{State: model.StateOK, Faults: slices.Compact(f)}
-	for _, fault := range h.Faults {
-		if state := StateOf(fault); slices.Index(bestFirst, state) > slices.Index(bestFirst, h.State) {
-			h.State = state
+// conclude sets the verdict, which is the worst of the faults' states. Without
+// a fault the device is ok if it was observed, and otherwise has no verdict.
+func (e *evaluation) conclude(observed bool) {
+	faults := e.raised
+	for _, past := range e.device.History.Faults {
+		// A stored fault may be one that only a later release knows.
+		if _, known := Lookup(past.Reason); known && indexOf(faults, past.Reason) < 0 && !slices.Contains(e.cleared, past.Reason) {
+			faults = append(faults, past)
 		}
 	}
-	return h
+	if len(faults) == 0 && !observed && len(e.device.History.Faults) == 0 {
+		return
+	}
+	slices.SortFunc(faults, func(a, b model.ActiveFault) int { return cmp.Compare(a.Reason, b.Reason) })
+	verdict := model.Health{State: model.StateOK, Faults: faults}
+	for _, fault := range faults {
+		entry, _ := Lookup(fault.Reason)
+		if state := cmp.Or(entry.State, model.StateDegraded); Compare(state, verdict.State) > 0 {
+			verdict.State = state
+		}
+	}
+	e.device.Health = verdict
 }
 
-// narrow ignores the generation, which every idle link lowers.
-func narrow(link model.PCIeLink) bool {
-	width, known := link.Width.Get()
-	return known && link.MaxWidth.If(func(most int64) bool { return width < most }).Known()
+func indexOf(faults []model.ActiveFault, reason model.Fault) int {
+	return slices.IndexFunc(faults, func(f model.ActiveFault) bool { return f.Reason == reason })
+}
+
+// pcieWidth ignores the generation, which every idle link lowers.
+func (e *evaluation) pcieWidth(link model.PCIeLink, exempt bool) {
+	width, hasWidth := link.Width.Get()
+	most, hasMost := link.MaxWidth.Get()
+	e.check(model.FaultPCIeWidth, model.When(width < most && !exempt, hasWidth && hasMost || exempt), "the PCIe link has %d of %d lanes", width, most)
 }
 
 func above0(count model.Opt[int64]) bool { return count.If(model.Positive).Known() }

@@ -7,14 +7,27 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/state"
 )
 
 func n(v int64) model.Opt[int64] { return model.Some(v) }
 
 var yes, no = model.Some(true), model.Some(false)
 
-func verdict(state model.State, faults ...model.Fault) model.Health {
-	return model.Health{State: state, Faults: faults}
+type outcome struct {
+	state  model.State
+	faults []model.Fault
+}
+
+func verdict(state model.State, faults ...model.Fault) outcome { return outcome{state, faults} }
+
+func verdicts(accelerators ...model.Accelerator) (all []outcome) {
+	inv := model.Inventory{Accelerators: accelerators}
+	Evaluate(&inv, time.Unix(1e9, 0))
+	for _, a := range inv.Accelerators {
+		all = append(all, outcome{a.State, a.Reasons()})
+	}
+	return all
 }
 
 var ok = verdict(model.StateOK)
@@ -28,8 +41,10 @@ func TestAcceleratorOnItsOwn(t *testing.T) {
 		readings readings
 		link     model.PCIeLink
 		declared []model.Fault
-		want     model.Health
+		status   model.Status
+		want     outcome
 	}{
+		"late":                  {status: model.StatusLate},
 		"nothing known":         {want: ok},
 		"idle at generation 1":  {link: model.PCIeLink{Generation: n(1), MaxGeneration: n(5), Width: n(16), MaxWidth: n(16)}, want: ok},
 		"half width":            {link: model.PCIeLink{Width: n(8), MaxWidth: n(16)}, want: verdict(model.StateDegraded, model.FaultPCIeWidth)},
@@ -47,10 +62,11 @@ func TestAcceleratorOnItsOwn(t *testing.T) {
 		"fabric manager down":   {readings: readings{Fabric: model.FabricInProgress}, want: verdict(model.StateDegraded, model.FaultFabric)},
 		"drain peers":           {readings: readings{Recovery: model.RecoveryDrainPeers}, want: verdict(model.StateDegraded, model.FaultDriverDegraded)},
 		"reset asked for twice": {readings: readings{Recovery: model.RecoveryReset}, declared: []model.Fault{model.FaultResetRequired}, want: verdict(model.StateFailed, model.FaultResetRequired)},
-		"lost":                  {declared: []model.Fault{model.FaultLost}, want: verdict(model.StateFailed, model.FaultLost)},
+		"lost":                  {status: model.StatusLost, want: verdict(model.StateFailed, model.FaultLost)},
 	} {
-		a := model.Accelerator{Readings: tc.readings, PCI: model.PCI{Link: tc.link}, Health: model.Health{Faults: tc.declared}}
-		assert.Equal(t, tc.want, Accelerators([]model.Accelerator{a})[0], name)
+		a := model.Accelerator{Readings: tc.readings}
+		a.PCIe, a.DriverFaults, a.Status, a.History.Recovery = tc.link, tc.declared, tc.status, a.Recovery
+		assert.Equal(t, tc.want, verdicts(a)[0], name)
 	}
 }
 
@@ -66,7 +82,7 @@ func gpu(product string, up, asleep int) model.Accelerator {
 			links.Links[i].State = model.LinkDown
 		}
 	}
-	return model.Accelerator{Identity: model.Identity{Model: product}, Readings: model.Readings{Interconnects: []model.Interconnect{links}}}
+	return model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Identity: model.Identity{Model: product}}, Readings: model.Readings{Interconnects: []model.Interconnect{links}}}
 }
 
 func TestLinksAgainstSiblings(t *testing.T) {
@@ -77,7 +93,7 @@ func TestLinksAgainstSiblings(t *testing.T) {
 	unread.Interconnects[0].Links[17].State = ""
 	for name, tc := range map[string]struct {
 		sibling, device model.Accelerator
-		want            model.Health
+		want            outcome
 	}{
 		"one link short":       {gpu("H100", 18, 0), gpu("H100", 17, 0), down},
 		"no link at all":       {gpu("B200", 18, 0), gpu("B200", 0, 0), down},
@@ -88,42 +104,50 @@ func TestLinksAgainstSiblings(t *testing.T) {
 		"switched off for MIG": {gpu("H100", 18, 0), sliced, ok},
 		"a state is unknown":   {gpu("H100", 18, 0), unread, ok},
 	} {
-		assert.Equal(t, []model.Health{ok, tc.want}, Accelerators([]model.Accelerator{tc.sibling, tc.device}), name)
+		assert.Equal(t, []outcome{ok, tc.want}, verdicts(tc.sibling, tc.device), name)
 	}
 }
 
 func TestPort(t *testing.T) {
 	down := verdict(model.StateDegraded, model.FaultPortDown)
 	flapping := verdict(model.StateDegraded, model.FaultPortFlapping)
-	port := func(up model.Opt[bool], downs int64) model.Port { return model.Port{Up: up, Downs: n(downs)} }
+	port := func(up model.Opt[bool], downs int64) model.Port {
+		return model.Port{PortReadings: model.PortReadings{Up: up, Downs: n(downs)}}
+	}
 	for name, tc := range map[string]struct {
 		readings []model.Port // one a minute
-		want     model.Health
+		want     outcome
 	}{
 		"up":                       {[]model.Port{port(yes, 0)}, ok},
 		"never cabled":             {[]model.Port{port(no, 0), port(no, 0)}, ok},
-		"state unknown":            {[]model.Port{{}}, model.Health{}},
+		"state unknown":            {[]model.Port{{}}, outcome{}},
 		"went down":                {[]model.Port{port(yes, 0), port(no, 0)}, down},
 		"went down, counted late":  {[]model.Port{port(yes, 0), port(no, 0), port(no, 1)}, down},
 		"went down before us":      {[]model.Port{port(no, 1)}, down},
-		"carried data before us":   {[]model.Port{{Up: no, Flow: model.Flow{ReceivedBytes: n(5)}}}, down},
-		"cabled, but not active":   {[]model.Port{{Up: no, PhysicalState: model.PhysicalLinkUp}}, down},
-		"idle management port":     {[]model.Port{{Up: no, Management: true, PhysicalState: model.PhysicalLinkUp}}, ok},
+		"carried data before us":   {[]model.Port{{PortReadings: model.PortReadings{Up: no, LinkStats: model.LinkStats{ReceivedBytes: n(5)}}}}, down},
+		"cabled, but not active":   {[]model.Port{{PortReadings: model.PortReadings{Up: no, PhysicalState: model.PhysicalLinkUp}}}, down},
+		"idle management port":     {[]model.Port{{PortReadings: model.PortReadings{Up: no, PhysicalState: model.PhysicalLinkUp}, PortInfo: model.PortInfo{Management: true}}}, ok},
 		"came back":                {[]model.Port{port(yes, 0), port(no, 1), port(yes, 1)}, ok},
 		"flapped long ago":         {[]model.Port{port(yes, 200), port(yes, 200)}, ok},
 		"flapped between readings": {[]model.Port{port(yes, 3), port(yes, 5)}, flapping},
 		"flaps at the ceiling":     {[]model.Port{port(yes, 255), port(no, 255), port(yes, 255), port(no, 255), port(yes, 255)}, flapping},
 		"counter cleared":          {[]model.Port{port(yes, 9), port(yes, 0)}, ok},
-		"narrow slot":              {[]model.Port{{Up: yes, PCI: model.PCI{Link: model.PCIeLink{Width: n(8), MaxWidth: n(16)}}}}, verdict(model.StateDegraded, model.FaultPCIeWidth)},
+		"narrow slot":              {[]model.Port{{PortReadings: model.PortReadings{Up: yes, PCIe: model.PCIeLink{Width: n(8), MaxWidth: n(16)}}}}, verdict(model.StateDegraded, model.FaultPCIeWidth)},
 	} {
-		var history PortHistory
-		now := time.Unix(1e9, 0)
-		for i := range tc.readings {
-			now = now.Add(time.Minute)
-			history, _ = history.Next(&tc.readings[i], now)
+		tracker, now := state.NewTracker(state.State{}), time.Unix(1e9, 0)
+		read := func(p model.Port, after time.Duration) model.Health {
+			p.ID, now = "mlx5_0:1", now.Add(after)
+			inv := model.Inventory{Ports: []model.Port{p}}
+			tracker.Restore(&inv, state.Scrape{Time: now})
+			Evaluate(&inv, now)
+			tracker.Commit(&inv, now)
+			return inv.Ports[0].Health
 		}
-		last := &tc.readings[len(tc.readings)-1]
-		assert.Equal(t, tc.want, Port(last, history, now), name)
-		assert.False(t, Port(last, history, now.Add(FlapWindow)).Has(model.FaultPortFlapping), "%s: flapping clears", name)
+		var got model.Health
+		for _, p := range tc.readings {
+			got = read(p, time.Minute)
+		}
+		assert.Equal(t, tc.want, outcome{got.State, got.Reasons()}, name)
+		assert.False(t, read(tc.readings[len(tc.readings)-1], flapWindow).Has(model.FaultPortFlapping), "%s: flapping clears", name)
 	}
 }

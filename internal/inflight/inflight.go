@@ -9,8 +9,14 @@ import (
 	"sync"
 )
 
-// ErrLate marks a call that missed its deadline, or whose predecessor is still running.
-var ErrLate = errors.New("no answer before the deadline")
+var (
+	// ErrLate marks a call that missed its deadline, or whose predecessor is still running.
+	ErrLate = errors.New("no answer before the deadline")
+	// ErrStuck marks a late call that has run for [StuckAfter]. It is also an [ErrLate].
+	ErrStuck = fmt.Errorf("%w", ErrLate)
+	// ErrPanic marks a call that panicked.
+	ErrPanic = errors.New("panic")
+)
 
 // Result is the outcome of one call.
 type Result[T any] struct {
@@ -22,7 +28,7 @@ type Result[T any] struct {
 // Gate allows one call at a time for each key. Its zero value is ready to use.
 type Gate struct {
 	mu   sync.Mutex
-	busy map[string]bool
+	busy map[string]*stopwatch
 }
 
 // Each calls read for every key, side by side, and returns the results in the
@@ -37,9 +43,11 @@ func Each[T any](ctx context.Context, g *Gate, keys []string, read func(key stri
 	results := make([]Result[T], len(keys))
 	answers := make(chan answer, len(keys))
 	running := 0
+	watch := startStopwatch(StuckAfter(ctx))
+	defer watch.release()
 	for i, key := range keys {
 		results[i] = Result[T]{Key: key, Err: ErrLate}
-		if !g.enter(key) {
+		if !g.enter(key, watch) {
 			continue
 		}
 		running++
@@ -49,17 +57,21 @@ func Each[T any](ctx context.Context, g *Gate, keys []string, read func(key stri
 			answers <- answer{i, result}
 		}()
 	}
-	for ; running > 0; running-- {
+	for ; running > 0 && ctx.Err() == nil; running-- {
 		select {
 		case a := <-answers:
 			results[a.index] = a.Result
 		case <-ctx.Done():
-			// Answers that came in time still count.
-			for range len(answers) {
-				a := <-answers
-				results[a.index] = a.Result
-			}
-			return results
+		}
+	}
+	// Answers that came in time still count.
+	for range len(answers) {
+		a := <-answers
+		results[a.index] = a.Result
+	}
+	for i := range results {
+		if errors.Is(results[i].Err, ErrLate) && g.stuck(results[i].Key) {
+			results[i].Err = ErrStuck
 		}
 	}
 	return results
@@ -75,28 +87,36 @@ func call[T any](key string, read func(string) (T, error)) (result Result[T]) {
 	result.Key = key
 	defer func() {
 		if p := recover(); p != nil {
-			result.Err = fmt.Errorf("panic: %v", p)
+			result.Err = fmt.Errorf("%w: %v", ErrPanic, p)
 		}
 	}()
 	result.Value, result.Err = read(key)
 	return result
 }
 
-func (g *Gate) enter(key string) bool {
+func (g *Gate) enter(key string, watch *stopwatch) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.busy[key] {
+	if g.busy[key] != nil {
 		return false
 	}
 	if g.busy == nil {
-		g.busy = map[string]bool{}
+		g.busy = map[string]*stopwatch{}
 	}
-	g.busy[key] = true
+	watch.retain()
+	g.busy[key] = watch
 	return true
 }
 
 func (g *Gate) leave(key string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.busy[key].release()
 	delete(g.busy, key)
+}
+
+func (g *Gate) stuck(key string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.busy[key] != nil && g.busy[key].expired()
 }

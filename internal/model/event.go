@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // DriverErrorKind is the family of a driver's error code.
 type DriverErrorKind string
@@ -11,15 +14,29 @@ const (
 	SXid DriverErrorKind = "sxid"
 )
 
-// DriverError is one sighting of an error that a driver announced. Two sources
-// may see the same error; the survey counts it once.
+// Label names one code as NVIDIA does: Xid 79.
+func (k DriverErrorKind) Label(code int64) string {
+	if k == SXid {
+		return fmt.Sprint("SXid ", code)
+	}
+	return fmt.Sprint("Xid ", code)
+}
+
+// DriverError is an error that a driver announced. Two sources may see the
+// same error, which is counted once.
 type DriverError struct {
-	Time time.Time       `json:"time"`
-	Kind DriverErrorKind `json:"kind"`
-	Code int64           `json:"code"`
+	Time time.Time
+	Kind DriverErrorKind
+	Code int64
 	// Device is the device's PCI address, else its id.
-	Device string `json:"device"`
-	Text   string `json:"text,omitempty"` // the driver's own words
+	Device string
+	Text   string // the driver's own words
+	// Source names the source that saw it.
+	Source string
+	// Sequence is the number of its record in the kernel log.
+	Sequence Opt[uint64]
+	// Repeats counts the earlier errors that were folded into this one.
+	Repeats int64
 }
 
 // Blame says what usually causes a driver error.
@@ -35,12 +52,12 @@ const (
 
 // DriverErrorTotal counts one code on one device.
 type DriverErrorTotal struct {
-	Device Identity        `json:"device"`
-	Kind   DriverErrorKind `json:"kind"`
-	Code   int64           `json:"code"`
-	Blame  Blame           `json:"blame"`
-	Count  int64           `json:"count"`
-	Last   time.Time       `json:"last_time"`
+	Device Identity
+	Kind   DriverErrorKind
+	Code   int64
+	Blame  Blame
+	Count  int64
+	Last   time.Time
 }
 
 // EventName is the sort of thing that happened.

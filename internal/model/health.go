@@ -1,21 +1,37 @@
 package model
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // Health is the verdict on a device.
 type Health struct {
-	// State is set by the survey. It is empty when nothing is known either way.
-	State State `json:"state,omitempty"`
-	// Faults say why State is not ok. A source adds those that its driver
-	// declares; the survey adds those that follow from the readings.
-	Faults []Fault `json:"faults,omitempty"`
+	// State is empty when nothing is known either way.
+	State State
+	// Faults say why State is not ok, in the order of their reasons.
+	Faults []ActiveFault
+}
+
+// ActiveFault is a fault that a device has now.
+type ActiveFault struct {
+	Reason Fault
+	// Evidence says what was seen, and what it was compared with.
+	Evidence string
+	Since    time.Time
 }
 
 // Has reports whether f is among the faults.
-func (h Health) Has(f Fault) bool { return slices.Contains(h.Faults, f) }
+func (h Health) Has(f Fault) bool { return slices.Contains(h.Reasons(), f) }
 
-// Unreachable reports whether the device gave no answer at all.
-func (h Health) Unreachable() bool { return h.Has(FaultLost) || h.Has(FaultUnresponsive) }
+// Reasons returns the reason of each fault.
+func (h Health) Reasons() []Fault {
+	var reasons []Fault
+	for _, fault := range h.Faults {
+		reasons = append(reasons, fault.Reason)
+	}
+	return reasons
+}
 
 // State is the one-word verdict on a device.
 type State string
@@ -31,29 +47,30 @@ const (
 // Fault is a reason for a verdict other than ok.
 type Fault string
 
-// The faults. docs/health.md gives the meaning of each, and what to do.
+// The faults. Package health has the catalog that explains them.
 const (
-	FaultLost             Fault = "lost"
-	FaultUnresponsive     Fault = "unresponsive"
-	FaultResetRequired    Fault = "reset_required"
-	FaultRemapFailed      Fault = "remap_failed"
-	FaultDriverFailed     Fault = "driver_reports_failure"
-	FaultRemapPending     Fault = "remap_pending"
-	FaultUncorrected      Fault = "uncorrected_errors"
-	FaultDriverDegraded   Fault = "driver_reports_fault"
-	FaultPCIeWidth        Fault = "pcie_width"
-	FaultLinksDown        Fault = "links_down"
-	FaultFabric           Fault = "fabric_unhealthy"
-	FaultHardwareSlowdown Fault = "hardware_slowdown"
-	FaultPortDown         Fault = "port_down"
-	FaultPortFlapping     Fault = "port_flapping"
+	FaultLost               Fault = "lost"
+	FaultUnresponsive       Fault = "unresponsive"
+	FaultDriverUnresponsive Fault = "driver_unresponsive"
+	FaultResetRequired      Fault = "reset_required"
+	FaultRemapFailed        Fault = "remap_failed"
+	FaultDriverFailed       Fault = "driver_reports_failure"
+	FaultRemapPending       Fault = "remap_pending"
+	FaultUncorrected        Fault = "uncorrected_errors"
+	FaultDriverDegraded     Fault = "driver_reports_fault"
+	FaultPCIeWidth          Fault = "pcie_width"
+	FaultLinksDown          Fault = "links_down"
+	FaultFabric             Fault = "fabric_unhealthy"
+	FaultHardwareSlowdown   Fault = "hardware_slowdown"
+	FaultPortDown           Fault = "port_down"
+	FaultPortFlapping       Fault = "port_flapping"
 )
 
 // ErrorCount is a running total of errors in one part of a device.
 type ErrorCount struct {
-	Source string `json:"source"` // SourceMemory, or the vendor's name for a block
-	Type   string `json:"type"`   // Corrected, Uncorrected, or a counter's name
-	Count  int64  `json:"count"`
+	Source string // SourceMemory, or the vendor's name for a block
+	Type   string // Corrected, Uncorrected, or a counter's name
+	Count  int64
 }
 
 // The sources and types of error that every vendor shares.
@@ -76,11 +93,11 @@ const (
 
 // MemoryRepair counts the memory taken out of use, by the error that caused it.
 type MemoryRepair struct {
-	Method      RepairMethod `json:"method"`
-	Corrected   Opt[int64]   `json:"corrected,omitzero"`
-	Uncorrected Opt[int64]   `json:"uncorrected,omitzero"`
-	Pending     Opt[bool]    `json:"pending,omitzero"` // takes effect at the next reset
-	Failed      Opt[bool]    `json:"failed,omitzero"`  // there was nothing left to repair with
+	Method      RepairMethod
+	Corrected   Opt[int64]
+	Uncorrected Opt[int64]
+	Pending     Opt[bool] // takes effect at the next reset
+	Failed      Opt[bool] // there was nothing left to repair with
 }
 
 // FabricState says how far a GPU has joined its switched fabric.

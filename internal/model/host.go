@@ -2,8 +2,8 @@ package model
 
 // HostMemory is the machine's main memory.
 type HostMemory struct {
-	Total     Opt[int64] `json:"total_bytes,omitzero"`
-	Available Opt[int64] `json:"available_bytes,omitzero"`
+	Total     Opt[int64]
+	Available Opt[int64]
 }
 
 // DiskKind is the technology of a disk.
@@ -22,61 +22,75 @@ const (
 
 // Disk is one physical disk.
 type Disk struct {
+	DiskInfo
+	DiskReadings
+	Condition
+}
+
+// DiskInfo is what stays true of a disk while it gives no readings.
+type DiskInfo struct {
 	Identity
-	Kind         DiskKind     `json:"kind"`
-	Size         Opt[int64]   `json:"size_bytes,omitzero"`
-	ReadBytes    Opt[int64]   `json:"read_bytes,omitzero"`
-	WrittenBytes Opt[int64]   `json:"written_bytes,omitzero"`
-	Celsius      Opt[float64] `json:"celsius,omitzero"`
+	// WWID is the same on every path to one volume. It is empty where it cannot be trusted.
+	WWID string
+	Kind DiskKind
+	Size Opt[int64]
 	// ReadBandwidth is an estimate for sequential reads, and Basis its ground.
-	ReadBandwidth Opt[int64] `json:"read_bandwidth_bytes_per_second,omitzero"`
-	Basis         Basis      `json:"read_bandwidth_basis,omitempty"`
-	PCI           PCI        `json:"pci,omitzero"`
+	ReadBandwidth Opt[int64]
+	Basis         Basis
+	PCI           PCI
+}
+
+// DiskReadings is the part of a disk that is true of one moment only.
+type DiskReadings struct {
+	ReadBytes    Opt[int64]
+	WrittenBytes Opt[int64]
+	Celsius      Opt[float64]
+	PCIe         PCIeLink
 }
 
 // Dataset is a body of data that the operator has described.
 type Dataset struct {
-	Name  string `json:"name"`
-	Bytes int64  `json:"size_bytes"`
+	Name  string
+	Bytes int64
 	// IngestionSeconds is the time to read it from the fastest disk.
-	IngestionSeconds Opt[float64] `json:"ingestion_seconds,omitzero"`
+	IngestionSeconds Opt[float64]
 }
 
 // Environment is where the machine runs. Values follow the OpenTelemetry
 // semantic conventions.
 type Environment struct {
-	Host       Host       `json:"host,omitzero"`
-	Cloud      Cloud      `json:"cloud,omitzero"`
-	Container  Container  `json:"container,omitzero"`
-	Kubernetes Kubernetes `json:"kubernetes,omitzero"`
+	Host       Host
+	Cloud      Cloud
+	Container  Container
+	Kubernetes Kubernetes
 }
 
 // Host identifies the machine. In a cloud, ID and Type are the instance's.
 type Host struct {
-	Name string `json:"name,omitempty"`
-	ID   string `json:"id,omitempty"`
-	Type string `json:"type,omitempty"`
-	Arch string `json:"arch,omitempty"`
-	OS   string `json:"os,omitempty"`
+	Name string
+	ID   string
+	Type string
+	Arch string
+	OS   string
 }
 
 // Cloud is the machine's place in a cloud.
 type Cloud struct {
-	Provider string `json:"provider,omitempty"`
-	Platform string `json:"platform,omitempty"`
-	Region   string `json:"region,omitempty"`
-	Zone     string `json:"zone,omitempty"`
+	Provider string
+	Platform string
+	Region   string
+	Zone     string
 }
 
 // Container is the container whose files are read.
 type Container struct {
-	ID      string `json:"id,omitempty"`
-	Runtime string `json:"runtime,omitempty"`
+	ID      string
+	Runtime string
 }
 
 // Kubernetes is the node, and the pod whose files are read.
 type Kubernetes struct {
-	Node      string `json:"node,omitempty"`
-	Namespace string `json:"namespace,omitempty"`
-	Pod       string `json:"pod,omitempty"`
+	Node      string
+	Namespace string
+	Pod       string
 }

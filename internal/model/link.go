@@ -16,46 +16,58 @@ const (
 	NeuronLink LinkKind = "neuronlink"
 )
 
-// Flow is what a port or link can carry, and its running totals.
-type Flow struct {
+// LinkStats is what a port or link can carry, and its running totals.
+type LinkStats struct {
 	// Bandwidth is one direction's. It is unknown while the link is down.
-	Bandwidth       Opt[int64] `json:"bandwidth_bytes_per_second,omitzero"`
-	ReceivedBytes   Opt[int64] `json:"received_bytes,omitzero"`
-	SentBytes       Opt[int64] `json:"sent_bytes,omitzero"`
-	ReceivedPackets Opt[int64] `json:"received_packets,omitzero"`
-	SentPackets     Opt[int64] `json:"sent_packets,omitzero"`
-	Errors          []Counter  `json:"errors,omitempty"`
-	Congestion      []Counter  `json:"congestion,omitempty"`
+	Bandwidth       Opt[int64]
+	ReceivedBytes   Opt[int64]
+	SentBytes       Opt[int64]
+	ReceivedPackets Opt[int64]
+	SentPackets     Opt[int64]
+	Errors          []Counter
+	Congestion      []Counter
 }
 
 // Counter is a running total, under the name that its driver gives it.
 type Counter struct {
-	Name  string `json:"name"`
-	Count int64  `json:"count"`
+	Name  string
+	Count int64
 	// Saturated is set when it is stuck at its ceiling, and counts no more.
-	Saturated bool `json:"saturated,omitempty"`
+	Saturated bool
 }
 
 // Port is one port of an RDMA adapter.
 type Port struct {
-	Identity // mlx5_0:1, mlx5_0, and the adapter's model
-	Health
-	Kind      LinkKind `json:"kind,omitempty"`
-	Firmware  string   `json:"firmware_version,omitempty"`
-	Interface string   `json:"interface,omitempty"`
-	PCI       PCI      `json:"pci,omitzero"`
-	// Management is set on a port that manages switches, and carries no job's data.
-	Management bool `json:"management,omitempty"`
-	// Transient is set on a virtual function or a software device, whose removal is no fault.
-	Transient bool `json:"transient,omitempty"`
+	PortInfo
+	PortReadings
+	Condition
+}
 
-	Up Opt[bool] `json:"up,omitzero"`
+// PortInfo is what stays true of a port while it gives no readings.
+type PortInfo struct {
+	Identity // mlx5_0:1, mlx5_0, and the adapter's model
+	// Number is the port's number on its adapter, as the kernel spells it.
+	Number    string
+	Kind      LinkKind
+	Firmware  string
+	Interface string
+	PCI       PCI
+	// Management is set on a port that manages switches, and carries no job's data.
+	Management bool
+	// Virtual is set on a virtual function or a software device, whose removal is no fault.
+	Virtual bool
+}
+
+// PortReadings is the part of a port that is true of one moment only.
+type PortReadings struct {
+	Up Opt[bool]
 	// LinkState and PhysicalState are lower-case words: active, link_up.
-	LinkState     string `json:"link_state,omitempty"`
-	PhysicalState string `json:"physical_state,omitempty"`
+	LinkState     string
+	PhysicalState string
 	// Downs counts the times that the link went down.
-	Downs Opt[int64] `json:"downs,omitzero"`
-	Flow
+	Downs Opt[int64]
+	LinkStats
+	PCIe PCIeLink
 }
 
 // PhysicalLinkUp is the Port.PhysicalState of a port whose cable carries a signal.
@@ -63,13 +75,13 @@ const PhysicalLinkUp = "link_up"
 
 // Interconnect is all of one accelerator's links of one kind.
 type Interconnect struct {
-	Kind LinkKind `json:"kind"`
-	Peer string   `json:"peer,omitempty"` // what is at the far end: gpu, switch, cpu, tpu, npu
+	Kind LinkKind
+	Peer string // what is at the far end: gpu, switch, cpu, tpu, npu
 	// Basis is set when the bandwidth is not read from the device.
-	Basis Basis `json:"bandwidth_basis,omitempty"`
-	// Flow is the total. The survey fills what the source left unknown from Links.
-	Flow
-	Links []Link `json:"links,omitempty"`
+	Basis Basis
+	// LinkStats is the total. The survey fills what the source left unknown from Links.
+	LinkStats
+	Links []Link
 }
 
 // LinkState is the state of one of an accelerator's links.
@@ -84,10 +96,10 @@ const (
 
 // Link is one of an accelerator's links.
 type Link struct {
-	Number      int       `json:"number"`
-	State       LinkState `json:"state,omitempty"`
-	PeerAddress string    `json:"peer_pci_address,omitempty"`
-	Flow
+	Number      int
+	State       LinkState
+	PeerAddress string
+	LinkStats
 }
 
 // Usable reports whether the link would carry traffic now.
@@ -115,11 +127,17 @@ func (c Interconnect) Usable() Opt[int] {
 
 // Switch is an NVSwitch.
 type Switch struct {
-	Identity     // the PCI address, nvswitch0, and the PCI name
-	PCI      PCI `json:"pci,omitzero"`
+	SwitchInfo
+	Condition
 	// Up and Bandwidth follow from the accelerators' links that end here.
-	Up        Opt[bool]  `json:"up,omitzero"`
-	Bandwidth Opt[int64] `json:"bandwidth_bytes_per_second,omitzero"`
+	Up        Opt[bool]
+	Bandwidth Opt[int64]
+}
+
+// SwitchInfo is who an NVSwitch is.
+type SwitchInfo struct {
+	Identity // the PCI address, nvswitch0, and the PCI name
+	PCI      PCI
 }
 
 // Basis says where an estimate comes from.
@@ -133,23 +151,22 @@ const (
 	BasisConfigured Basis = "configured" // measured by the operator
 )
 
-// PCI is a device's place on the PCI bus, and the state of its link.
+// PCI is a device's place on the PCI bus.
 type PCI struct {
-	Address  string   `json:"address,omitempty"` // as in sysfs: 0000:1b:00.0
-	NUMANode Opt[int] `json:"numa_node,omitzero"`
+	Address  string // as in sysfs: 0000:1b:00.0
+	NUMANode Opt[int]
 	// Path leads from the root complex (pci0000:16) through each bridge to Address.
-	Path []string `json:"path,omitempty"`
-	Link PCIeLink `json:"link,omitzero"`
+	Path []string
 }
 
 // PCIeLink is the state of a PCI Express link. The maxima are those of device
 // and slot together.
 type PCIeLink struct {
-	Generation    Opt[int64] `json:"generation,omitzero"`
-	MaxGeneration Opt[int64] `json:"max_generation,omitzero"`
-	Width         Opt[int64] `json:"width,omitzero"`
-	MaxWidth      Opt[int64] `json:"max_width,omitzero"`
-	Replays       Opt[int64] `json:"replays,omitzero"`
-	Corrected     Opt[int64] `json:"corrected_errors,omitzero"`
-	Uncorrected   Opt[int64] `json:"uncorrected_errors,omitzero"`
+	Generation    Opt[int64]
+	MaxGeneration Opt[int64]
+	Width         Opt[int64]
+	MaxWidth      Opt[int64]
+	Replays       Opt[int64]
+	Corrected     Opt[int64]
+	Uncorrected   Opt[int64]
 }

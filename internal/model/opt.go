@@ -73,14 +73,14 @@ type Number interface {
 	~int | ~int32 | ~int64 | ~uint16 | ~uint32 | ~uint64 | ~float64
 }
 
-// Per divides a reading, to reach its base unit: Per(milliwatts, 1000).
-func Per[T Number](o Opt[T], divisor float64) Opt[float64] {
+// Div divides a reading, to reach its base unit: Div(milliwatts, 1000).
+func Div[T Number](o Opt[T], divisor float64) Opt[float64] {
 	return Map(o, func(v T) float64 { return float64(v) / divisor })
 }
 
-// Times multiplies a count, to reach its base unit: Times(sectors, 512).
+// Mul multiplies a count, to reach its base unit: Mul(sectors, 512).
 // A negative count or factor, or a product that does not fit, is unknown.
-func Times(o Opt[int64], factor int64) Opt[int64] {
+func Mul(o Opt[int64], factor int64) Opt[int64] {
 	const largest = 1<<63 - 1
 	return When(o.value*factor, o.known && o.value >= 0 && factor >= 0 && o.value <= largest/max(factor, 1))
 }

@@ -22,26 +22,31 @@ func TestUnknownIsNotZero(t *testing.T) {
 	assert.Zero(t, Some(0).If(Positive))
 	assert.Zero(t, Some(-1).If(NotNegative))
 	assert.Zero(t, unknown.If(NotNegative))
-	assert.Zero(t, Per(unknown, 1000))
-	assert.Equal(t, Some(1.5), Per(Some(1500), 1000))
+	assert.Zero(t, Div(unknown, 1000))
+	assert.Equal(t, Some(1.5), Div(Some(1500), 1000))
 }
 
 func TestTimesNeverWraps(t *testing.T) {
 	const most = math.MaxInt64 / 512
-	assert.Equal(t, Some[int64](most*512), Times(Some[int64](most), 512))
-	assert.Zero(t, Times(Some[int64](most+1), 512))
-	assert.Zero(t, Times(Some[int64](-1), 512))
-	assert.Zero(t, Times(Opt[int64]{}, 512))
-	assert.Zero(t, Times(Some[int64](1), -1))
-	assert.Equal(t, Some[int64](0), Times(Some[int64](1), 0))
+	assert.Equal(t, Some[int64](most*512), Mul(Some[int64](most), 512))
+	assert.Zero(t, Mul(Some[int64](most+1), 512))
+	assert.Zero(t, Mul(Some[int64](-1), 512))
+	assert.Zero(t, Mul(Opt[int64]{}, 512))
+	assert.Zero(t, Mul(Some[int64](1), -1))
+	assert.Equal(t, Some[int64](0), Mul(Some[int64](1), 0))
 }
 
 func TestJSONKeepsZeroAndLeavesOutUnknown(t *testing.T) {
-	memory := DeviceMemory{Used: Some[int64](0), Total: Some[int64](math.MaxInt64)}
+	type sizes struct {
+		Used     Opt[int64] `json:"used_bytes,omitzero"`
+		Reserved Opt[int64] `json:"reserved_bytes,omitzero"`
+		Total    Opt[int64] `json:"total_bytes,omitzero"`
+	}
+	memory := sizes{Used: Some[int64](0), Total: Some[int64](math.MaxInt64)}
 	data, err := json.Marshal(memory)
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"used_bytes":0,"total_bytes":9223372036854775807}`, string(data))
-	var back DeviceMemory
+	var back sizes
 	require.NoError(t, json.Unmarshal(data, &back))
 	assert.Equal(t, memory, back)
 

@@ -15,10 +15,10 @@ const (
 
 // Affinity pairs an accelerator or a NUMA node with one of its nearest ports.
 type Affinity struct {
-	Device    Identity  `json:"device"`
-	Port      string    `json:"port"` // a Port.ID
-	Path      PathClass `json:"path"`
-	Preferred bool      `json:"preferred"`
+	Device    Identity
+	Port      string // a Port.ID
+	Path      PathClass
+	Preferred bool
 }
 
 // Outcome is the answer to a requirement, or to one field of it.
@@ -33,39 +33,39 @@ const (
 
 // Assessment says whether the machine meets one named requirement.
 type Assessment struct {
-	Name    string    `json:"name"`
-	Overall Outcome   `json:"overall"`
-	Fields  []Finding `json:"fields"`
+	Name    string
+	Overall Outcome
+	Fields  []Finding
 }
 
 // Finding is the outcome of one field, with both sides in words.
 type Finding struct {
-	Field    string  `json:"field"`
-	Outcome  Outcome `json:"outcome"`
-	Required string  `json:"required,omitempty"` // empty when not asked for
-	Observed string  `json:"observed,omitempty"`
+	Field    string
+	Outcome  Outcome
+	Required string // empty when not asked for
+	Observed string
 }
 
 // Workload is a Kubernetes container or a Slurm job.
 type Workload struct {
-	Namespace string `json:"namespace,omitempty"`
-	Pod       string `json:"pod,omitempty"`
-	Container string `json:"container,omitempty"`
-	SlurmJob  string `json:"slurm_job,omitempty"`
+	Namespace string
+	Pod       string
+	Container string
+	SlurmJob  string
 }
 
 // Claim is a scheduler's word that a workload holds a device.
 type Claim struct {
 	// Resource and Device are the scheduler's names: nvidia.com/gpu, and a UUID,
 	// a PCI address or a device file.
-	Resource string   `json:"resource,omitempty"`
-	Device   string   `json:"device"`
-	Workload Workload `json:"workload"`
+	Resource string
+	Device   string
+	Workload Workload
 }
 
 // Assignment is a claim that was matched with an accelerator, a partition or a port.
 type Assignment struct {
-	Device   Identity `json:"device"`
-	Parent   string   `json:"parent,omitempty"` // for a partition, its accelerator's id
-	Workload Workload `json:"workload"`
+	Device   Identity
+	Parent   string // for a partition, its accelerator's id
+	Workload Workload
 }

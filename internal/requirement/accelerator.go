@@ -41,7 +41,7 @@ func memory(required config.Size, host model.HostMemory) test {
 		if a.Memory.Shared {
 			return a.Memory.Total.Or(host.Total)
 		}
-		return a.Memory.Total
+		return a.Memory.Total.Or(a.MemorySize)
 	}
 	t := test{field: "memory"}
 	if required <= 0 {

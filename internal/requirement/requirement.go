@@ -78,8 +78,10 @@ func (t tally) outcome(needed int) model.Outcome {
 
 // pool is the accelerators that a job could use.
 type pool struct {
-	needed              int
-	working             []*model.Accelerator
+	needed  int
+	working []*model.Accelerator
+	// late holds those that gave no answer this time, through no fault of theirs.
+	late                []*model.Accelerator
 	failed, unmonitored int
 	silent              []string // vendors
 }
@@ -91,15 +93,21 @@ func newPool(r config.Requirement, s *model.Snapshot) pool {
 	}
 	for i := range s.Accelerators {
 		switch a := &s.Accelerators[i]; {
-		case a.Hidden || slices.Contains(p.silent, a.Vendor):
+		case a.Hidden || a.Status == model.StatusDenied:
 		case a.State == model.StateFailed:
 			p.failed++
+		case a.Status.Unknown():
+			p.late = append(p.late, a)
 		default:
 			p.working = append(p.working, a)
 		}
 	}
 	for _, u := range s.Unmonitored {
-		if !slices.Contains(p.silent, u.Vendor) {
+		switch {
+		case slices.Contains(p.silent, u.Vendor):
+		case u.Reason == model.DriverSilent || u.Reason == model.Released:
+			p.silent = append(slices.Clip(p.silent), u.Vendor)
+		default:
 			p.unmonitored++
 		}
 	}
@@ -119,9 +127,12 @@ func (p pool) tally(tests ...test) tally {
 	for _, a := range p.working {
 		t.add(judge(a))
 	}
+	for _, a := range p.late {
+		t.add(worse(judge(a), model.Unknown))
+	}
 	// Of a silent driver's devices we know the vendor, and nothing else.
 	t.unseen = slices.ContainsFunc(p.silent, func(vendor string) bool {
-		return judge(&model.Accelerator{Vendor: vendor}) != model.Unsatisfied
+		return judge(&model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Vendor: vendor}}) != model.Unsatisfied
 	})
 	return t
 }
@@ -130,6 +141,9 @@ func (p pool) count() model.Finding {
 	observed := []string{strconv.Itoa(len(p.working))}
 	if p.failed > 0 {
 		observed = append(observed, fmt.Sprintf("%d more failed", p.failed))
+	}
+	if len(p.late) > 0 {
+		observed = append(observed, fmt.Sprintf("%d more did not answer in time", len(p.late)))
 	}
 	if p.unmonitored > 0 {
 		observed = append(observed, fmt.Sprintf("%d more on the bus but not usable", p.unmonitored))

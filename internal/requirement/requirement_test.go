@@ -20,7 +20,7 @@ const (
 )
 
 func card(vendor, name, architecture, backend string, bytes int64, major, minor int) model.Accelerator {
-	a := model.Accelerator{Vendor: vendor, Architecture: architecture, Backend: backend}
+	a := model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Vendor: vendor, Architecture: architecture, Backend: backend}}
 	a.Model, a.Memory.Total = name, model.When(bytes, bytes > 0)
 	a.ComputeCapability = model.When(model.Capability{Major: major, Minor: minor}, major > 0)
 	return a
@@ -77,7 +77,7 @@ func TestAccelerators(t *testing.T) {
 		{need{Count: new(2)}, machine(h100, inState(h100, model.StateDegraded)), "count", yes, "2"},
 		{need{Count: new(2)}, machine(h100, inState(h100, model.StateFailed)), "count", no, "1; 1 more failed"},
 		{need{Count: new(2)}, passedThrough, "count", no, "1; 1 more on the bus but not usable"},
-		{need{}, silent(machine(inState(h100, model.StateFailed))), "count", maybe, "0; the nvidia driver does not answer"},
+		{need{}, silent(machine(inState(h100, model.StateFailed))), "count", maybe, "0; 1 more failed; the nvidia driver does not answer"},
 		{need{Memory: 80e9}, machine(h100), "memory", yes, "1 × 85.5 GB"},
 		{need{Memory: 80 << 30}, machine(h100), "memory", no, "1 × 79.6 GiB"},
 		{need{Memory: 80 << 30}, machine(a100), "memory", yes, "1 × 80 GiB"},
@@ -127,7 +127,7 @@ func TestFieldsThatAreNotAskedForAreSatisfied(t *testing.T) {
 }
 
 func port(up model.Opt[bool], gigabits int64) model.Port {
-	return model.Port{Up: up, Flow: model.Flow{Bandwidth: model.When(gigabits*1e9/8, gigabits > 0)}}
+	return model.Port{PortReadings: model.PortReadings{Up: up, LinkStats: model.LinkStats{Bandwidth: model.When(gigabits*1e9/8, gigabits > 0)}}}
 }
 
 func TestNode(t *testing.T) {

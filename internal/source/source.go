@@ -13,6 +13,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
+	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
@@ -40,40 +41,61 @@ type Source interface {
 	Read(ctx context.Context) (Report, error)
 }
 
-// Follower is a source that starts from the accelerators that the others found.
-type Follower interface {
-	Follow(ctx context.Context, accelerators []model.Accelerator) (Report, error)
+// Enricher is a source that starts from the accelerators that the others found.
+type Enricher interface {
+	Enrich(ctx context.Context, accelerators []model.Accelerator) (Report, error)
+}
+
+// Entry is a source, and what the survey must know about it.
+type Entry struct {
+	Name string
+	// One of Source and Enricher is set.
+	Source   Source
+	Enricher Enricher
+	// Vendor is set on a source of accelerators, and Ports on one of RDMA ports.
+	// While it fails, those are unknown rather than absent.
+	Vendor string
+	Ports  bool
+	// SelfNumbered is set where users know the accelerators by the driver's index.
+	SelfNumbered bool
+	// HasDriverErrors is set where the driver announces errors by code.
+	HasDriverErrors bool
+	// Live is set on a source that talks to a library, socket or stream, and so
+	// cannot be replayed from files.
+	Live bool
 }
 
 // Report is what a source saw in one read. The survey takes it over and changes
 // it, so it shares no slice with the source's own state.
 //
-// A device that is there but gives no answer is listed with its id or its PCI
-// address, and the fault lost or unresponsive. The survey restores the rest of
-// its identity, and also notices a device that is no longer listed.
+// A device that gives no readings is listed with its id or its PCI address, and
+// a status. Package state restores the rest of its identity, and also notices a
+// device that is no longer listed.
 type Report struct {
 	model.Inventory
-	// Accounted lists further PCI addresses that belong to the listed accelerators.
-	Accounted []string `json:"accounted,omitempty"`
-	// Withheld lists the PCI addresses of accelerators that we may no longer open. They are not lost.
-	Withheld []string `json:"withheld,omitempty"`
-	// Paused is set when the source holds off from its devices on purpose.
-	Paused       bool                `json:"paused,omitempty"`
-	DriverErrors []model.DriverError `json:"driver_errors,omitempty"` // new since the last read
-	Claims       []model.Claim       `json:"claims,omitempty"`
+	// SecondaryPCIAddresses lists further functions that belong to the listed accelerators.
+	SecondaryPCIAddresses []string
+	// Incomplete is set when the source may have more devices than it lists.
+	Incomplete bool
+	// SeesDriverErrors is set when the source would see a driver's error now.
+	SeesDriverErrors bool
+	Claims           []model.Claim
 
-	// Problems, Notes and Denied are repeated in every report while they last.
-	// The survey logs each once.
-	Problems []Problem `json:"problems,omitempty"`
-	Notes    []string  `json:"notes,omitempty"`
-	// Denied says what more privilege would add, and which: "Xid errors (CAP_SYSLOG)".
-	Denied []string `json:"denied,omitempty"`
+	// The rest is repeated in every report while it lasts, and becomes diagnostics.
+	Problems []Problem
+	Notes    []string
+	// Warnings say what the operator should do.
+	Warnings []string
+	// OrdinalCaveat says that the accelerators' ordinals rest on an assumption.
+	OrdinalCaveat string
+	// MissingPrivileges says what more privilege would add, and which: "Xid errors (CAP_SYSLOG)".
+	MissingPrivileges []string
 }
 
 // Problem is trouble that cost one device or one value.
 type Problem struct {
-	Subject string `json:"subject"` // the device or file; it tells problems apart
-	Cause   string `json:"cause"`
+	Subject string // the device or file; it tells problems apart
+	Cause   string
 }
 
 // Problem records trouble with a device or file.
@@ -81,22 +103,43 @@ func (r *Report) Problem(subject string, cause error) {
 	r.Problems = append(r.Problems, Problem{Subject: subject, Cause: cause.Error()})
 }
 
-// Unreachable records that the read of an accelerator gave nothing: it is lost
-// if the cause is [ErrGone], and otherwise unresponsive.
-func (r *Report) Unreachable(a *model.Accelerator, subject string, cause error) {
-	a.Faults = []model.Fault{model.FaultUnresponsive}
-	if errors.Is(cause, ErrGone) {
-		a.Faults = []model.Fault{model.FaultLost}
-	}
+// Unreachable records that the read of a device gave nothing, and why.
+func (r *Report) Unreachable(device *model.Condition, subject string, cause error) {
+	SetStatus(device, cause)
 	r.Problem(subject, cause)
+}
+
+// SetStatus gives a device whose read failed its status, and the evidence for it.
+func SetStatus(device *model.Condition, cause error) {
+	device.Status, device.Cause = statusOf(cause), cause.Error()
+	if errors.Is(cause, inflight.ErrStuck) {
+		device.Cause = "a read of it is stuck"
+	}
+}
+
+func statusOf(cause error) model.Status {
+	switch {
+	case errors.Is(cause, ErrGone):
+		return model.StatusLost
+	case errors.Is(cause, inflight.ErrStuck):
+		return model.StatusUnresponsive
+	case errors.Is(cause, fs.ErrPermission):
+		return model.StatusDenied
+	// A panic is a bug of ours, and says nothing about the device.
+	case errors.Is(cause, inflight.ErrLate), errors.Is(cause, inflight.ErrPanic):
+		return model.StatusLate
+	}
+	return model.StatusUnresponsive
 }
 
 // Machine is all that a source may touch, besides its own library or socket.
 type Machine struct {
 	FS       hostfs.FS
 	Commands command.Runner
-	// Own is set when FS is the root that this process runs in.
-	Own bool
+	// Errors takes the errors that drivers announce.
+	Errors *ErrorQueue
+	// IsProcessRoot is set when FS is the root that this process runs in.
+	IsProcessRoot bool
 	// TrustFS is set when a library may be loaded from FS.
 	TrustFS bool
 	// Offline is set when no library may be loaded and no socket dialled.
@@ -113,15 +156,16 @@ func Local(root string) Machine {
 		root = "/"
 	}
 	return Machine{
-		FS:       hostfs.New(hostfs.OpenDir(root)),
-		Commands: &command.Path{},
-		Own:      sameFile(root, "/"),
-		TrustFS:  true,
-		OS:       runtime.GOOS,
-		Arch:     runtime.GOARCH,
-		Getenv:   os.LookupEnv,
-		Hostname: os.Hostname,
-		Now:      time.Now,
+		FS:            hostfs.New(hostfs.OpenDir(root)),
+		Commands:      &command.Path{},
+		Errors:        &ErrorQueue{},
+		IsProcessRoot: sameFile(root, "/"),
+		TrustFS:       true,
+		OS:            runtime.GOOS,
+		Arch:          runtime.GOARCH,
+		Getenv:        os.LookupEnv,
+		Hostname:      os.Hostname,
+		Now:           time.Now,
 	}
 }
 

@@ -38,7 +38,7 @@ func TestDevices(t *testing.T) {
 }
 
 func TestOnlyOurOwnRootIsOwn(t *testing.T) {
-	assert.True(t, source.Local("").Own)
-	assert.True(t, source.Local("/proc/..").Own)
-	assert.False(t, source.Local(t.TempDir()).Own)
+	assert.True(t, source.Local("").IsProcessRoot)
+	assert.True(t, source.Local("/proc/..").IsProcessRoot)
+	assert.False(t, source.Local(t.TempDir()).IsProcessRoot)
 }

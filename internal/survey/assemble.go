@@ -2,66 +2,161 @@ package survey
 
 import (
 	"cmp"
+	"context"
 	"slices"
+	"time"
 
+	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source/pci"
+	"github.com/hwaccel-project/hwaccel/internal/state"
 )
 
 // assemble joins the sources' reports into one valid inventory, in which every
 // device that we know of appears once.
-func (s *Survey) assemble(snapshot *model.Snapshot, answers []answer) {
-	var onBus []model.Unmonitored
-	var accounted []string
-	for i := range answers {
-		onBus = append(onBus, answers[i].Unmonitored...)
-		accounted = append(accounted, answers[i].Accounted...)
-	}
-	for i := range answers {
-		a := &answers[i]
-		snapshot.Accelerators = append(snapshot.Accelerators, s.roster.accelerators(a, onBus, snapshot.Time)...)
-		snapshot.Ports = append(snapshot.Ports, s.roster.ports(a, snapshot.Time)...)
-		snapshot.Switches = append(snapshot.Switches, a.Switches...)
-		snapshot.Disks = append(snapshot.Disks, a.Disks...)
-		snapshot.Datasets = append(snapshot.Datasets, a.Datasets...)
-		snapshot.NUMANodes = append(snapshot.NUMANodes, a.NUMANodes...)
-		snapshot.Memory = cmp.Or(snapshot.Memory, a.Memory)
-		// The last known environment stays, or one late read would start new series for all.
-		s.environment = cmp.Or(a.Environment, s.environment)
-		if a.silent() && a.entry.Vendor != "" && !slices.Contains(snapshot.SilentVendors, a.entry.Vendor) {
-			snapshot.SilentVendors = append(snapshot.SilentVendors, a.entry.Vendor)
+func (s *Survey) assemble(ctx context.Context, snapshot *model.Snapshot, results []sourceResult, timeout time.Duration) {
+	inv := &snapshot.Inventory
+	scrape := state.Scrape{Time: snapshot.Time, Outcomes: map[string]state.Outcome{}}
+	scrape.Presence = func(addresses []string) map[string]model.Presence { return s.presence(ctx, addresses, timeout) }
+	var secondary, selfNumbered []string
+	for i := range results {
+		r := &results[i]
+		for _, d := range r.Devices() {
+			d.Source = r.entry.Name
+		}
+		for j := range r.Accelerators {
+			a := &r.Accelerators[j]
+			a.ID, a.Vendor = cmp.Or(a.ID, a.PCI.Address), cmp.Or(a.Vendor, r.entry.Vendor)
+		}
+		inv.Merge(&r.Inventory)
+		scrape.Outcomes[r.entry.Name] = r.outcome()
+		secondary = append(secondary, r.SecondaryPCIAddresses...)
+		if r.entry.SelfNumbered {
+			selfNumbered = append(selfNumbered, r.entry.Vendor)
 		}
 	}
-	snapshot.Environment = s.environment
-	snapshot.PortsUnknown = !slices.ContainsFunc(answers, func(a answer) bool { return a.entry.Ports && !a.silent() })
+	markUnknown(snapshot, results)
+	validate(snapshot)
+	s.tracker.Restore(inv, scrape)
 
-	validate(&snapshot.Inventory, s.journal)
-	snapshot.Unmonitored = unmonitored(snapshot, onBus, accounted)
-	name(&snapshot.Inventory)
-	sumLinks(&snapshot.Inventory)
+	onBus := inv.Unmonitored
+	inv.Unmonitored = unmonitored(snapshot, secondary)
+	for _, d := range inv.Devices() {
+		if d.Model != "" && !d.Status.Unknown() {
+			continue
+		}
+		u := findOnBus(onBus, d.Address)
+		d.Model = cmp.Or(d.Model, u.Model, model.UnknownModel)
+		if d.Status == model.StatusLate && u.Reason == model.Released {
+			d.Status = model.StatusReleased
+		}
+	}
+	s.tracker.Name(inv, selfNumbered)
+	sumLinks(inv)
+}
+
+func (s *Survey) presence(ctx context.Context, addresses []string, timeout time.Duration) map[string]model.Presence {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	presence := make(map[string]model.Presence, len(addresses))
+	probe := func(address string) (model.Presence, error) { return pci.Presence(s.machine.FS, address), nil }
+	for _, r := range inflight.Each(ctx, &s.gate, addresses, probe) {
+		if presence[r.Key] = r.Value; r.Err != nil {
+			presence[r.Key] = model.PresenceUnknown
+		}
+	}
+	return presence
+}
+
+// markUnknown records what the snapshot may lack, since a source failed.
+func markUnknown(s *model.Snapshot, results []sourceResult) {
+	s.PortsUnknown = true
+	seesErrors, needsErrors := false, false
+	for i := range results {
+		r := &results[i]
+		inconclusive := r.outcome() == state.Inconclusive
+		if inconclusive && r.entry.Vendor != "" && !slices.Contains(s.SilentVendors, r.entry.Vendor) {
+			s.SilentVendors = append(s.SilentVendors, r.entry.Vendor)
+		}
+		s.PortsUnknown = s.PortsUnknown && (!r.entry.Ports || inconclusive)
+		seesErrors = seesErrors || r.SeesDriverErrors
+		needsErrors = needsErrors || r.entry.HasDriverErrors && len(r.Accelerators) > 0
+	}
+	s.DriverErrorsUnseen = needsErrors && !seesErrors
+}
+
+// findOnBus returns the first entry for an address, since a vendor's source comes before the bus.
+func findOnBus(onBus []model.Unmonitored, address string) model.Unmonitored {
+	if i := slices.IndexFunc(onBus, func(u model.Unmonitored) bool { return u.ID == address }); i >= 0 {
+		return onBus[i]
+	}
+	return model.Unmonitored{}
 }
 
 // unmonitored returns the devices on the bus that no source reads. Where two
 // sources list one, the earlier knows more about why.
-func unmonitored(snapshot *model.Snapshot, onBus []model.Unmonitored, accounted []string) []model.Unmonitored {
+func unmonitored(s *model.Snapshot, secondary []string) []model.Unmonitored {
 	taken := map[string]bool{"": true}
-	for _, address := range accounted {
+	for _, address := range secondary {
 		taken[address] = true
 	}
-	for i := range snapshot.Accelerators {
-		taken[snapshot.Accelerators[i].PCI.Address] = true
+	for i := range s.Accelerators {
+		taken[s.Accelerators[i].PCI.Address] = true
 	}
 	var left []model.Unmonitored
-	for _, u := range onBus {
+	for _, u := range s.Unmonitored {
 		if taken[u.ID] {
 			continue
 		}
 		taken[u.ID] = true
-		if u.Reason == model.NotShown && slices.Contains(snapshot.SilentVendors, u.Vendor) {
+		if u.Reason == model.NotShown && slices.Contains(s.SilentVendors, u.Vendor) {
 			u.Reason = model.DriverSilent
 		}
-		u.Kind, u.Model = cmp.Or(u.Kind, model.GPU), cmp.Or(u.Model, unknownModel)
+		u.Kind, u.Model = cmp.Or(u.Kind, model.GPU), cmp.Or(u.Model, model.UnknownModel)
 		left = append(left, u)
 	}
-	slices.SortFunc(left, func(a, b model.Unmonitored) int { return cmp.Compare(a.ID, b.ID) })
 	return left
+}
+
+// setAside takes the hidden accelerators out of a snapshot, and returns them.
+// They counted as siblings until now. It also lists as unmonitored those that
+// we cannot read at all, unless a fault stands against them, and counts the rest.
+func setAside(s *model.Snapshot, results []sourceResult) (hidden []model.Accelerator) {
+	working, known := 0, len(s.SilentVendors) == 0
+	s.Accelerators = slices.DeleteFunc(s.Accelerators, func(a model.Accelerator) bool {
+		reason := unmonitoredReason(&a, results)
+		switch {
+		case a.Hidden && a.Status != model.StatusDenied:
+			hidden = append(hidden, a)
+			return true
+		case a.State == model.StateFailed, a.Status == model.StatusDenied:
+		case a.Status.Unknown():
+			known = false
+		default:
+			working++
+		}
+		if reason == "" || len(a.Faults) > 0 {
+			return false
+		}
+		a.ID = cmp.Or(a.PCI.Address, a.ID)
+		s.Unmonitored = append(s.Unmonitored, model.Unmonitored{Identity: a.Identity, Vendor: a.Vendor, Kind: a.Kind, Reason: reason})
+		return true
+	})
+	slices.SortFunc(s.Unmonitored, func(a, b model.Unmonitored) int { return cmp.Compare(a.ID, b.ID) })
+	s.AcceleratorCount = model.When(working, known)
+	return hidden
+}
+
+// unmonitoredReason is empty for an accelerator that is read, or is only late this time.
+func unmonitoredReason(a *model.Accelerator, results []sourceResult) model.UnmonitoredReason {
+	sourceFailed := func(r sourceResult) bool { return r.entry.Name == a.Source && r.err != nil }
+	switch {
+	case a.Status == model.StatusDenied:
+		return model.NotShown
+	case a.Status == model.StatusReleased:
+		return model.Released
+	case a.Status == model.StatusLate && slices.ContainsFunc(results, sourceFailed):
+		return model.DriverSilent
+	}
+	return ""
 }

@@ -4,44 +4,54 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/state"
+	"github.com/hwaccel-project/hwaccel/internal/text"
 )
 
-// answer is what came of asking one source.
-type answer struct {
+// sourceResult is what came of reading one source.
+type sourceResult struct {
 	source.Report
-	entry Entry
+	entry source.Entry
 	err   error
 	took  time.Duration
 }
 
-func (a *answer) absent() bool { return errors.Is(a.err, source.ErrAbsent) }
-
-// silent reports whether the lack of a device in the report means nothing.
-func (a *answer) silent() bool { return a.Paused || a.err != nil && !a.absent() }
+func (r *sourceResult) outcome() state.Outcome {
+	switch {
+	case errors.Is(r.err, source.ErrAbsent):
+		return state.Absent
+	case r.err != nil || r.Incomplete:
+		return state.Inconclusive
+	}
+	return state.Complete
+}
 
 // read gives the sources until deadline, and waits until last for what they have by then.
-func (s *Survey) read(ctx context.Context, deadline, last time.Time) []answer {
+func (s *Survey) read(ctx context.Context, deadline, last time.Time) []sourceResult {
 	waiting, stopWaiting := context.WithDeadline(ctx, last)
 	defer stopWaiting()
 	reading, stopReading := context.WithDeadline(ctx, deadline)
 	defer stopReading()
-	return s.ask(waiting,
-		func(e Entry) bool { return e.Source != nil },
-		func(e Entry) (source.Report, error) { return e.Source.Read(reading) })
+	return s.callSources(waiting,
+		func(e source.Entry) bool { return e.Source != nil },
+		func(e source.Entry) (source.Report, error) { return e.Source.Read(reading) })
 }
 
-func (s *Survey) follow(ctx context.Context, accelerators []model.Accelerator) []answer {
-	return s.ask(ctx,
-		func(e Entry) bool { return e.Follower != nil },
-		func(e Entry) (source.Report, error) { return e.Follower.Follow(ctx, accelerators) })
+func (s *Survey) enrich(ctx context.Context, accelerators []model.Accelerator, timeout time.Duration) []sourceResult {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return s.callSources(ctx,
+		func(e source.Entry) bool { return e.Enricher != nil },
+		func(e source.Entry) (source.Report, error) { return e.Enricher.Enrich(ctx, accelerators) })
 }
 
-func (s *Survey) ask(ctx context.Context, wanted func(Entry) bool, call func(Entry) (source.Report, error)) []answer {
+func (s *Survey) callSources(ctx context.Context, wanted func(source.Entry) bool, call func(source.Entry) (source.Report, error)) []sourceResult {
 	var names []string
 	for _, entry := range s.entries {
 		if wanted(entry) {
@@ -49,23 +59,66 @@ func (s *Survey) ask(ctx context.Context, wanted func(Entry) bool, call func(Ent
 		}
 	}
 	start := time.Now()
-	results := inflight.Each(ctx, &s.gate, names, func(name string) (answer, error) {
+	calls := inflight.Each(ctx, &s.gate, names, func(name string) (sourceResult, error) {
 		report, err := call(s.entry(name))
 		took := time.Since(start)
 		cleanText(&report)
-		return answer{Report: report, took: took}, err
+		return sourceResult{Report: report, took: took}, err
 	})
-	answers := make([]answer, len(results))
-	for i, result := range results {
-		answers[i] = result.Value
-		answers[i].entry, answers[i].err = s.entry(result.Key), result.Err
-		if answers[i].took == 0 {
-			answers[i].took = time.Since(start)
+	results := make([]sourceResult, len(calls))
+	for i, c := range calls {
+		r := &results[i]
+		*r = c.Value
+		r.entry, r.err = s.entry(c.Key), c.Err
+		if r.took == 0 {
+			r.took = time.Since(start)
+			// A source that has no hardware is not down because we were paused.
+			if s.absent[c.Key] && errors.Is(c.Err, inflight.ErrLate) && !errors.Is(c.Err, inflight.ErrStuck) {
+				r.err = source.ErrAbsent
+			}
 		}
+		s.absent[c.Key] = r.outcome() == state.Absent
 	}
-	return answers
+	return results
 }
 
-func (s *Survey) entry(name string) Entry {
-	return s.entries[slices.IndexFunc(s.entries, func(e Entry) bool { return e.Name == name })]
+func (s *Survey) entry(name string) source.Entry {
+	return s.entries[slices.IndexFunc(s.entries, func(e source.Entry) bool { return e.Name == name })]
+}
+
+// addSourceStatuses adds what the sources have to say, and the status of those
+// whose hardware is present.
+func addSourceStatuses(s *model.Snapshot, results []sourceResult) {
+	add := func(kind model.DiagnosticKind, subject string, texts ...string) {
+		for _, message := range texts {
+			if message != "" {
+				s.Diagnostics = append(s.Diagnostics, model.Diagnostic{Kind: kind, Subject: subject, Text: message})
+			}
+		}
+	}
+	var privileges []string
+	for i := range results {
+		r := &results[i]
+		privileges = append(privileges, r.MissingPrivileges...)
+		for _, p := range r.Problems {
+			add(model.DiagnosticReadFailed, p.Subject, p.Cause)
+		}
+		add(model.DiagnosticWarning, r.entry.Name, r.Warnings...)
+		add(model.DiagnosticNote, r.entry.Name, r.Notes...)
+		add(model.DiagnosticOrdinalCaveat, r.entry.Name, r.OrdinalCaveat)
+		if r.outcome() == state.Absent {
+			continue
+		}
+		status := model.SourceStatus{Name: r.entry.Name, Up: r.err == nil, Seconds: r.took.Seconds()}
+		if r.err != nil {
+			status.Error = text.Clean(r.err.Error())
+		}
+		s.Sources = append(s.Sources, status)
+	}
+	slices.Sort(privileges)
+	add(model.DiagnosticMissingPrivileges, "", strings.Join(slices.Compact(privileges), "; "))
+}
+
+func diagnose(kind model.DiagnosticKind, subject string, err error) model.Diagnostic {
+	return model.Diagnostic{Kind: kind, Subject: subject, Text: text.Clean(err.Error())}
 }

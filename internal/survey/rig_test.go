@@ -3,15 +3,14 @@ package survey
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
-
-	"go.uber.org/zap"
-	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/testkit"
 )
 
 type readFunc func(context.Context) (source.Report, error)
@@ -23,7 +22,7 @@ type rig struct {
 	*Survey
 	t       *testing.T
 	now     time.Time
-	logs    *observer.ObservedLogs
+	root    string
 	answers map[string]readFunc
 }
 
@@ -32,9 +31,11 @@ type reports map[string]source.Report
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
-	core, logs := observer.New(zap.DebugLevel)
-	r := &rig{t: t, now: time.Unix(1_800_000_000, 0), logs: logs}
-	entries := []Entry{{Name: "nvidia", Vendor: "nvidia"}, {Name: "amd", Vendor: "amd"}, {Name: "rdma", Ports: true}, {Name: "kmsg"}, {Name: "host"}, {Name: "pci"}}
+	r := &rig{t: t, now: time.Unix(1_800_000_000, 0), root: t.TempDir()}
+	entries := []source.Entry{
+		{Name: "nvidia", Vendor: "nvidia", SelfNumbered: true}, {Name: "amd", Vendor: "amd"},
+		{Name: "rdma", Ports: true}, {Name: "kmsg"}, {Name: "host"}, {Name: "pci"},
+	}
 	for i, entry := range entries {
 		entries[i].Source = readFunc(func(ctx context.Context) (source.Report, error) {
 			if read := r.answers[entry.Name]; read != nil {
@@ -43,8 +44,10 @@ func newRig(t *testing.T) *rig {
 			return source.Report{}, source.ErrAbsent
 		})
 	}
-	r.Survey = New(entries, config.Default(), zap.New(core), func() time.Time { return r.now })
-	t.Cleanup(r.Close)
+	m := testkit.Machine(r.root)
+	m.Now = func() time.Time { return r.now }
+	r.Survey = New(m, entries, config.Default())
+	t.Cleanup(func() { r.Close(context.WithoutCancel(t.Context())) })
 	return r
 }
 
@@ -57,31 +60,40 @@ func (r *rig) takeWith(given reports, name string, read readFunc) *model.Snapsho
 		r.answers[name] = func(context.Context) (source.Report, error) { return report, nil }
 	}
 	r.now = r.now.Add(15 * time.Second)
-	return r.Take(r.t.Context(), time.Minute)
+	return r.Collect(r.t.Context(), time.Minute)
 }
 
-// logged returns the messages since it was last called.
-func (r *rig) logged() []string {
-	var messages []string
-	for _, entry := range r.logs.TakeAll() {
-		messages = append(messages, entry.Message)
+// bind puts a function on the machine's PCI bus.
+func (r *rig) bind(address, driver string) {
+	testkit.Write(r.t, r.root, "-- sys/bus/pci/devices/"+address+"/driver -> /sys/bus/pci/drivers/"+driver+" --\n")
+}
+
+func summarize(h model.Health) string {
+	if len(h.Faults) == 0 {
+		return string(h.State)
 	}
-	return messages
+	return fmt.Sprint(h.State, ": ", strings.Trim(fmt.Sprint(h.Reasons()), "[]"))
 }
 
 func address(bus int) string { return fmt.Sprintf("0000:%02x:00.0", bus) }
 
 func h100(bus, index int) model.Accelerator {
 	return model.Accelerator{
-		Identity: model.Identity{ID: fmt.Sprint("GPU-", bus), Model: "H100"},
-		Vendor:   "nvidia", Kind: model.GPU, Index: model.Some(index), Driver: "590.48",
-		PCI:      model.PCI{Address: address(bus), Link: model.PCIeLink{Width: model.Some[int64](16)}},
-		Readings: model.Readings{Power: model.Power{Watts: model.Some(70.0)}},
+		AcceleratorInfo: model.AcceleratorInfo{
+			Identity: model.Identity{ID: fmt.Sprint("GPU-", bus), Model: "H100"},
+			Vendor:   "nvidia",
+			Kind:     model.GPU,
+			Index:    model.Some(index),
+			Driver:   "590.48",
+			PCI:      model.PCI{Address: address(bus)},
+		},
+		Readings: model.Readings{
+			PCIe: model.PCIeLink{Width: model.Some[int64](16)}, Power: model.Power{Watts: model.Some(70.0)}},
 	}
 }
 
-func unreachable(bus int, fault model.Fault) model.Accelerator {
-	return model.Accelerator{PCI: model.PCI{Address: address(bus)}, Health: model.Health{Faults: []model.Fault{fault}}}
+func unreachable(bus int, status model.Status) model.Accelerator {
+	return model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{PCI: model.PCI{Address: address(bus)}}, Condition: model.Condition{Status: status}}
 }
 
 func gpus(all ...model.Accelerator) source.Report {
@@ -94,8 +106,15 @@ func ports(all ...model.Port) source.Report {
 
 func port(adapter string, bus int, up bool, downs int64) model.Port {
 	return model.Port{
-		Identity: model.Identity{ID: adapter + ":1", Name: adapter, Model: "MT4129"}, Kind: model.InfiniBand,
-		PCI: model.PCI{Address: address(bus)}, Up: model.Some(up), Downs: model.Some(downs),
+		PortInfo: model.PortInfo{
+			Identity: model.Identity{ID: adapter + ":1", Name: adapter, Model: "MT4129"},
+			Kind:     model.InfiniBand,
+			PCI:      model.PCI{Address: address(bus)},
+		},
+		PortReadings: model.PortReadings{
+			Up:    model.Some(up),
+			Downs: model.Some(downs),
+		},
 	}
 }
 

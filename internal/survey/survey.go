@@ -1,133 +1,133 @@
 // Package survey reads all sources side by side, and makes one snapshot of what
-// they saw. It alone remembers: which devices there were, and how they fared.
+// they saw. It does not log: trouble is in the snapshot's diagnostics.
 package survey
 
 import (
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/health"
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/requirement"
+	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/state"
 	"github.com/hwaccel-project/hwaccel/internal/workload"
 )
 
-// closeTimeout leaves the collector time of its own within a 5 s shutdown.
-const closeTimeout = 4 * time.Second
+// The shares of a scrape's timeout, in percent. Each step after the read gets
+// its share anew, so a pause in one does not starve the next.
+const (
+	readShare = 82 // the sources return what they have
+	waitShare = 88 // the survey stops waiting for them
+	stepShare = 3  // the bus, the enrichers, the topology file and the state file each
+)
 
 // Survey takes snapshots of one machine.
 type Survey struct {
-	entries []Entry
+	machine source.Machine
+	entries []source.Entry
 	cfg     config.Config
-	now     func() time.Time
 	closed  context.Context
 	close   context.CancelFunc
 	gate    inflight.Gate
 
-	mu          sync.Mutex // held for a whole Take
-	journal     *journal
-	environment model.Environment
-	roster      roster
-	history     history
-	errors      errorLedger
-	wiring      wiring
+	mu       sync.Mutex // held for a whole Collect
+	started  time.Time
+	tracker  *state.Tracker // nil until the first scrape
+	store    store
+	affinity affinityFinder
+	// absent holds the sources that found no hardware when they last answered.
+	absent map[string]bool
 }
 
-// New returns a survey of the sources, which it then owns. It reads nothing yet.
-func New(entries []Entry, cfg config.Config, logger *zap.Logger, now func() time.Time) *Survey {
-	s := &Survey{entries: entries, cfg: cfg, now: now, journal: &journal{logger: logger, down: map[string]bool{}}}
-	s.errors.started = now()
-	s.wiring.file = cfg.Topology.NCCLFile
+// New returns a survey of a machine's sources, which it then owns. It reads nothing yet.
+func New(m source.Machine, entries []source.Entry, cfg config.Config, options ...Option) *Survey {
+	s := &Survey{machine: m, entries: entries, cfg: cfg, started: m.Now(), absent: map[string]bool{}}
+	s.affinity.file = cfg.Topology.NCCLFile
 	s.closed, s.close = context.WithCancel(context.Background())
+	for _, option := range options {
+		option(s)
+	}
 	return s
 }
 
-// Take reads the machine, and returns within 80% of timeout, leaving the rest
-// to whoever delivers the snapshot. After Close, or when ctx is cancelled, the
-// snapshot is empty: being cut short says nothing about the hardware.
-func (s *Survey) Take(ctx context.Context, timeout time.Duration) *model.Snapshot {
+// Option changes how a survey works.
+type Option func(*Survey)
+
+// Collect reads the machine, and returns within timeout. After Close, or when
+// ctx is canceled, the snapshot is empty: being cut short says nothing about the hardware.
+func (s *Survey) Collect(ctx context.Context, timeout time.Duration) *model.Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.closed, cancel)()
-
-	snapshot := &model.Snapshot{Time: s.now()}
+	snapshot := &model.Snapshot{Time: s.machine.Now()}
 	if s.closed.Err() != nil {
 		return snapshot
 	}
-	start := time.Now()
-	until := func(percent time.Duration) time.Time { return start.Add(timeout / 100 * percent) }
+	// A deadline that passed during a pause makes devices late, and does not void the scrape.
+	parent := ctx
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	defer cancel()
+	canceled := func() bool { return errors.Is(parent.Err(), context.Canceled) || s.closed.Err() != nil }
+	defer context.AfterFunc(s.closed, cancel)()
+	defer context.AfterFunc(parent, func() {
+		if canceled() {
+			cancel()
+		}
+	})()
+	start, percent := time.Now(), timeout/100
+	step := stepShare * percent
 
-	answers := s.read(ctx, until(65), until(70))
-	if ctx.Err() != nil || s.closed.Err() != nil {
+	if s.tracker == nil {
+		s.resume(ctx, waitShare*percent/4)
+	}
+	results := s.read(ctx, start.Add(readShare*percent), start.Add(waitShare*percent))
+	if canceled() {
 		return snapshot
 	}
-	s.journal.begin(snapshot.Time)
-	s.assemble(snapshot, answers)
-	hidden := s.judge(snapshot, answers)
+	// Time that the sources did not use is left to the steps.
+	step = max(step, time.Until(start.Add(timeout))/4)
 
-	ctx, cancelRest := context.WithDeadline(ctx, until(80))
-	defer cancelRest()
-	answers = append(answers, s.follow(ctx, snapshot.Accelerators)...)
-	snapshot.Affinities = s.wiring.affinities(ctx, snapshot.Inventory, hidden, s.journal)
-	s.place(snapshot, answers)
-	snapshot.Sources = s.journal.sources(answers)
-	s.journal.events(snapshot.Events)
-	return snapshot
-}
+	s.assemble(ctx, snapshot, results, step)
+	s.tracker.CountErrors(snapshot, s.machine.Errors.Take())
+	health.Evaluate(&snapshot.Inventory, snapshot.Time)
+	snapshot.Events = append(snapshot.Events, s.tracker.Commit(&snapshot.Inventory, snapshot.Time)...)
+	hidden := setAside(snapshot, results)
 
-// judge gives the verdicts, and then takes out the hidden accelerators, which
-// counted as siblings until now.
-func (s *Survey) judge(snapshot *model.Snapshot, answers []answer) (hidden []model.Accelerator) {
-	for i, verdict := range health.Accelerators(snapshot.Accelerators) {
-		a := &snapshot.Accelerators[i]
-		if a.Health = verdict; a.Hidden {
-			hidden = append(hidden, *a)
-		}
-	}
-	s.errors.record(snapshot, answers, s.journal)
-	snapshot.Accelerators = slices.DeleteFunc(snapshot.Accelerators, func(a model.Accelerator) bool { return a.Hidden })
-	s.history.record(snapshot)
-
-	working := 0
-	for i := range snapshot.Accelerators {
-		if snapshot.Accelerators[i].State != model.StateFailed {
-			working++
-		}
-	}
-	snapshot.AcceleratorCount = model.When(working, len(snapshot.SilentVendors) == 0)
-	return hidden
-}
-
-// place adds what relates devices to workloads and to requirements.
-func (s *Survey) place(snapshot *model.Snapshot, answers []answer) {
-	var claims []model.Claim
-	for i := range answers {
-		claims = append(claims, answers[i].Claims...)
-	}
-	snapshot.Assignments = workload.Assign(&snapshot.Inventory, claims)
+	results = append(results, s.enrich(ctx, snapshot.Accelerators, step)...)
+	s.affinity.find(ctx, snapshot, hidden, step)
+	s.addWorkloads(snapshot, results)
 	for _, name := range slices.Sorted(maps.Keys(s.cfg.Requirements)) {
 		snapshot.Requirements = append(snapshot.Requirements, requirement.Assess(name, s.cfg.Requirements[name], snapshot))
 	}
+	addSourceStatuses(snapshot, results)
+	// The state is stored before the events are sent, so that a crash sends none twice.
+	s.store.save(context.WithoutCancel(ctx), snapshot, s.tracker.State(), step)
+	return snapshot
 }
 
-// Close ends a running Take, and lets go of all that the sources hold.
-func (s *Survey) Close() {
+func (s *Survey) addWorkloads(snapshot *model.Snapshot, results []sourceResult) {
+	var claims []model.Claim
+	for i := range results {
+		claims = append(claims, results[i].Claims...)
+	}
+	snapshot.Assignments = workload.Assign(&snapshot.Inventory, claims)
+}
+
+// Close ends a running Collect, and lets go of all that the sources hold. The
+// snapshot that it returns has the driver errors since the last scrape, and no devices.
+func (s *Survey) Close(ctx context.Context) *model.Snapshot {
+	last := &model.Snapshot{Time: s.machine.Now()}
 	if s.closed.Err() != nil {
-		return
+		return last
 	}
 	s.close()
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-	defer cancel()
 	closers := map[string]io.Closer{}
 	for _, entry := range s.entries {
 		if closer, ok := entry.Source.(io.Closer); ok {
@@ -137,7 +137,17 @@ func (s *Survey) Close() {
 	closeOne := func(name string) (struct{}, error) { return struct{}{}, closers[name].Close() }
 	for _, result := range inflight.Each(ctx, &inflight.Gate{}, slices.Collect(maps.Keys(closers)), closeOne) {
 		if result.Err != nil {
-			s.journal.logger.Warn("Source did not close", zap.String("source", result.Key), zap.Error(result.Err))
+			last.Diagnostics = append(last.Diagnostics, diagnose(model.DiagnosticCloseFailed, result.Key, result.Err))
 		}
 	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tracker != nil {
+		const saveWithin = 500 * time.Millisecond
+		s.tracker.CountErrors(last, s.machine.Errors.Take())
+		s.store.save(context.WithoutCancel(ctx), last, s.tracker.State(), saveWithin)
+		last.Environment = s.tracker.Environment()
+	}
+	return last
 }

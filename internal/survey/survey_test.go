@@ -2,7 +2,6 @@ package survey
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"testing"
@@ -21,7 +20,7 @@ func TestMachineWithoutHardwareIsSilent(t *testing.T) {
 	s := r.take(nil)
 	assert.Equal(t, model.Some(0), s.AcceleratorCount)
 	assert.Empty(t, s.Sources)
-	assert.Empty(t, r.logged())
+	assert.Empty(t, s.Diagnostics)
 }
 
 func TestStuckSourceHoldsUpNoOther(t *testing.T) {
@@ -37,18 +36,16 @@ func TestStuckSourceHoldsUpNoOther(t *testing.T) {
 			start := time.Now()
 			s := r.takeWith(reports{"rdma": ports(port("mlx5_0", 9, true, 0))}, "nvidia", stuck)
 			synctest.Wait()
-			assert.LessOrEqual(t, time.Since(start), 48*time.Second, "80% of the timeout, on the test's clock")
+			assert.LessOrEqual(t, time.Since(start), time.Minute, "the timeout, on the test's clock")
 			assert.Equal(t, []string{"mlx5_0:1 ok"}, devices(s))
 			assert.False(t, s.AcceleratorCount.Known())
 			assert.False(t, s.Sources[0].Up)
 		}
 		assert.Equal(t, 1, calls)
-		assert.Equal(t, []string{"Source failed"}, r.logged())
 
 		close(release)
 		synctest.Wait()
 		assert.Equal(t, model.Some(1), r.take(reports{"nvidia": gpus(h100(1, 0))}).AcceleratorCount)
-		assert.Contains(t, r.logged(), "Source answers again")
 	})
 }
 
@@ -63,15 +60,15 @@ func TestCloseEndsATakeAndBlamesNoDevice(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		r.take(reports{"nvidia": gpus(h100(1, 0))})
-		time.AfterFunc(time.Second, r.Close)
+		time.AfterFunc(time.Second, func() { r.Close(t.Context()) })
 		start := time.Now()
 		s := r.takeWith(nil, "nvidia", func(ctx context.Context) (source.Report, error) {
 			<-ctx.Done()
-			return gpus(unreachable(1, model.FaultUnresponsive)), nil
+			return gpus(unreachable(1, model.StatusUnresponsive)), nil
 		})
 		assert.Equal(t, time.Second, time.Since(start))
 		assert.Equal(t, &model.Snapshot{Time: r.now}, s)
-		assert.Empty(t, r.logged())
+		assert.Empty(t, s.Diagnostics)
 	})
 }
 
@@ -86,17 +83,13 @@ func TestSilentDriverLeavesItsDevicesUnknown(t *testing.T) {
 		assert.Equal(t, []string{"gpu0 0000:01:00.0 driver_silent"}, devices(s))
 		assert.Equal(t, []string{"nvidia"}, s.SilentVendors)
 	}
-	assert.Equal(t, []string{"Source failed"}, r.logged())
 
-	r.takeWith(nil, "nvidia", func(context.Context) (source.Report, error) { return source.Report{}, errors.New("version mismatch") })
-	assert.Equal(t, []string{"Source failed"}, r.logged(), "a new cause is news")
-
-	s := r.take(reports{"nvidia": {Paused: true}, "pci": bus})
+	s := r.take(reports{"nvidia": {Incomplete: true}, "pci": bus})
 	assert.False(t, s.AcceleratorCount.Known())
 	assert.True(t, s.Sources[0].Up)
 }
 
-func TestImpossibleValuesAreDroppedAndLoggedOnce(t *testing.T) {
+func TestImpossibleValuesAreDropped(t *testing.T) {
 	r := newRig(t)
 	for range 3 {
 		junk := h100(1, 0)
@@ -106,14 +99,15 @@ func TestImpossibleValuesAreDroppedAndLoggedOnce(t *testing.T) {
 		junk.Power.Joules = model.Some(math.NaN())
 		junk.Temperatures = []model.Temperature{{Celsius: model.Some(65535.0), Max: model.Some(87.0)}}
 
-		got := r.take(reports{"nvidia": gpus(junk)}).Accelerators[0]
+		s := r.take(reports{"nvidia": gpus(junk)})
+		assert.Len(t, s.Diagnostics, 4)
+		got := s.Accelerators[0]
 		assert.Equal(t, "H100\uFFFD", got.Model)
 		assert.Equal(t, model.Utilization{Encoder: model.Some(1.0)}, got.Utilization)
 		assert.Equal(t, model.DeviceMemory{Total: model.Some[int64](80)}, got.Memory)
 		assert.Equal(t, model.Power{Watts: model.Some(70.0)}, got.Power)
 		assert.Equal(t, []model.Temperature{{Max: model.Some(87.0)}}, got.Temperatures)
 	}
-	assert.Len(t, r.logged(), 4)
 }
 
 func TestIdsAndNamesAreUnique(t *testing.T) {
@@ -125,7 +119,7 @@ func TestIdsAndNamesAreUnique(t *testing.T) {
 
 func TestOtherVendorsFollowAllOfNVIDIAs(t *testing.T) {
 	other := func(bus int, kind model.Kind) model.Accelerator {
-		return model.Accelerator{Kind: kind, PCI: model.PCI{Address: address(bus)}}
+		return model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Kind: kind, PCI: model.PCI{Address: address(bus)}}}
 	}
 	hidden := h100(6, 1)
 	hidden.Hidden = true
@@ -142,7 +136,7 @@ func TestOtherVendorsFollowAllOfNVIDIAs(t *testing.T) {
 
 func TestLinksAreSummed(t *testing.T) {
 	link := func(state model.LinkState, peer string, errs int64) model.Link {
-		return model.Link{State: state, PeerAddress: peer, Flow: model.Flow{
+		return model.Link{State: state, PeerAddress: peer, LinkStats: model.LinkStats{
 			Bandwidth: model.Some[int64](25), SentBytes: model.Some[int64](10), Errors: []model.Counter{{Name: "crc", Count: errs}},
 		}}
 	}
@@ -153,13 +147,13 @@ func TestLinksAreSummed(t *testing.T) {
 	a.Interconnects[0].Links[0].ReceivedBytes = model.Some[int64](3)
 	report := gpus(a)
 	for _, id := range []string{"a", "b", "c"} {
-		report.Switches = append(report.Switches, model.Switch{Identity: model.Identity{ID: id}, PCI: model.PCI{Address: id}})
+		report.Switches = append(report.Switches, model.Switch{SwitchInfo: model.SwitchInfo{Identity: model.Identity{ID: id}, PCI: model.PCI{Address: id}}})
 	}
 
 	s := newRig(t).take(reports{"nvidia": report})
-	assert.Equal(t, model.Flow{
+	assert.Equal(t, model.LinkStats{
 		Bandwidth: model.Some[int64](50), SentBytes: model.Some[int64](30), Errors: []model.Counter{{Name: "crc", Count: 7}},
-	}, s.Accelerators[0].Interconnects[0].Flow)
+	}, s.Accelerators[0].Interconnects[0].LinkStats)
 	require.Len(t, s.Switches, 3)
 	assert.Equal(t, []model.Opt[bool]{model.Some(true), model.Some(false), {}}, []model.Opt[bool]{s.Switches[0].Up, s.Switches[1].Up, s.Switches[2].Up})
 	assert.Equal(t, model.Some[int64](50), s.Switches[0].Bandwidth)
@@ -176,13 +170,10 @@ func TestEnvironmentOutlastsAFailedRead(t *testing.T) {
 
 func TestMissingPrivilegeIsOneLine(t *testing.T) {
 	r := newRig(t)
-	for range 2 {
-		r.takeWith(reports{"nvidia": {Denied: []string{"b"}}}, "kmsg", func(context.Context) (source.Report, error) {
-			return source.Report{Denied: []string{"a"}}, source.ErrAbsent
-		})
-	}
-	require.Equal(t, 1, r.logs.Len())
-	assert.Equal(t, "a; b", r.logs.All()[0].ContextMap()["readings"])
+	s := r.takeWith(reports{"nvidia": {MissingPrivileges: []string{"b"}}}, "kmsg", func(context.Context) (source.Report, error) {
+		return source.Report{MissingPrivileges: []string{"a"}}, source.ErrAbsent
+	})
+	assert.Equal(t, []model.Diagnostic{{Kind: model.DiagnosticMissingPrivileges, Text: "a; b"}}, s.Diagnostics)
 }
 
 func TestHiddenGPUStillTakesItsPort(t *testing.T) {

@@ -9,8 +9,6 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-const unknownModel = "unknown"
-
 // Bounds that no working device passes. Drivers answer all-ones for "unknown".
 const (
 	coldest, hottest = -100, 250
@@ -19,15 +17,14 @@ const (
 	mostFan          = 3
 )
 
-// validate makes ids unique, and drops each value that cannot be true. The
+// validate makes ids unique, and drops each out-of-range reading. The
 // device stays, unless nothing identifies it.
-func validate(inv *model.Inventory, j *journal) {
+func validate(s *model.Snapshot) {
 	ids := map[string]bool{}
 	// keep falls back on the PCI address, for devices that share a blank UUID.
 	keep := func(identity *model.Identity, address string) bool {
-		identity.Model = cmp.Or(identity.Model, unknownModel)
 		if identity.ID == "" || ids[identity.ID] {
-			j.dropped(cmp.Or(address, identity.ID, identity.Model), "id", "empty, or another device's")
+			checker{s, cmp.Or(address, identity.ID, identity.Model, model.UnknownModel)}.dropped("id", "empty, or another device's")
 			if address == "" || ids[address] {
 				return false
 			}
@@ -36,43 +33,32 @@ func validate(inv *model.Inventory, j *journal) {
 		ids[identity.ID] = true
 		return true
 	}
-	inv.Accelerators = filter(inv.Accelerators, func(a *model.Accelerator) bool {
-		if !keep(&a.Identity, a.PCI.Address) {
-			return false
-		}
-		checker{j, a.ID}.accelerator(a)
-		a.Partitions = filter(a.Partitions, func(p *model.Partition) bool { return keep(&model.Identity{ID: p.ID}, "") })
-		return true
-	})
-	inv.Ports = filter(inv.Ports, func(p *model.Port) bool {
-		checker{j, p.ID}.flow(&p.Flow)
-		return keep(&p.Identity, "")
-	})
-	inv.Disks = filter(inv.Disks, func(d *model.Disk) bool {
-		c := checker{j, d.ID}
+	s.DeleteDevices(func(d model.Device) bool { return !keep(d.Identity, d.Address) })
+	for i := range s.Accelerators {
+		a := &s.Accelerators[i]
+		checker{s, a.ID}.accelerator(a)
+		a.Partitions = slices.DeleteFunc(a.Partitions, func(p model.Partition) bool { return !keep(&model.Identity{ID: p.ID}, "") })
+	}
+	for i := range s.Ports {
+		checker{s, s.Ports[i].ID}.linkStats(&s.Ports[i].LinkStats)
+	}
+	for i := range s.Disks {
+		d := &s.Disks[i]
+		c := checker{s, d.ID}
 		within(c, "temperature", coldest, hottest, &d.Celsius)
 		c.counts("bytes", &d.Size, &d.ReadBytes, &d.WrittenBytes)
-		return keep(&d.Identity, "")
-	})
-	inv.Switches = filter(inv.Switches, func(s *model.Switch) bool { return keep(&s.Identity, "") })
-	checker{j, "host"}.share("available memory", &inv.Memory.Available, &inv.Memory.Total)
-}
-
-// filter is slices.DeleteFunc for a test that may also mend the element.
-func filter[T model.Accelerator | model.Port | model.Disk | model.Switch | model.Partition](all []T, keep func(*T) bool) []T {
-	kept := all[:0]
-	for i := range all {
-		if keep(&all[i]) {
-			kept = append(kept, all[i])
-		}
 	}
-	return kept
+	checker{s, "host"}.share("available memory", &s.Memory.Available, &s.Memory.Total)
 }
 
-// checker drops one device's impossible values.
+// checker drops one device's out-of-range readings.
 type checker struct {
-	journal *journal
-	device  string
+	snapshot *model.Snapshot
+	device   string
+}
+
+func (c checker) dropped(field, cause string) {
+	c.snapshot.Diagnostics = append(c.snapshot.Diagnostics, model.Diagnostic{Kind: model.DiagnosticOutOfRange, Subject: c.device, Field: field, Text: cause})
 }
 
 func (c checker) accelerator(a *model.Accelerator) {
@@ -95,12 +81,12 @@ func (c checker) accelerator(a *model.Accelerator) {
 	for i := range a.Throttles {
 		within(c, "throttle time", 0, math.MaxFloat64, &a.Throttles[i].Seconds)
 	}
-	c.counts("count", &a.Cores, &a.Fan.RPM, &a.PerformanceState, &a.PCI.Link.Replays)
+	c.counts("count", &a.Cores, &a.Fan.RPM, &a.PerformanceState, &a.PCIe.Replays)
 	a.Errors = slices.DeleteFunc(a.Errors, func(e model.ErrorCount) bool { return c.negative(e.Count) })
 	for i := range a.Interconnects {
-		c.flow(&a.Interconnects[i].Flow)
+		c.linkStats(&a.Interconnects[i].LinkStats)
 		for j := range a.Interconnects[i].Links {
-			c.flow(&a.Interconnects[i].Links[j].Flow)
+			c.linkStats(&a.Interconnects[i].Links[j].LinkStats)
 		}
 	}
 	for i := range a.Partitions {
@@ -123,7 +109,7 @@ func (c checker) activity(a *model.Activity) {
 	within(c, "throughput", 0, math.MaxFloat64, &a.PCIe.Receive, &a.PCIe.Transmit, &a.NVLink.Receive, &a.NVLink.Transmit)
 }
 
-func (c checker) flow(f *model.Flow) {
+func (c checker) linkStats(f *model.LinkStats) {
 	c.counts("traffic", &f.Bandwidth, &f.ReceivedBytes, &f.SentBytes, &f.ReceivedPackets, &f.SentPackets)
 	for _, counters := range []*[]model.Counter{&f.Errors, &f.Congestion} {
 		*counters = slices.DeleteFunc(*counters, func(counter model.Counter) bool { return c.negative(counter.Count) })
@@ -150,7 +136,7 @@ func within[T model.Number](c checker, field string, least, most T, values ...*m
 	for _, value := range values {
 		if v, known := value.Get(); known && (v < least || v > most || math.IsNaN(float64(v))) {
 			*value = model.Opt[T]{}
-			c.journal.dropped(c.device, field, fmt.Sprintf("%v is outside %v to %v", v, least, most))
+			c.dropped(field, fmt.Sprintf("%v is outside %v to %v", v, least, most))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
+	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
@@ -100,4 +101,16 @@ func (f *Files) real(name string) string {
 		return resolved
 	}
 	return name
+}
+
+// Trouble returns what a source holds against an accelerator: a status other
+// than suspended, and the faults that its driver declares.
+func Trouble(a model.Accelerator) (words []string) {
+	if !a.Status.Answered() && a.Status != model.StatusSuspended {
+		words = append(words, string(a.Status))
+	}
+	for _, fault := range a.DriverFaults {
+		words = append(words, string(fault))
+	}
+	return words
 }

@@ -19,24 +19,19 @@ func NUMA(node int) model.Identity {
 // device is all that the result depends on, of an accelerator or a port.
 type device struct {
 	model.Identity
-	pci        model.PCI // without its link
-	speed      int64     // 0 when unknown
+	pci        model.PCI
+	speed      int64 // 0 when unknown
 	management bool
 	transient  bool
 }
 
 func accelerator(a *model.Accelerator) device {
-	return device{Identity: a.Identity, pci: withoutLink(a.PCI)}
+	return device{Identity: a.Identity, pci: a.PCI}
 }
 
 func port(p *model.Port) device {
 	speed, _ := p.Bandwidth.Get()
-	return device{Identity: p.Identity, pci: withoutLink(p.PCI), speed: speed, management: p.Management, transient: p.Transient}
-}
-
-func withoutLink(pci model.PCI) model.PCI {
-	pci.Link = model.PCIeLink{}
-	return pci
+	return device{Identity: p.Identity, pci: p.PCI, speed: speed, management: p.Management, transient: p.Virtual}
 }
 
 // Affinities lists the nearest ports of each accelerator, and then of each NUMA

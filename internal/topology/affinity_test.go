@@ -25,13 +25,16 @@ func at(path string, node int) model.PCI {
 }
 
 func gpu(index int, pci model.PCI) model.Accelerator {
-	return model.Accelerator{Identity: model.Identity{ID: pci.Address, Name: fmt.Sprint("gpu", index)}, PCI: pci}
+	return model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Identity: model.Identity{ID: pci.Address, Name: fmt.Sprint("gpu", index)}, PCI: pci}}
 }
 
 func nic(name string, speed int64, pci model.PCI) model.Port {
 	return model.Port{
-		Identity: model.Identity{ID: name + ":1", Name: name}, PCI: pci,
-		Flow: model.Flow{Bandwidth: model.When(speed*gigabits, speed > 0)},
+		PortInfo: model.PortInfo{
+			Identity: model.Identity{ID: name + ":1", Name: name},
+			PCI:      pci,
+		},
+		PortReadings: model.PortReadings{LinkStats: model.LinkStats{Bandwidth: model.When(speed*gigabits, speed > 0)}},
 	}
 }
 
@@ -99,7 +102,7 @@ func TestPreference(t *testing.T) {
 	near := func(name string) model.PCI { return at("r/p/u/d"+name+"/"+name, 0) }
 	far := func(name string) model.PCI { return at("other/p"+name+"/"+name, 0) }
 	management, virtual := nic("n0", 400, near("n0")), nic("n0", 400, near("n0"))
-	management.Management, virtual.Transient = true, true
+	management.Management, virtual.Virtual = true, true
 
 	for _, c := range []struct {
 		name  string

@@ -28,7 +28,7 @@ func randomMachine(random *rand.Rand) *model.Inventory {
 	}
 	for i := range 1 + random.IntN(11) {
 		p := nic(fmt.Sprint("n", i), int64(random.IntN(3))*200, place(fmt.Sprint("n", i)))
-		p.Management, p.Transient = i > 0 && random.IntN(8) == 0, random.IntN(8) == 0
+		p.Management, p.Virtual = i > 0 && random.IntN(8) == 0, random.IntN(8) == 0
 		inv.Ports = append(inv.Ports, p)
 	}
 	return inv

@@ -25,7 +25,7 @@ func newIndex(inv *model.Inventory) *index {
 	// A subfunction has the address of the function that it was split from.
 	physical := map[string]bool{}
 	for i := range inv.Ports {
-		if port := &inv.Ports[i]; !port.Transient {
+		if port := &inv.Ports[i]; !port.Virtual {
 			physical[port.PCI.Address] = true
 		}
 	}
@@ -33,7 +33,7 @@ func newIndex(inv *model.Inventory) *index {
 		port := &inv.Ports[i]
 		device := x.list(port.Identity, "")
 		names := []string{port.ID, port.Name}
-		if !port.Transient || !physical[port.PCI.Address] {
+		if !port.Virtual || !physical[port.PCI.Address] {
 			names = append(names, port.PCI.Address)
 		}
 		for _, name := range names {

@@ -12,7 +12,7 @@ import (
 )
 
 func accelerator(id, address string, nodes ...string) model.Accelerator {
-	return model.Accelerator{Identity: model.Identity{ID: id, Name: "name of " + id, Model: "model of " + id}, PCI: model.PCI{Address: address}, Nodes: nodes}
+	return model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Identity: model.Identity{ID: id, Name: "name of " + id, Model: "model of " + id}, PCI: model.PCI{Address: address}, Nodes: nodes}}
 }
 
 func partition(id, profile string, instance int, nodes ...string) model.Partition {
@@ -20,7 +20,7 @@ func partition(id, profile string, instance int, nodes ...string) model.Partitio
 }
 
 func port(adapter string, number int, address string, transient bool) model.Port {
-	return model.Port{Identity: model.Identity{ID: fmt.Sprint(adapter, ":", number), Name: adapter}, PCI: model.PCI{Address: address}, Transient: transient}
+	return model.Port{PortInfo: model.PortInfo{Identity: model.Identity{ID: fmt.Sprint(adapter, ":", number), Name: adapter}, PCI: model.PCI{Address: address}, Virtual: transient}}
 }
 
 func pod(name, container string) model.Workload {

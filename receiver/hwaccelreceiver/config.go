@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
-	"github.com/hwaccel-project/hwaccel/internal/survey"
+	"github.com/hwaccel-project/hwaccel/internal/source/all"
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/dcgm"
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
 )
@@ -48,7 +48,7 @@ func (c *Config) Validate() error {
 		hasUnit("collection_interval", c.Controller.CollectionInterval),
 		hasUnit("initial_delay", c.Controller.InitialDelay),
 		hasUnit("timeout", c.Controller.Timeout),
-		c.Machine.Check(survey.SourceNames()),
+		c.Machine.Check(all.Names()),
 	)
 }
 

@@ -13,8 +13,18 @@ import (
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
 	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/all"
+	"github.com/hwaccel-project/hwaccel/internal/state"
 	"github.com/hwaccel-project/hwaccel/internal/survey"
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
+)
+
+const (
+	// surveyShare is the percentage of the timeout that reading may take. The
+	// collector hands the scrape's deadline on to the next consumer, which needs the rest.
+	surveyShare = 80
+	// closeTimeout leaves the collector time of its own within a 5 s shutdown.
+	closeTimeout = 3500 * time.Millisecond
 )
 
 // hwaccelReceiver surveys the machine on a timer, for a metrics pipeline, a logs
@@ -28,6 +38,7 @@ type hwaccelReceiver struct {
 
 	status     statusReporter
 	survey     *survey.Survey
+	logger     *snapshotLogger
 	translator *translator
 	events     *eventSender
 	controller receiver.Metrics
@@ -47,12 +58,21 @@ func (r *hwaccelReceiver) Start(ctx context.Context, host component.Host) (err e
 				return
 			}
 		}
-		settings := r.cfg.machine()
-		r.survey = survey.New(survey.Sources(source.Local(settings.RootPath), settings), settings, r.settings.Logger, time.Now)
+		r.survey, r.logger = r.newSurvey(), newSnapshotLogger(r.settings.Logger)
 		r.translator = newTranslator(r.cfg, r.settings)
 		err = r.controller.Start(ctx, host)
 	})
 	return err
+}
+
+func (r *hwaccelReceiver) newSurvey() *survey.Survey {
+	cfg := r.cfg.machine()
+	machine := source.Local(cfg.RootPath)
+	var options []survey.Option
+	if cfg.StateDirectory != "" {
+		options = append(options, survey.WithStateFile(state.FileIn(cfg.StateDirectory, r.settings.ID.String())))
+	}
+	return survey.New(machine, all.Sources(machine, cfg), cfg, options...)
 }
 
 func (r *hwaccelReceiver) newController() (receiver.Metrics, error) {
@@ -71,9 +91,10 @@ func (r *hwaccelReceiver) newController() (receiver.Metrics, error) {
 }
 
 // scrape returns no error: the collector would log it on every scrape, and drop
-// the batch. Trouble is in the metrics, and the survey logs it once.
+// the batch. Trouble is in the metrics, and is logged once.
 func (r *hwaccelReceiver) scrape(ctx context.Context) (pmetric.Metrics, error) {
-	snapshot := r.survey.Take(ctx, r.cfg.scrapeTimeout())
+	snapshot := r.survey.Collect(ctx, r.cfg.scrapeTimeout()/100*surveyShare)
+	r.logger.log(snapshot)
 	r.status.update(snapshot.Sources)
 	if r.events != nil {
 		r.events.send(snapshot)
@@ -92,9 +113,13 @@ func (r *hwaccelReceiver) Shutdown(ctx context.Context) (err error) {
 			return
 		}
 		r.status.stop()
-		r.survey.Close()
+		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+		defer cancel()
+		last := r.survey.Close(closing)
 		err = r.controller.Shutdown(ctx)
+		r.logger.log(last)
 		if r.events != nil {
+			r.events.send(last)
 			r.events.close()
 		}
 	})

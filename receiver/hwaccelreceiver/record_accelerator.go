@@ -19,7 +19,7 @@ func (r recorder) accelerators(s *model.Snapshot) {
 		d.load(a)
 		d.heat(a)
 		d.power(a)
-		d.pcie(a.PCI.Link, metadata.AttributeHwTypeGpu)
+		d.pcie(a.PCIe, metadata.AttributeHwTypeGpu)
 		d.status(a.Health, metadata.AttributeHwTypeGpu)
 		d.healthSignals(a)
 		d.tenants(a)
@@ -37,7 +37,7 @@ func (d device) info(a *model.Accelerator) {
 		text(metadata.WithHwDriverVersionMetricAttribute, a.Driver).
 		text(metadata.WithHwFirmwareVersionMetricAttribute, a.Firmware)...)
 	put(d, d.mb.RecordHwaccelAcceleratorCoreCountDataPoint, a.Cores)
-	put(d, d.mb.RecordHwaccelAcceleratorAsleepDataPoint, model.When[int64](1, a.Asleep))
+	put(d, d.mb.RecordHwaccelAcceleratorAsleepDataPoint, model.When[int64](1, a.Status == model.StatusSuspended))
 }
 
 func (d device) load(a *model.Accelerator) {

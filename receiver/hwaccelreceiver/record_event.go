@@ -67,7 +67,7 @@ func (r eventRecorder) record(e *model.Event) {
 		r.lb.RecordHwaccelDriverErrorEvent(ctx, ts, d.ID, d.Name, d.Model, string(e.Error.Kind), e.Error.Code, string(e.Error.Blame))
 	case model.EventStatusChanged:
 		var reasons []any // the generated method's type for a list
-		for _, fault := range e.Health.Faults {
+		for _, fault := range e.Health.Reasons() {
 			reasons = append(reasons, string(fault))
 		}
 		r.lb.RecordHwaccelStatusChangedEvent(ctx, ts, d.ID, d.Name, d.Model, string(e.Health.State), reasons)

@@ -17,7 +17,7 @@ func (d device) status(h model.Health, hwType metadata.AttributeHwType) {
 		putBy2(d, d.mb.RecordHwStatusDataPoint, model.Some(bit(state == h.State)), hwType, string(state))
 	}
 	for _, fault := range h.Faults {
-		putBy(d, d.mb.RecordHwaccelFaultDataPoint, present, string(fault))
+		putBy(d, d.mb.RecordHwaccelFaultDataPoint, present, string(fault.Reason))
 	}
 }
 

@@ -42,7 +42,7 @@ func (r recorder) storage(s *model.Snapshot) {
 		putBy(d, r.mb.RecordHwaccelStorageIoDataPoint, disk.WrittenBytes, metadata.AttributeDiskIoDirectionWrite)
 		putBy(d, r.mb.RecordHwTemperatureDataPoint, disk.Celsius, string(model.SensorCore))
 		putWith(d, r.mb.RecordHwaccelStorageReadBandwidthDataPoint, disk.ReadBandwidth, options{}.basis(disk.Basis))
-		d.pcie(disk.PCI.Link, metadata.AttributeHwTypePhysicalDisk)
+		d.pcie(disk.PCIe, metadata.AttributeHwTypePhysicalDisk)
 	}
 	for _, dataset := range s.Datasets {
 		if seconds, known := dataset.IngestionSeconds.Get(); known {

@@ -34,7 +34,7 @@ func (r recorder) links(s *model.Snapshot) {
 		sw := &s.Switches[i]
 		d := r.about(sw.Identity)
 		putWith(d, r.mb.RecordHwaccelLinkInfoDataPoint, present, ofKind(nil, model.NVSwitch).place(sw.PCI))
-		d.flow(sw.Up, &model.Flow{Bandwidth: sw.Bandwidth}, nil, model.NVSwitch, "")
+		d.flow(sw.Up, &model.LinkStats{Bandwidth: sw.Bandwidth}, nil, model.NVSwitch, "")
 		totals.add(model.NVSwitch, "", sw.Up, sw.Bandwidth)
 	}
 	for _, total := range totals {
@@ -50,8 +50,8 @@ func (d device) port(p *model.Port) {
 		text(metadata.WithNetworkInterfaceNameMetricAttribute, p.Interface).
 		place(p.PCI))
 	d.status(p.Health, metadata.AttributeHwTypeNetwork)
-	d.pcie(p.PCI.Link, metadata.AttributeHwTypeNetwork)
-	d.flow(p.Up, &p.Flow, nil, p.Kind, "")
+	d.pcie(p.PCIe, metadata.AttributeHwTypeNetwork)
+	d.flow(p.Up, &p.LinkStats, nil, p.Kind, "")
 }
 
 func (d device) interconnect(c *model.Interconnect) {
@@ -61,7 +61,7 @@ func (d device) interconnect(c *model.Interconnect) {
 		putByWith(set, d.mb.RecordHwaccelLinkCountDataPoint, count(c.Count(state)), string(state), ofKind(parent, c.Kind))
 	}
 	if !d.perLink || c.Kind != model.NVLink || len(c.Links) == 0 {
-		set.flow(anyUsable(c), &c.Flow, parent, c.Kind, c.Basis)
+		set.flow(anyUsable(c), &c.LinkStats, parent, c.Kind, c.Basis)
 		return
 	}
 	for i := range c.Links {
@@ -70,11 +70,11 @@ func (d device) interconnect(c *model.Interconnect) {
 			link.Bandwidth = model.Opt[int64]{}
 		}
 		one, _ := d.part(set.ID + strconv.Itoa(link.Number))
-		one.flow(model.When(link.Usable(), link.State != ""), &link.Flow, parent, c.Kind, c.Basis)
+		one.flow(model.When(link.Usable(), link.State != ""), &link.LinkStats, parent, c.Kind, c.Basis)
 	}
 }
 
-func (d device) flow(up model.Opt[bool], f *model.Flow, parent options, kind model.LinkKind, basis model.Basis) {
+func (d device) flow(up model.Opt[bool], f *model.LinkStats, parent options, kind model.LinkKind, basis model.Basis) {
 	o := ofKind(parent, kind)
 	putWith(d, d.mb.RecordHwNetworkUpDataPoint, bitOf(up), o)
 	putWith(d, d.mb.RecordHwNetworkBandwidthLimitDataPoint, f.Bandwidth, o.basis(basis))

@@ -126,7 +126,7 @@ func TestFormerOwnersSeriesEnd(t *testing.T) {
 func TestSeriesEndWithTheirResource(t *testing.T) {
 	node, b := demo.New(t), newBackend(t)
 	r := start(t, node, "staleness_markers: true", nil)
-	snapshot := r.survey.Take(t.Context(), time.Minute)
+	snapshot := r.survey.Collect(t.Context(), time.Minute)
 	first := r.translator.metrics(snapshot)
 	b.consume(first)
 
@@ -184,7 +184,7 @@ func BenchmarkTranslate(b *testing.B) {
 		b.Run(fmt.Sprint("staleness_markers=", markers), func(b *testing.B) {
 			r := start(b, demo.New(b), fmt.Sprint("staleness_markers: ", markers), nil)
 			r.warm()
-			snapshot := r.survey.Take(b.Context(), time.Minute)
+			snapshot := r.survey.Collect(b.Context(), time.Minute)
 			for b.Loop() {
 				r.translator.metrics(snapshot)
 			}

@@ -17,12 +17,12 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.uber.org/zap"
 	"golang.org/x/sys/unix"
 	api "k8s.io/kubelet/pkg/apis/podresources/v1"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/e2e"
+	"github.com/hwaccel-project/hwaccel/internal/source/all"
 	"github.com/hwaccel-project/hwaccel/internal/survey"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
@@ -166,10 +166,10 @@ func floor(b *testing.B, node *demo.Node) time.Duration {
 	machine, cfg := testkit.Machine(node.Root), config.Default()
 	cfg.NVIDIA.LibraryPath = node.Library.Path
 	files := testkit.Watch(&machine, node.Root)
-	s := survey.New(survey.Sources(machine, cfg), cfg, zap.NewNop(), time.Now)
-	defer s.Close()
+	s := survey.New(machine, all.Sources(machine, cfg), cfg)
+	defer s.Close(b.Context())
 	for range warmUp {
-		s.Take(b.Context(), time.Minute)
+		s.Collect(b.Context(), time.Minute)
 	}
 	everyTime := slices.DeleteFunc(files.Opened(), func(name string) bool { return files.Reads(name) < warmUp })
 

@@ -57,7 +57,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 			if a.Vendor == "" { // the call gave nothing at all
 				a = gpus[result.Key].describe()
 			}
-			report.Unreachable(&a, result.Key, result.Err)
+			report.Unreachable(&a.Condition, result.Key, result.Err)
 		}
 		report.Problems = append(report.Problems, result.Value.problems...)
 		a.ID = s.id(result.Key)
@@ -87,7 +87,7 @@ func (s *Source) readKFD(ctx context.Context, report *source.Report) []holder {
 		report.Problem(topologyDir, err)
 	}
 	if s.topology.denied {
-		report.Denied = append(report.Denied, "AMD architecture, partitions and XGMI peers (access to /dev/dri/renderD*)")
+		report.MissingPrivileges = append(report.MissingPrivileges, "AMD architecture, partitions and XGMI peers (access to /dev/dri/renderD*)")
 	}
 	if !s.cfg.Processes {
 		return nil

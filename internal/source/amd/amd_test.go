@@ -26,15 +26,21 @@ func TestMI300X(t *testing.T) {
 	assert.Empty(t, report.Notes)
 	require.Len(t, report.Accelerators, 2)
 	assert.Equal(t, model.Accelerator{
-		Identity: model.Identity{ID: firstID, Model: "AMD Instinct MI300X OAM"},
-		Vendor:   "amd", Kind: model.GPU, Ordinal: model.Some(0), Nodes: []string{"dri/card1", "dri/renderD129"},
-		Architecture: "gfx942", Backend: "rocm", Cores: n(304), Driver: "6.12.12", Firmware: "113-M3000100-102",
-		PCI: model.PCI{
-			Address: "0001:13:00.0", NUMANode: model.Some(0),
-			Path: []string{"pci0001:10", "0001:10:01.1", "0001:11:00.0", "0001:12:00.0", "0001:13:00.0"},
-			Link: model.PCIeLink{Generation: n(5), MaxGeneration: n(5), Width: n(16), MaxWidth: n(16)},
+		AcceleratorInfo: model.AcceleratorInfo{
+			Identity:     model.Identity{ID: firstID, Model: "AMD Instinct MI300X OAM"},
+			Vendor:       "amd",
+			Kind:         model.GPU,
+			Ordinal:      model.Some(0),
+			Nodes:        []string{"dri/card1", "dri/renderD129"},
+			Architecture: "gfx942",
+			Backend:      "rocm",
+			Cores:        n(304),
+			Driver:       "6.12.12",
+			Firmware:     "113-M3000100-102",
+			PCI:          model.PCI{Address: "0001:13:00.0", NUMANode: model.Some(0), Path: []string{"pci0001:10", "0001:10:01.1", "0001:11:00.0", "0001:12:00.0", "0001:13:00.0"}},
 		},
 		Readings: model.Readings{
+			PCIe:        model.PCIeLink{Generation: n(5), MaxGeneration: n(5), Width: n(16), MaxWidth: n(16)},
 			Utilization: model.Utilization{General: x(0.97), MemoryBus: x(0.41)},
 			Memory:      model.DeviceMemory{Used: n(150323855360), Total: n(206141652992)},
 			Temperatures: []model.Temperature{
@@ -54,8 +60,8 @@ func TestMI300X(t *testing.T) {
 			},
 			Repairs: []model.MemoryRepair{{Method: model.PageRetirement, Uncorrected: n(0), Pending: model.Some(false), Failed: model.Some(false)}},
 			Interconnects: []model.Interconnect{{
-				Kind: model.XGMI, Peer: "gpu", Flow: model.Flow{Bandwidth: n(64e9)},
-				Links: []model.Link{{PeerAddress: "0001:23:00.0", Flow: model.Flow{Bandwidth: n(64e9)}}},
+				Kind: model.XGMI, Peer: "gpu", LinkStats: model.LinkStats{Bandwidth: n(64e9)},
+				Links: []model.Link{{PeerAddress: "0001:23:00.0", LinkStats: model.LinkStats{Bandwidth: n(64e9)}}},
 			}},
 			Processes: []model.Process{{PID: 4242, Memory: n(150e9)}},
 		},
@@ -103,11 +109,11 @@ func TestSleepingGPUIsNotWoken(t *testing.T) {
 	r := mi300x(t)
 	r.set(gpuDir+"power/runtime_status", "suspended")
 	a := r.first()
-	assert.True(t, a.Asleep)
+	assert.Equal(t, model.StatusSuspended, a.Status)
 	assert.Equal(t, firstID, a.ID)
 	assert.Equal(t, n(206141652992), a.Memory.Total)
 	assert.Zero(t, a.Health)
-	assert.Zero(t, a.PCI.Link)
+	assert.Zero(t, a.PCIe)
 	for _, name := range r.Opened() {
 		if strings.HasPrefix(name, "/"+slotDir) {
 			assert.Regexp(t, `/(vendor|device|class|numa_node|drm|runtime_status|unique_id|product_name|vbios_version|mem_info_\w+|aer_\w+)$`, name)
@@ -124,13 +130,13 @@ func TestHungGPUCostsNoOther(t *testing.T) {
 		r.report()
 		release := r.Hang(t, "/"+gpuDir+"gpu_busy_percent")
 		for range 3 {
-			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			report, err := r.Read(ctx)
 			cancel()
 			require.NoError(t, err)
 			hung := report.Accelerators[0]
 			assert.Equal(t, firstID, hung.ID)
-			assert.Equal(t, []model.Fault{model.FaultUnresponsive}, hung.Faults)
+			assert.Equal(t, model.StatusUnresponsive, hung.Status)
 			assert.Zero(t, hung.Readings)
 			assert.Equal(t, x(139), report.Accelerators[1].Power.Watts)
 			assert.Equal(t, []source.Problem{{Subject: "0001:13:00.0", Cause: "no answer before the deadline"}}, report.Problems)
@@ -147,7 +153,7 @@ func TestHungKFDCostsNoGPU(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := mi300x(t)
 		r.Hang(t, "/"+nodesDir+"1/properties")
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		report, err := r.Read(ctx)
 		require.NoError(t, err)
@@ -167,7 +173,7 @@ func TestGPUInResetFailsAndRecovers(t *testing.T) {
 	}
 	failAll(syscall.EPERM)
 	a := r.first()
-	assert.Equal(t, []model.Fault{model.FaultUnresponsive}, a.Faults)
+	assert.Equal(t, model.StatusUnresponsive, a.Status)
 	assert.Zero(t, a.Readings)
 
 	r.set(gpuDir+"power/runtime_status", "suspending")
@@ -181,7 +187,7 @@ func TestGPUOffTheBusIsLost(t *testing.T) {
 	r := mi300x(t)
 	r.set(gpuDir+"current_link_width", "63")
 	a := r.first()
-	assert.Equal(t, []model.Fault{model.FaultLost}, a.Faults)
+	assert.Equal(t, model.StatusLost, a.Status)
 	assert.Zero(t, a.Readings)
 }
 
@@ -233,7 +239,7 @@ func TestPCIeLink(t *testing.T) {
 			for file, content := range c.files {
 				r.set(file, content)
 			}
-			link := r.first().PCI.Link
+			link := r.first().PCIe
 			assert.Equal(t, c.width, link.Width)
 			assert.Equal(t, c.max, link.MaxWidth)
 		})
@@ -244,7 +250,7 @@ func TestPCIeErrorsOfPortAndFunctionAddUp(t *testing.T) {
 	r := mi300x(t)
 	r.set(portDir+"aer_dev_correctable", "TOTAL_ERR_COR 5")
 	r.set(gpuDir+"aer_dev_correctable", "TOTAL_ERR_COR 2")
-	assert.Equal(t, n(7), r.first().PCI.Link.Corrected)
+	assert.Equal(t, n(7), r.first().PCIe.Corrected)
 }
 
 func TestRAS(t *testing.T) {
@@ -285,7 +291,7 @@ func TestAPUHasItsCarveOutAndNoLink(t *testing.T) {
 		r.set(portDir+"current_link_width", "4")
 		a := r.first()
 		assert.Equal(t, model.DeviceMemory{Total: n(4096), Used: n(1024)}, a.Memory, file)
-		assert.Zero(t, a.PCI.Link.Width, file)
+		assert.Zero(t, a.PCIe.Width, file)
 	}
 }
 

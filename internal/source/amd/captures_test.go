@@ -61,7 +61,7 @@ func TestCapturedRadeons(t *testing.T) {
 			// None of these cards is sick, though one has a throttle bit set and one a narrow link.
 			assert.Zero(t, a.Health)
 			assert.Empty(t, active(a))
-			if link := a.PCI.Link; link.Width.Known() && link.MaxWidth.Known() {
+			if link := a.PCIe; link.Width.Known() && link.MaxWidth.Known() {
 				assert.Equal(t, link.MaxWidth, link.Width)
 			}
 			assert.False(t, a.Power.Joules.Known())

@@ -63,7 +63,7 @@ func newGPU(card pci.Card, names *pci.Names, now func() time.Time) *gpu {
 
 // describe returns what is known without a read.
 func (g *gpu) describe() model.Accelerator {
-	return model.Accelerator{Vendor: "amd", Kind: model.GPU, Nodes: slices.Clone(g.Nodes), PCI: g.Place()}
+	return model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Vendor: "amd", Kind: model.GPU, Nodes: slices.Clone(g.Nodes), PCI: g.Place()}}
 }
 
 // read gives the GPU's identity even with an error.
@@ -106,7 +106,7 @@ func (g *gpu) identify() sample {
 
 func (g *gpu) rest(s *sample) {
 	g.residency.forget()
-	s.Asleep, s.Readings, s.PCI.Link = true, model.Readings{Memory: g.memory()}, g.Errors()
+	s.Status, s.Readings = model.StatusSuspended, model.Readings{Memory: g.memory(), PCIe: g.Errors()}
 }
 
 func (g *gpu) measure(s *sample) error {
@@ -135,7 +135,7 @@ func (g *gpu) measure(s *sample) error {
 	}
 
 	s.Memory = g.memory()
-	s.PCI.Link = g.link(s.table)
+	s.PCIe = g.link(s.table)
 	s.Throttles = append(maskThrottles(s.table, s.Readings), g.residency.next(s.table, g.now())...)
 	if mode := g.Dir.Text("current_compute_partition"); modePattern.MatchString(mode) {
 		s.mode = mode
@@ -150,7 +150,7 @@ func (g *gpu) readSensors(s *sample) {
 	chip, t := &g.thermal, s.table
 	chip.Attach(g.Dir)
 	percent := func(file string, f field) model.Opt[float64] {
-		return model.Per(g.Dir.Int(file).Or(t.value(f)).If(func(n int64) bool { return n >= 0 && n <= 100 }), 100)
+		return model.Div(g.Dir.Int(file).Or(t.value(f)).If(func(n int64) bool { return n >= 0 && n <= 100 }), 100)
 	}
 	s.Utilization.General = percent("gpu_busy_percent", gfxActivity)
 	s.Utilization.MemoryBus = percent("mem_busy_percent", memoryActivity)
@@ -161,20 +161,20 @@ func (g *gpu) readSensors(s *sample) {
 		g.maxWatts = chip.Micro("power1_cap_max").If(model.Positive)
 	}
 	s.Power = model.Power{
-		Watts:         chip.Micro("power1_average").Or(chip.Micro("power1_input")).Or(model.Per(t.value(socketPower), 1)),
+		Watts:         chip.Micro("power1_average").Or(chip.Micro("power1_input")).Or(model.Div(t.value(socketPower), 1)),
 		EnforcedLimit: chip.Micro("power1_cap").If(model.Positive),
 		MaxLimit:      g.maxWatts,
 	}
 	// Other chips with the older tables count nothing, or wrap within minutes.
 	if t.revision >= 4 || slices.Contains(productsMI200, g.Product) {
-		s.Power.Joules = model.Per(t.value(energy).If(model.Positive), 1<<16)
+		s.Power.Joules = model.Div(t.value(energy).If(model.Positive), 1<<16)
 	}
 
 	clock := func(file, levels string, f field, top *model.Opt[int64]) model.Clock {
 		if !top.Known() {
 			*top = topClock(g.Dir.Text(levels))
 		}
-		return model.Clock{Current: chip.Int(file).If(model.NotNegative).Or(model.Times(t.value(f), megahertz)), Max: *top}
+		return model.Clock{Current: chip.Int(file).If(model.NotNegative).Or(model.Mul(t.value(f), megahertz)), Max: *top}
 	}
 	s.Clocks.Graphics = clock("freq1_input", "pp_dpm_sclk", gfxClock, &g.maxGraphics)
 	s.Clocks.Memory = clock("freq2_input", "pp_dpm_mclk", memoryClock, &g.maxMemory)
@@ -183,7 +183,7 @@ func (g *gpu) readSensors(s *sample) {
 func withTemperatures(all []model.Temperature, t table) []model.Temperature {
 	for f, sensor := range []model.Sensor{edgeCelsius: model.SensorCore, hotspotCelsius: model.SensorHotspot, memoryCelsius: model.SensorMemory} {
 		// Firmware writes 0 for a sensor that the board lacks.
-		celsius := model.Per(t.value(field(f)).If(model.Positive), 1)
+		celsius := model.Div(t.value(field(f)).If(model.Positive), 1)
 		if i := slices.IndexFunc(all, func(t model.Temperature) bool { return t.Sensor == sensor }); i >= 0 {
 			all[i].Celsius = all[i].Celsius.Or(celsius)
 		} else if celsius.Known() {

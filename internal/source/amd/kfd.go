@@ -120,7 +120,7 @@ func readRoutes(dir hostfs.FS) ([]route, error) {
 			return nil, err
 		}
 		if p := properties(text); p.number("type") == linkXGMI {
-			routes = append(routes, route{strconv.FormatUint(p.number("node_to"), 10), model.Times(p.amount("max_bandwidth"), 1e6)})
+			routes = append(routes, route{strconv.FormatUint(p.number("node_to"), 10), model.Mul(p.amount("max_bandwidth"), 1e6)})
 		}
 	}
 	return routes, nil

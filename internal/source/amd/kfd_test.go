@@ -82,7 +82,7 @@ func TestDeniedNode(t *testing.T) {
 	r.Fail("/"+nodesDir+"1/properties", syscall.EPERM)
 	report := r.report()
 	assert.Empty(t, report.Problems)
-	assert.Len(t, report.Denied, 1)
+	assert.Len(t, report.MissingPrivileges, 1)
 	denied, allowed := report.Accelerators[0], report.Accelerators[1]
 	assert.Empty(t, denied.Backend)
 	assert.Equal(t, x(688), denied.Power.Watts)
@@ -106,7 +106,7 @@ func TestRouteThroughAThirdGPUIsNoLink(t *testing.T) {
 	r := dpx(t)
 	r.set(nodesDir+"0/io_links/0/properties", "type 11\nnode_to 2\nmax_bandwidth 0")
 	r.set(nodesDir+"0/io_links/1/properties", "type 11\nnode_to 4\nmax_bandwidth 50000")
-	assert.Equal(t, []model.Link{{PeerAddress: "0000:03:00.0", Flow: model.Flow{Bandwidth: n(50e9)}}}, r.first().Interconnects[0].Links)
+	assert.Equal(t, []model.Link{{PeerAddress: "0000:03:00.0", LinkStats: model.LinkStats{Bandwidth: n(50e9)}}}, r.first().Interconnects[0].Links)
 }
 
 func TestProcessesAreCapped(t *testing.T) {

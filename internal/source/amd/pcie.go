@@ -36,7 +36,7 @@ func (g *gpu) link(t table) model.PCIeLink {
 		link.Generation = pci.Generation(float64(rate) / 10)
 		link.Width = t.value(pcieWidth).If(func(lanes int64) bool { return lanes >= 1 && lanes <= 32 })
 	} else {
-		link = g.Device.Read().Link
+		link = g.Link()
 	}
 	link.Replays = t.value(pcieReplays)
 	if !link.Replays.Known() {

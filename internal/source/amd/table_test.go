@@ -45,8 +45,8 @@ func TestEveryRevision(t *testing.T) {
 				Temperatures: []model.Temperature{{Sensor: model.SensorHotspot, Celsius: x(71)}},
 				Power:        model.Power{Watts: x(412), Joules: x(5)},
 				Clocks:       model.Clocks{Graphics: model.Clock{Current: n(1700e6)}, Memory: model.Clock{Current: n(1200e6)}},
+				PCIe:         model.PCIeLink{Generation: n(4), Width: n(16)},
 			}, a.Readings)
-			assert.Equal(t, model.PCIeLink{Generation: n(4), Width: n(16)}, a.PCI.Link)
 		})
 	}
 }
@@ -77,10 +77,10 @@ func TestXGMIState(t *testing.T) {
 	} {
 		a := bare(t, 0x74a1, metrics).first()
 		assert.Equal(t, []model.Interconnect{{Kind: model.XGMI, Peer: "gpu", Links: []model.Link{
-			{Number: 1, State: model.LinkUp, Flow: model.Flow{Bandwidth: n(64e9), ReceivedBytes: n(10240), SentBytes: n(20480)}},
+			{Number: 1, State: model.LinkUp, LinkStats: model.LinkStats{Bandwidth: n(64e9), ReceivedBytes: n(10240), SentBytes: n(20480)}},
 			{Number: 2, State: model.LinkDown},
 		}}}, a.Interconnects)
-		assert.Equal(t, n(6), a.PCI.Link.Replays)
+		assert.Equal(t, n(6), a.PCIe.Replays)
 	}
 }
 
@@ -94,7 +94,7 @@ func TestXGMIWithoutState(t *testing.T) {
 		r := mi300x(t)
 		r.set(gpuDir+"gpu_metrics", metrics)
 		c := r.first().Interconnects[0]
-		assert.Equal(t, model.Flow{Bandwidth: n(64e9), ReceivedBytes: n(3072), SentBytes: n(4096)}, c.Flow, name)
+		assert.Equal(t, model.LinkStats{Bandwidth: n(64e9), ReceivedBytes: n(3072), SentBytes: n(4096)}, c.LinkStats, name)
 		assert.False(t, c.Usable().Known(), name)
 	}
 	assert.Empty(t, bare(t, 0x74a1, fixed(5, 360, cell{176, 8, 0}, cell{240, 8, 0})).first().Interconnects, "a lone GPU")

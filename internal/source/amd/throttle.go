@@ -80,7 +80,7 @@ type residency struct {
 func (r *residency) forget() { clear(r.rates[:]) }
 
 func (r *residency) next(t table, now time.Time) []model.Throttle {
-	rate := func(f field) (float64, bool) { return r.rates[f].Next(model.Per(t.value(f), 1), now).Get() }
+	rate := func(f field) (float64, bool) { return r.rates[f].Next(model.Div(t.value(f), 1), now).Get() }
 	all, running := rate(ticks)
 	elapsed := now.Sub(r.at).Seconds()
 	r.at = now

@@ -27,7 +27,7 @@ func (t topology) peers(own []node) []model.Link {
 		}
 		address := t.nodes[i].slot + ".0"
 		if !slices.ContainsFunc(links, func(l model.Link) bool { return l.PeerAddress == address }) {
-			links = append(links, model.Link{PeerAddress: address, Flow: model.Flow{Bandwidth: r.bandwidth}})
+			links = append(links, model.Link{PeerAddress: address, LinkStats: model.LinkStats{Bandwidth: r.bandwidth}})
 		}
 	}
 	// Where some routes have a bandwidth, the others lead through a third GPU.
@@ -46,7 +46,7 @@ func xgmi(t table, peers []model.Link) []model.Interconnect {
 	lanes, _ := t.value(xgmiWidth).If(func(n int64) bool { return n <= 64 }).Get()
 	var bandwidth model.Opt[int64]
 	if lanes > 0 {
-		bandwidth = model.Times(t.value(xgmiSpeed).If(model.Positive), lanes*bytesPerGigabit)
+		bandwidth = model.Mul(t.value(xgmiSpeed).If(model.Positive), lanes*bytesPerGigabit)
 	}
 
 	c := model.Interconnect{Kind: model.XGMI, Peer: "gpu", Links: liveLinks(t, bandwidth)}
@@ -86,5 +86,5 @@ func liveLinks(t table, bandwidth model.Opt[int64]) []model.Link {
 
 // linkBytes is unknown on chips that have a single figure, of another kind, in the field.
 func linkBytes(t table, f field, link int) model.Opt[int64] {
-	return model.Times(t.at(f, link), 1024).If(func(int64) bool { return t.count(f) > 1 })
+	return model.Mul(t.at(f, link), 1024).If(func(int64) bool { return t.count(f) > 1 })
 }

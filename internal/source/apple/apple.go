@@ -71,7 +71,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		}
 	}
 	if s.refused {
-		report.Denied = []string{"Apple GPU clock, power and thermal pressure (root)"}
+		report.MissingPrivileges = []string{"Apple GPU clock, power and thermal pressure (root)"}
 	}
 	s.describe(&a)
 	report.Accelerators = []model.Accelerator{a}

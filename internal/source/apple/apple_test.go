@@ -74,8 +74,14 @@ func read(t *testing.T, s *Source) (model.Accelerator, source.Report) {
 func TestAsRoot(t *testing.T) {
 	a, report := read(t, open(t, mac()))
 	assert.Equal(t, model.Accelerator{
-		Identity: model.Identity{ID: "apple-m2-pro", Model: "Apple M2 Pro"},
-		Vendor:   "apple", Kind: model.GPU, Architecture: "m2", Backend: "metal", Cores: model.Some[int64](19),
+		AcceleratorInfo: model.AcceleratorInfo{
+			Identity:     model.Identity{ID: "apple-m2-pro", Model: "Apple M2 Pro"},
+			Vendor:       "apple",
+			Kind:         model.GPU,
+			Architecture: "m2",
+			Backend:      "metal",
+			Cores:        model.Some[int64](19),
+		},
 		Readings: model.Readings{
 			Utilization:     model.Utilization{General: model.Some(0.75)},
 			Memory:          model.DeviceMemory{Used: model.Some[int64](1 << 30), Shared: true},
@@ -87,7 +93,7 @@ func TestAsRoot(t *testing.T) {
 		},
 	}, a)
 	assert.Empty(t, report.Problems)
-	assert.Empty(t, report.Denied)
+	assert.Empty(t, report.MissingPrivileges)
 }
 
 func TestCaptures(t *testing.T) {
@@ -127,7 +133,7 @@ func TestWithoutRoot(t *testing.T) {
 			Utilization: model.Utilization{General: model.Some(0.46)},
 			Memory:      model.DeviceMemory{Used: model.Some[int64](1 << 30), Shared: true},
 		}, a.Readings)
-		assert.Len(t, report.Denied, 1)
+		assert.Len(t, report.MissingPrivileges, 1)
 		assert.Empty(t, report.Problems)
 	}
 	assert.Equal(t, 1, calls)

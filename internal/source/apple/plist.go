@@ -87,7 +87,7 @@ func parseRegistry(out []byte) (a model.Accelerator, err error) {
 	for _, e := range entries {
 		if e.Statistics.Percent.Known() || e.Statistics.Used.Known() || e.Cores.Known() {
 			a.Model, a.Cores = e.Model.value, e.Cores.times(1).If(model.Positive)
-			a.Utilization.General = model.Per(e.Statistics.Percent.Opt, 100).If(isRatio)
+			a.Utilization.General = model.Div(e.Statistics.Percent.Opt, 100).If(isRatio)
 			a.Memory.Used = e.Statistics.Used.times(1)
 			return a, nil
 		}
@@ -143,7 +143,7 @@ func parseSample(out []byte) (a model.Accelerator, err error) {
 	addRail("cpu", s.watts(p.CPU, p.CPUEnergy))
 	addRail("gpu", a.Power.Watts)
 	addRail("ane", s.watts(p.ANE, p.ANEEnergy))
-	addRail("combined", model.Per(p.Combined.Opt, 1e3))
+	addRail("combined", model.Div(p.Combined.Opt, 1e3))
 	if len(a.Power.Rails) == 0 && a.ThermalPressure == "" && !cmp.Or(s.GPU.Idle, s.GPU.Megahertz).Known() {
 		return model.Accelerator{}, errors.New("printed a sample without readings")
 	}
@@ -153,9 +153,9 @@ func parseSample(out []byte) (a model.Accelerator, err error) {
 // watts works out the power where a release prints only the energy.
 func (s *sample) watts(milliwatts, millijoules number) model.Opt[float64] {
 	if nanoseconds, _ := s.Nanoseconds.Get(); !milliwatts.Known() && nanoseconds >= 1 {
-		return model.Per(millijoules.Opt, nanoseconds/1e6)
+		return model.Div(millijoules.Opt, nanoseconds/1e6)
 	}
-	return model.Per(milliwatts.Opt, 1e3)
+	return model.Div(milliwatts.Opt, 1e3)
 }
 
 func isRatio(v float64) bool { return v <= 1 }

@@ -38,7 +38,7 @@ type sandbox struct {
 func readSandbox(m source.Machine) sandbox {
 	// Our variables describe us, and so the root only if it is ours.
 	variable := func(key string) string {
-		if !m.Own {
+		if !m.IsProcessRoot {
 			return ""
 		}
 		value, _ := m.Getenv(key)
@@ -54,7 +54,7 @@ func readSandbox(m source.Machine) sandbox {
 	var found sandbox
 	mounts := parseMounts(m.FS.Text("/proc/self/mountinfo"))
 	// A node can itself be a container. If its root is mounted into ours, proc/self is not about it.
-	if root, ok := m.FS.HostPath("/"); m.Own || !ok || mounts[root] == "" {
+	if root, ok := m.FS.HostPath("/"); m.IsProcessRoot || !ok || mounts[root] == "" {
 		found.container = identify(m.FS.Text("/proc/self/cgroup"), mounts, inPod)
 	}
 	switch {

@@ -57,7 +57,7 @@ func read(tb testing.TB, m source.Machine) model.Environment {
 
 // own makes a root the one that the process runs in.
 func own(m source.Machine, kernelName string) source.Machine {
-	m.Own = true
+	m.IsProcessRoot = true
 	m.Hostname = func() (string, error) { return kernelName, nil }
 	return m
 }

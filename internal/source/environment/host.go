@@ -18,7 +18,7 @@ var (
 var platformUUID = regexp.MustCompile(`"IOPlatformUUID" = "([0-9A-Fa-f-]{36})"`)
 
 func hostName(m source.Machine) string {
-	if !m.Own {
+	if !m.IsProcessRoot {
 		return firstWord(m.FS.Text("/etc/hostname"))
 	}
 	name, _ := m.Hostname()
@@ -27,7 +27,7 @@ func hostName(m source.Machine) string {
 
 func machineID(ctx context.Context, m source.Machine) (string, error) {
 	// ioreg speaks of the machine that runs it, which for a capture is the one recorded.
-	if m.OS == "darwin" && (m.Own || m.Offline) {
+	if m.OS == "darwin" && (m.IsProcessRoot || m.Offline) {
 		out, err := m.Commands.Run(ctx, "ioreg", "-rd1", "-c", "IOPlatformExpertDevice")
 		if err != nil {
 			return "", err

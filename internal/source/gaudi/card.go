@@ -77,7 +77,7 @@ type reading struct {
 
 // describe returns what is known without a read.
 func (c *card) describe() model.Accelerator {
-	return model.Accelerator{
+	return model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{
 		Identity:     model.Identity{ID: c.function.Address, Model: c.product},
 		Vendor:       "intel",
 		Kind:         model.NPU,
@@ -85,7 +85,7 @@ func (c *card) describe() model.Accelerator {
 		Architecture: architectures[c.function.Product],
 		Backend:      "synapse",
 		PCI:          c.function.Place(),
-	}
+	}}
 }
 
 func (c *card) read() (reading, error) {
@@ -103,22 +103,22 @@ func (c *card) read() (reading, error) {
 	case !known:
 		r.trouble = fmt.Errorf("%s/status: unknown status %.40q", c.files.Path(), status)
 	case fault != "":
-		r.Faults = []model.Fault{fault}
+		r.DriverFaults = []model.Fault{fault}
 	}
 	if known && !strings.EqualFold(status, "operational") {
 		// The firmware does not answer, and a reset takes the link down.
-		r.PCI.Link = c.function.Errors()
+		r.PCIe = c.function.Errors()
 		return r, nil
 	}
 
-	if r.PCI, err = c.function.Probe(); err != nil {
+	if r.PCIe, err = c.function.Probe(); err != nil {
 		return reading{}, err
 	}
 	r.Clocks.Graphics = model.Clock{
-		Current: model.Times(c.files.Int("clk_cur_freq_mhz").If(model.Positive), 1e6),
-		Max:     model.Times(c.files.Int("clk_max_freq_mhz").If(model.Positive), 1e6),
+		Current: model.Mul(c.files.Int("clk_cur_freq_mhz").If(model.Positive), 1e6),
+		Max:     model.Mul(c.files.Int("clk_max_freq_mhz").If(model.Positive), 1e6),
 	}
-	r.Power.EnforcedLimit = model.Per(c.files.Int("max_power").If(model.Positive), 1e3)
+	r.Power.EnforcedLimit = model.Div(c.files.Int("max_power").If(model.Positive), 1e3)
 	if c.hasSensors {
 		// The sensors have no labels, and each read is a message to the firmware.
 		r.Temperatures = coreTemperature(c.sensors.Milli("temp1_input"))

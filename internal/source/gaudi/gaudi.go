@@ -69,7 +69,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		c, a := cards[r.Key], r.Value.Accelerator
 		if r.Err != nil {
 			a = c.describe()
-			report.Unreachable(&a, r.Key, r.Err)
+			report.Unreachable(&a.Condition, r.Key, r.Err)
 		} else if r.Value.trouble != nil {
 			report.Problem(r.Key, r.Value.trouble)
 		}

@@ -59,14 +59,19 @@ func TestJoinsByBusID(t *testing.T) {
 	assert.Empty(t, report.Problems)
 	five, sixteen := model.Some[int64](5), model.Some[int64](16)
 	assert.Equal(t, model.Accelerator{
-		Identity: model.Identity{ID: "01P4-A", Model: "HL-325L"},
-		Vendor:   "intel", Kind: model.NPU, Nodes: []string{"accel/accel0"}, Architecture: "gaudi3", Backend: "synapse",
-		Driver: "1.22.1-97ec1a4", Firmware: "hl-gaudi3-1.22.0-fw-61.3.2",
-		PCI: model.PCI{
-			Address: first, NUMANode: model.Some(0), Path: []string{"pci0003:19", first},
-			Link: model.PCIeLink{Generation: five, MaxGeneration: five, Width: sixteen, MaxWidth: sixteen},
+		AcceleratorInfo: model.AcceleratorInfo{
+			Identity:     model.Identity{ID: "01P4-A", Model: "HL-325L"},
+			Vendor:       "intel",
+			Kind:         model.NPU,
+			Nodes:        []string{"accel/accel0"},
+			Architecture: "gaudi3",
+			Backend:      "synapse",
+			Driver:       "1.22.1-97ec1a4",
+			Firmware:     "hl-gaudi3-1.22.0-fw-61.3.2",
+			PCI:          model.PCI{Address: first, NUMANode: model.Some(0), Path: []string{"pci0003:19", first}},
 		},
 		Readings: model.Readings{
+			PCIe:         model.PCIeLink{Generation: five, MaxGeneration: five, Width: sixteen, MaxWidth: sixteen},
 			Utilization:  model.Utilization{General: model.Some(0.93)},
 			Memory:       model.DeviceMemory{Used: model.Some[int64](64 << 30), Total: model.Some[int64](128 << 30)},
 			Temperatures: []model.Temperature{{Sensor: model.SensorCore, Celsius: model.Some(71.0)}},
@@ -137,7 +142,7 @@ func TestHungSMICostsOnlyItsReadings(t *testing.T) {
 			assert.Equal(t, []source.Problem{{Subject: program, Cause: "no answer before the deadline"}}, report.Problems)
 			a := report.Accelerators[0]
 			assert.Equal(t, before.Accelerators[0].Identity, a.Identity)
-			assert.Empty(t, a.Faults)
+			assert.Empty(t, testkit.Trouble(a))
 			assert.Zero(t, a.Utilization)
 			assert.Zero(t, a.Memory.Used)
 			assert.Equal(t, model.Some(35.0), a.Temperatures[0].Celsius)
@@ -212,9 +217,9 @@ func TestStatus(t *testing.T) {
 	} {
 		testkit.Write(t, root, "-- "+firstDir+"/status --\n"+c.status)
 		report := read(t, s)
-		assert.Equal(t, c.faults, report.Accelerators[0].Faults, c.status)
+		assert.Equal(t, c.faults, report.Accelerators[0].DriverFaults, c.status)
 		assert.Len(t, report.Problems, c.problems, c.status)
-		assert.Empty(t, report.Accelerators[1].Faults)
+		assert.Empty(t, testkit.Trouble(report.Accelerators[1]))
 	}
 }
 
@@ -229,7 +234,7 @@ func TestSickCardCostsTheOtherNothing(t *testing.T) {
 		for range 2 {
 			report := read(t, s)
 			assert.Equal(t, "01P4-A", report.Accelerators[0].ID)
-			assert.Equal(t, []model.Fault{model.FaultUnresponsive}, report.Accelerators[0].Faults)
+			assert.Equal(t, model.StatusUnresponsive, report.Accelerators[0].Status)
 			assert.Zero(t, report.Accelerators[0].Readings)
 			assert.Equal(t, before.Accelerators[1], report.Accelerators[1])
 		}
@@ -248,9 +253,9 @@ func TestSickCardCostsTheOtherNothing(t *testing.T) {
 func TestCardOffTheBusIsLost(t *testing.T) {
 	m, _ := machine(t, prints(secondRow+firstRow), "-- "+firstDir+"/current_link_width --\n63")
 	all := read(t, New(m, config.Default())).Accelerators
-	assert.Equal(t, []model.Fault{model.FaultLost}, all[0].Faults)
+	assert.Equal(t, model.StatusLost, all[0].Status)
 	assert.Zero(t, all[0].Readings)
-	assert.Empty(t, all[1].Faults)
+	assert.Empty(t, testkit.Trouble(all[1]))
 }
 
 func TestSensorsAreFoundAgain(t *testing.T) {
@@ -277,7 +282,7 @@ Needs reset
 	report := read(t, New(m, config.Default()))
 	require.Len(t, report.Accelerators, 1)
 	assert.Equal(t, []string{"hl0"}, report.Accelerators[0].Nodes)
-	assert.True(t, report.Accelerators[0].Has(model.FaultResetRequired))
+	assert.Contains(t, report.Accelerators[0].DriverFaults, model.FaultResetRequired)
 	assert.Equal(t, []model.Unmonitored{
 		{Identity: model.Identity{ID: second, Model: "1da3:1060"}, Vendor: "intel", Kind: model.NPU, Reason: model.NotShown},
 	}, report.Unmonitored)

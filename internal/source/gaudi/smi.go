@@ -119,14 +119,14 @@ func parseRow(line string, columns []string) (row, bool) {
 			name:   text("name"),
 			driver: text("driver_version"),
 			serial: text("serial"),
-			memory: model.Times(count(text("memory.total"), "MiB"), 1<<20).If(model.Positive),
+			memory: model.Mul(count(text("memory.total"), "MiB"), 1<<20).If(model.Positive),
 		},
 		index:       count(text("index"), ""),
-		used:        model.Times(count(text("memory.used"), "MiB"), 1<<20),
+		used:        model.Mul(count(text("memory.used"), "MiB"), 1<<20),
 		watts:       measure(text("power.draw"), "W"),
 		limit:       measure(text("power.max"), "W").If(model.Positive),
 		celsius:     measure(text("temperature.aip"), "C"),
-		utilization: model.Per(measure(text("utilization.aip"), "%"), 100),
+		utilization: model.Div(measure(text("utilization.aip"), "%"), 100),
 		corrected:   count(text("ecc.errors.corrected.volatile.total"), ""),
 		uncorrected: count(text("ecc.errors.uncorrected.volatile.total"), ""),
 	}
@@ -174,7 +174,7 @@ func (f *facts) learn(r row) {
 func (f *facts) addTo(a *model.Accelerator) {
 	a.ID, a.Model, a.Driver = cmp.Or(f.uuid, a.ID), cmp.Or(f.name, a.Model), cmp.Or(a.Driver, f.driver)
 	a.Serial = f.serial
-	if !a.Unreachable() {
+	if a.Status.Answered() {
 		a.Memory.Total = f.memory
 	}
 }

@@ -40,9 +40,9 @@ func (c Chip) Channels(sensorType string) []Channel {
 }
 
 // Milli reads a file in thousandths: temperatures, voltages and currents.
-func (c Chip) Milli(file string) model.Opt[float64] { return model.Per(c.Int(file), 1e3) }
+func (c Chip) Milli(file string) model.Opt[float64] { return model.Div(c.Int(file), 1e3) }
 
 // Micro reads a file in millionths: power and energy.
 func (c Chip) Micro(file string) model.Opt[float64] {
-	return model.Per(c.Int(file).If(model.NotNegative), 1e6)
+	return model.Div(c.Int(file).If(model.NotNegative), 1e6)
 }

@@ -38,10 +38,11 @@ var causes = []struct {
 func (d *device) readGPU(a *model.Accelerator) error {
 	// Only a card has a sensor chip, and a virtual machine may put one at any address.
 	a.Memory.Shared = strings.HasSuffix(d.Address, ":00:02.0") && len(d.Dir.Match("hwmon", "*")) == 0
-	a.PCI.Link = d.Errors()
-	if a.Asleep = d.Asleep(); a.Asleep || d.Gone() {
+	a.PCIe = d.Errors()
+	if asleep := d.Asleep(); asleep || d.Gone() {
 		d.busy, d.energy = source.Rate{}, source.Rate{}
-		if a.Asleep {
+		if asleep {
+			a.Status = model.StatusSuspended
 			return nil
 		}
 		return source.ErrGone
@@ -56,7 +57,7 @@ func (d *device) readGPU(a *model.Accelerator) error {
 	}
 	// A card's function always shows one slow lane, so without its switch the link is unknown.
 	if port := d.ownPort(); port != nil {
-		a.PCI.Link = d.LinkAt(*port)
+		a.PCIe = d.LinkAt(*port)
 	}
 	return nil
 }
@@ -85,7 +86,7 @@ func (d *device) awake() model.Opt[float64] {
 	if enabled != "" && d.Entry.Int(enabled).Is(0) {
 		idle = model.Opt[int64]{}
 	}
-	share := d.busy.Next(model.Per(idle.If(model.NotNegative), 1e3), d.now())
+	share := d.busy.Next(model.Div(idle.If(model.NotNegative), 1e3), d.now())
 	return model.Map(share, func(idle float64) float64 { return max(1-idle, 0) })
 }
 

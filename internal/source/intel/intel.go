@@ -61,7 +61,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	var addresses []string
 	for _, address := range all {
 		if devices[address].virtual {
-			report.Accounted = append(report.Accounted, address)
+			report.SecondaryPCIAddresses = append(report.SecondaryPCIAddresses, address)
 		} else {
 			addresses = append(addresses, address)
 		}
@@ -71,7 +71,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		a := result.Value
 		if result.Err != nil {
 			a = devices[result.Key].describe()
-			report.Unreachable(&a, result.Key, result.Err)
+			report.Unreachable(&a.Condition, result.Key, result.Err)
 		}
 		report.Accelerators = append(report.Accelerators, a)
 	}
@@ -80,7 +80,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 
 // describe returns what is known without a read.
 func (d *device) describe() model.Accelerator {
-	a := model.Accelerator{Vendor: "intel", Kind: model.GPU, Nodes: slices.Clone(d.Nodes), PCI: d.Place()}
+	a := model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Vendor: "intel", Kind: model.GPU, Nodes: slices.Clone(d.Nodes), PCI: d.Place()}}
 	a.ID = d.Address
 	if d.Module == npuDriver {
 		a.Kind = model.NPU
@@ -105,7 +105,7 @@ func (d *device) read() (model.Accelerator, error) {
 
 // readNPU does not mind sleep: an NPU powers down between jobs, and none of these files wakes it.
 func (d *device) readNPU(a *model.Accelerator) {
-	busy := model.Per(d.Dir.Int("npu_busy_time_us").If(model.NotNegative), 1e6)
+	busy := model.Div(d.Dir.Int("npu_busy_time_us").If(model.NotNegative), 1e6)
 	a.Utilization.General = model.Map(d.busy.Next(busy, d.now()), func(share float64) float64 { return min(share, 1) })
 	a.Memory = model.DeviceMemory{Shared: true, Used: d.Dir.Int("npu_memory_utilization").If(model.NotNegative)}
 	a.Clocks.Graphics = d.clock(d.Dir, "npu_current_frequency_mhz", "npu_max_frequency_mhz")
@@ -113,7 +113,7 @@ func (d *device) readNPU(a *model.Accelerator) {
 
 func (d *device) clock(dir hostfs.FS, current, top string) model.Clock {
 	if !d.maxClock.Known() {
-		d.maxClock = model.Times(dir.Int(top).If(model.Positive), megahertz)
+		d.maxClock = model.Mul(dir.Int(top).If(model.Positive), megahertz)
 	}
-	return model.Clock{Current: model.Times(dir.Int(current), megahertz), Max: d.maxClock}
+	return model.Clock{Current: model.Mul(dir.Int(current), megahertz), Max: d.maxClock}
 }

@@ -74,21 +74,28 @@ func TestArcAndNPU(t *testing.T) {
 	r.set(energy, "6500000000")
 	r.set(npuDir+"npu_busy_time_us", "11000000")
 	assert.Equal(t, []model.Accelerator{{
-		Identity: model.Identity{ID: "0002:00:0b.0", Model: "8086:7d1d"}, Vendor: "intel", Kind: model.NPU, Nodes: []string{"accel/accel9"},
-		PCI: model.PCI{Address: "0002:00:0b.0", NUMANode: model.Some(0), Path: []string{"pci0002:00", "0002:00:0b.0"}},
+		AcceleratorInfo: model.AcceleratorInfo{
+			Identity: model.Identity{ID: "0002:00:0b.0", Model: "8086:7d1d"},
+			Vendor:   "intel",
+			Kind:     model.NPU,
+			Nodes:    []string{"accel/accel9"},
+			PCI:      model.PCI{Address: "0002:00:0b.0", NUMANode: model.Some(0), Path: []string{"pci0002:00", "0002:00:0b.0"}},
+		},
 		Readings: model.Readings{
 			Utilization: model.Utilization{General: x(0.4)},
 			Memory:      model.DeviceMemory{Shared: true, Used: n(68157440)},
 			Clocks:      model.Clocks{Graphics: model.Clock{Current: n(0), Max: n(1400e6)}},
 		},
 	}, {
-		Identity: model.Identity{ID: "0002:03:00.0", Model: "8086:e20b"}, Vendor: "intel", Kind: model.GPU, Nodes: []string{"dri/card9", "dri/renderD137"},
-		PCI: model.PCI{
-			Address: "0002:03:00.0", NUMANode: model.Some(0),
-			Path: []string{"pci0002:00", "0002:00:01.0", "0002:01:00.0", "0002:02:01.0", "0002:03:00.0"},
-			Link: model.PCIeLink{Generation: n(4), MaxGeneration: n(4), Width: n(8), MaxWidth: n(8)},
+		AcceleratorInfo: model.AcceleratorInfo{
+			Identity: model.Identity{ID: "0002:03:00.0", Model: "8086:e20b"},
+			Vendor:   "intel",
+			Kind:     model.GPU,
+			Nodes:    []string{"dri/card9", "dri/renderD137"},
+			PCI:      model.PCI{Address: "0002:03:00.0", NUMANode: model.Some(0), Path: []string{"pci0002:00", "0002:00:01.0", "0002:01:00.0", "0002:02:01.0", "0002:03:00.0"}},
 		},
 		Readings: model.Readings{
+			PCIe:        model.PCIeLink{Generation: n(4), MaxGeneration: n(4), Width: n(8), MaxWidth: n(8)},
 			Utilization: model.Utilization{General: x(0.75)},
 			Temperatures: []model.Temperature{
 				{Sensor: model.SensorCore, Celsius: x(64), Slowdown: x(100), Shutdown: x(125)}, {Sensor: model.SensorMemory, Celsius: x(70)},
@@ -157,7 +164,7 @@ func TestSleepingGPUIsNotWoken(t *testing.T) {
 	r := arc(t)
 	r.set(gpuDir+"power/runtime_status", "suspended")
 	a := r.scrape()[1]
-	assert.True(t, a.Asleep)
+	assert.Equal(t, model.StatusSuspended, a.Status)
 	assert.Zero(t, a.Readings)
 	for _, name := range r.Opened() {
 		if strings.Contains(name, "0002:00:01.0") {
@@ -177,7 +184,7 @@ func TestGPUOffTheBusIsLost(t *testing.T) {
 	r := arc(t)
 	r.set(gpuDir+"current_link_width", "63")
 	a := r.scrape()[1]
-	assert.Equal(t, []model.Fault{model.FaultLost}, a.Faults)
+	assert.Equal(t, model.StatusLost, a.Status)
 	assert.Zero(t, a.Readings)
 }
 
@@ -185,13 +192,13 @@ func TestHungGPUCostsNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := arc(t)
 		release := r.Hang(t, energy)
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		report, err := r.Read(ctx)
 		require.NoError(t, err)
 		assert.Equal(t, n(68157440), report.Accelerators[0].Memory.Used)
 		assert.Equal(t, "0002:03:00.0", report.Accelerators[1].ID)
-		assert.Equal(t, []model.Fault{model.FaultUnresponsive}, report.Accelerators[1].Faults)
+		assert.Equal(t, model.StatusUnresponsive, report.Accelerators[1].Status)
 		assert.Len(t, report.Problems, 1)
 
 		release()
@@ -211,7 +218,7 @@ PCI_SLOT_NAME=0002:03:00.1
 	report, err := r.Read(t.Context())
 	require.NoError(t, err)
 	assert.Len(t, report.Accelerators, 2)
-	assert.Equal(t, []string{"0002:03:00.1"}, report.Accounted)
+	assert.Equal(t, []string{"0002:03:00.1"}, report.SecondaryPCIAddresses)
 }
 
 func TestCaptures(t *testing.T) {
@@ -251,7 +258,7 @@ func TestCaptures(t *testing.T) {
 			assert.Equal(t, want.power, a.Power)
 			assert.Equal(t, want.rpm, a.Fan.RPM)
 			assert.Len(t, a.Throttles, want.throttles)
-			assert.Zero(t, a.PCI.Link.Width, "the function's own link says nothing")
+			assert.Zero(t, a.PCIe.Width, "the function's own link says nothing")
 			require.Len(t, a.Temperatures, len(want.celsius))
 			for i, celsius := range want.celsius {
 				assert.Equal(t, x(celsius), a.Temperatures[i].Celsius)

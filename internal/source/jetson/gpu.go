@@ -86,7 +86,7 @@ func (f *finder) examine(class hostfs.FS, names []string) {
 }
 
 func (f *finder) describe(name string, c chip) model.Accelerator {
-	return model.Accelerator{
+	return model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{
 		Identity: model.Identity{
 			ID:    name, // the platform device, which is named for its fixed address
 			Model: cmp.Or(f.root.Text(deviceTree+"model"), f.root.Text(procTree+"model"), "NVIDIA "+c.name),
@@ -97,7 +97,7 @@ func (f *finder) describe(name string, c chip) model.Accelerator {
 		Backend:           "cuda",
 		ComputeCapability: model.Some(c.capability),
 		Driver:            parseRelease(f.root.Text("/etc/nv_tegra_release")),
-	}
+	}}
 }
 
 // parseRelease returns the version of Jetson Linux, of which the driver is a part.

@@ -87,11 +87,11 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 			report.Problem(r.Key, r.Err)
 		}
 		if r.Value.denied != "" {
-			report.Denied = append(report.Denied, r.Value.denied)
+			report.MissingPrivileges = append(report.MissingPrivileges, r.Value.denied)
 		}
 	}
 	if errors.Is(results[0].Err, inflight.ErrLate) {
-		a.Faults = []model.Fault{model.FaultUnresponsive}
+		source.SetStatus(&a.Condition, results[0].Err)
 	}
 	gpu, heat, supply, dla := results[0].Value, results[1].Value, results[2].Value, results[3].Value
 	a.Readings = gpu.Readings

@@ -44,9 +44,16 @@ func TestOrin(t *testing.T) {
 	read(t, s)
 	a, report := read(t, s)
 	assert.Equal(t, model.Accelerator{
-		Identity: model.Identity{ID: "17000000.gpu", Model: "NVIDIA Jetson AGX Orin Developer Kit"},
-		Vendor:   "nvidia", Kind: model.GPU, Ordinal: model.Some(0), Architecture: "ampere", Backend: "cuda",
-		ComputeCapability: model.Some(model.Capability{Major: 8, Minor: 7}), Driver: "36.4.3",
+		AcceleratorInfo: model.AcceleratorInfo{
+			Identity:          model.Identity{ID: "17000000.gpu", Model: "NVIDIA Jetson AGX Orin Developer Kit"},
+			Vendor:            "nvidia",
+			Kind:              model.GPU,
+			Ordinal:           model.Some(0),
+			Architecture:      "ampere",
+			Backend:           "cuda",
+			ComputeCapability: model.Some(model.Capability{Major: 8, Minor: 7}),
+			Driver:            "36.4.3",
+		},
 		Readings: model.Readings{
 			Utilization:  model.Utilization{General: model.Some(0.437), DLA: model.Some(0.3125)},
 			Memory:       model.DeviceMemory{Shared: true},
@@ -62,7 +69,7 @@ func TestOrin(t *testing.T) {
 		},
 	}, a)
 	assert.Empty(t, report.Problems)
-	assert.Empty(t, report.Denied)
+	assert.Empty(t, report.MissingPrivileges)
 	assert.Zero(t, files.Reads("/sys/kernel/debug/nvdla1/firmware/utilization_rate"), "it is powered down")
 	assert.Equal(t, 1, files.Reads(monitor+"in1_label"))
 	assert.Equal(t, 1, files.Reads(deviceTree+"model"))
@@ -89,7 +96,7 @@ POM_5V_GPU
 	assert.Equal(t, model.Utilization{General: model.Some(1.0)}, a.Utilization)
 	assert.Equal(t, model.Some(-5.5), a.Temperatures[0].Celsius)
 	assert.Equal(t, model.Power{Watts: model.Some(1.25), Rails: []model.Rail{{Name: "POM_5V_GPU", Watts: 1.25}}}, a.Power)
-	assert.Empty(t, report.Denied, "it has no DLA")
+	assert.Empty(t, report.MissingPrivileges, "it has no DLA")
 }
 
 func TestContainerMasksDeviceTreeAndDebugfs(t *testing.T) {
@@ -99,7 +106,7 @@ func TestContainerMasksDeviceTreeAndDebugfs(t *testing.T) {
 	}
 	a, report := read(t, s)
 	assert.Equal(t, model.Identity{ID: "17000000.gpu", Model: "NVIDIA Orin"}, a.Identity)
-	assert.Equal(t, []string{dlaDenied}, report.Denied)
+	assert.Equal(t, []string{dlaDenied}, report.MissingPrivileges)
 }
 
 func TestWithoutRoot(t *testing.T) {
@@ -108,7 +115,7 @@ func TestWithoutRoot(t *testing.T) {
 		files.Fail(name, fs.ErrPermission)
 	}
 	a, report := read(t, s)
-	assert.Equal(t, []string{railsDenied, dlaDenied}, report.Denied)
+	assert.Equal(t, []string{railsDenied, dlaDenied}, report.MissingPrivileges)
 	assert.Equal(t, model.Utilization{General: model.Some(0.437)}, a.Utilization)
 	assert.Len(t, a.Engines, 2)
 	assert.Len(t, a.Power.Rails, 3)
@@ -144,7 +151,7 @@ func TestHangs(t *testing.T) {
 
 		releaseRail := files.Hang(t, monitor+"in1_input")
 		a, report := read(t, s)
-		assert.Empty(t, a.Faults, "a power monitor is not the GPU")
+		assert.Empty(t, testkit.Trouble(a), "a power monitor is not the GPU")
 		assert.Zero(t, a.Power)
 		assert.Equal(t, before.Utilization, a.Utilization)
 		assert.Equal(t, partRails, report.Problems[0].Subject)
@@ -152,7 +159,7 @@ func TestHangs(t *testing.T) {
 		releaseGPU := files.Hang(t, devfreqClass+"/17000000.gpu/device/load")
 		a, _ = read(t, s)
 		assert.Equal(t, before.Identity, a.Identity)
-		assert.Equal(t, []model.Fault{model.FaultUnresponsive}, a.Faults)
+		assert.Equal(t, model.StatusUnresponsive, a.Status)
 		assert.Zero(t, a.Utilization.General)
 
 		releaseRail()

@@ -41,7 +41,7 @@ func (t *thermal) read() (p part) {
 		t.zone = zones[i]
 	}
 	if milli := t.zones.Sub(t.zone).Int("temp"); milli.Known() && !milli.Is(sensorOffline) {
-		p.Temperatures = []model.Temperature{{Sensor: model.SensorCore, Celsius: model.Per(milli, 1e3)}}
+		p.Temperatures = []model.Temperature{{Sensor: model.SensorCore, Celsius: model.Div(milli, 1e3)}}
 	}
 	return p
 }

@@ -11,15 +11,15 @@ import (
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
+	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/pci"
 )
 
 const (
 	logPath = "/dev/kmsg"
-	// A read stops at either limit. The rest waits in the kernel for the next one.
-	maxLines  = 1 << 16
-	maxErrors = 4096
+	// A read stops at this limit. The rest waits in the kernel for the next one.
+	maxLines = 1 << 16
 	// retryAfter keeps a refusal from filling the audit log.
 	retryAfter = time.Minute
 	denied     = "Xid and SXid errors from the kernel log (read access to /dev/kmsg, and CAP_SYSLOG)"
@@ -64,7 +64,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		}
 		switch err := s.connect(); {
 		case errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrNotExist):
-			return source.Report{Denied: []string{denied}}, source.ErrAbsent
+			return source.Report{MissingPrivileges: []string{denied}}, source.ErrAbsent
 		case err != nil:
 			return source.Report{}, fmt.Errorf("%s: %w", logPath, err)
 		}
@@ -120,10 +120,10 @@ func (s *Source) connect() error {
 }
 
 func (s *Source) drain(ctx context.Context) (source.Report, error) {
-	var report source.Report
+	report := source.Report{SeesDriverErrors: true}
 	now := s.machine.Now()
 	uptime := s.log.uptime(s.machine.FS)
-	for n := 0; n < maxLines && len(report.DriverErrors) < maxErrors && ctx.Err() == nil; n++ {
+	for n := 0; n < maxLines && ctx.Err() == nil; n++ {
 		line, err := s.log.next()
 		switch {
 		case errors.Is(err, errDrained):
@@ -145,7 +145,8 @@ func (s *Source) drain(ctx context.Context) (source.Report, error) {
 		s.next, s.skipTo = r.sequence+1, 0
 		if found, ok := s.sighted.find(r); ok {
 			found.Time = r.wallTime(now, uptime, s.caughtUp)
-			report.DriverErrors = append(report.DriverErrors, found)
+			found.Source, found.Sequence = "kmsg", model.Some(r.sequence)
+			s.machine.Errors.Add(found)
 		}
 	}
 	report.Notes = []string{"the kernel log holds more than one read takes, so the counts of Xid errors lag behind"}

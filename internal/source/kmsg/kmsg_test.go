@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -68,8 +69,13 @@ func (r *rig) report() source.Report {
 	return report
 }
 
+func (r *rig) errors() []model.DriverError {
+	r.report()
+	return r.machine.Errors.Take().Errors
+}
+
 func (r *rig) found() (all []string) {
-	for _, e := range r.report().DriverErrors {
+	for _, e := range r.errors() {
 		all = append(all, fmt.Sprint(e.Kind, " ", e.Code, " ", e.Device))
 	}
 	return all
@@ -139,7 +145,8 @@ func TestTimes(t *testing.T) {
 	r.printk(400, xid31)
 	assert.Equal(t, []model.DriverError{{
 		Time: start.Add(-600 * time.Second), Kind: model.Xid, Code: 31, Device: "0000:1b:00.0", Text: "pid=7, name=python, MMU Fault",
-	}}, r.report().DriverErrors, "an error from before the start has its own time")
+		Source: "kmsg", Sequence: model.Some[uint64](0),
+	}}, r.errors(), "an error from before the start has its own time")
 
 	r.advance(15 * time.Second)
 	testkit.Write(t, r.root, "-- proc/uptime --\n1015.00 5.00\n")
@@ -147,7 +154,7 @@ func TestTimes(t *testing.T) {
 		r.printk(second, xid31)
 	}
 	var after []time.Duration
-	for _, e := range r.report().DriverErrors {
+	for _, e := range r.errors() {
 		after = append(after, e.Time.Sub(start))
 	}
 	assert.Equal(t, []time.Duration{0, 5 * time.Second, 15 * time.Second}, after, "a drifting clock moves none out of the interval")
@@ -165,10 +172,13 @@ func TestHalfALineWaitsAndAnEndlessOneIsSkipped(t *testing.T) {
 
 func TestAStormIsCountedInFull(t *testing.T) {
 	r := newRig(t, withDriver, emptyLog)
-	r.append(strings.Repeat("4,1,5,-;"+xid31+"\n", maxErrors+10) + strings.Repeat("6,1,5,-;noise\n", maxLines) + "4,1,5,-;" + xid31 + "\n")
-	for _, want := range []struct{ errors, notes int }{{maxErrors, 1}, {10, 1}, {1, 0}} {
-		report := r.report()
-		assert.Len(t, report.DriverErrors, want.errors)
+	r.printk(5, slices.Repeat([]string{xid31}, maxLines+10)...)
+	for _, want := range []struct{ errors, notes int }{{maxLines, 1}, {10, 0}} {
+		report, count := r.report(), 0
+		for _, e := range r.machine.Errors.Take().Errors {
+			count += 1 + int(e.Repeats)
+		}
+		assert.Equal(t, want.errors, count)
 		assert.Len(t, report.Notes, want.notes)
 	}
 }
@@ -178,9 +188,9 @@ func TestAReadThatIsCutShortLosesNothing(t *testing.T) {
 	r.printk(1, xid31)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	report, err := r.Read(ctx)
+	_, err := r.Read(ctx)
 	require.NoError(t, err)
-	assert.Empty(t, report.DriverErrors)
+	assert.Empty(t, r.machine.Errors.Take().Errors)
 	assert.Len(t, r.found(), 1)
 }
 
@@ -207,7 +217,7 @@ func TestOverrunsAndFailures(t *testing.T) {
 	}
 	r.printk(1, xid31)
 	report := r.report()
-	assert.Len(t, report.DriverErrors, 1)
+	assert.Len(t, r.machine.Errors.Take().Errors, 1)
 	assert.Equal(t, []source.Problem{{Subject: logPath, Cause: errOverrun.Error()}}, report.Problems)
 
 	fault = syscall.EIO
@@ -229,8 +239,8 @@ func TestALogOutOfReachNamesThePrivilege(t *testing.T) {
 	assertDenied := func(r *rig) {
 		report, err := r.Read(t.Context())
 		require.ErrorIs(t, err, source.ErrAbsent)
-		require.Len(t, report.Denied, 1)
-		assert.Contains(t, report.Denied[0], "CAP_SYSLOG")
+		require.Len(t, report.MissingPrivileges, 1)
+		assert.Contains(t, report.MissingPrivileges[0], "CAP_SYSLOG")
 	}
 	r := newRig(t, withDriver)
 	assertDenied(r)
@@ -243,7 +253,7 @@ func TestALogOutOfReachNamesThePrivilege(t *testing.T) {
 	r.open = openDevice
 	assertDenied(r)
 	r.advance(retryAfter)
-	assert.Zero(t, r.report())
+	assert.Equal(t, source.Report{SeesDriverErrors: true}, r.report())
 }
 
 func TestAClosedSourceStaysClosed(t *testing.T) {
@@ -292,11 +302,11 @@ func TestCaptures(t *testing.T) {
 		_, message, _ := strings.Cut(strings.TrimSpace(line), "] ")
 		r.printk(1, message)
 	}
-	found := r.report().DriverErrors
+	found := r.errors()
 	require.Len(t, found, 5)
 	assert.Contains(t, found[0].Text, "pid=2024380")
 	for _, e := range found {
-		assert.Equal(t, model.DriverError{Time: e.Time, Kind: model.Xid, Code: 119, Device: "0000:9b:00.0", Text: e.Text}, e)
+		assert.Equal(t, model.DriverError{Time: e.Time, Kind: model.Xid, Code: 119, Device: "0000:9b:00.0", Text: e.Text, Source: "kmsg", Sequence: e.Sequence}, e)
 	}
 }
 

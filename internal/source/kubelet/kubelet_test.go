@@ -90,7 +90,7 @@ func TestClaims(t *testing.T) {
 
 func TestMIGInstancesHaveOwnersAndSharedGPUsHaveNone(t *testing.T) {
 	gpu := func(id string, partitions ...model.Partition) model.Accelerator {
-		return model.Accelerator{Identity: model.Identity{ID: id}, Readings: model.Readings{Partitions: partitions}}
+		return model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Identity: model.Identity{ID: id}}, Readings: model.Readings{Partitions: partitions}}
 	}
 	inv := model.Inventory{Accelerators: []model.Accelerator{gpu("GPU-a"), gpu("GPU-b"), gpu("GPU-c", model.Partition{ID: "MIG-1"})}}
 	k := fakekubelet.New(t, append(crowd(3, 0), pod("whole", "nvidia.com/gpu", "GPU-b"), pod("slice", "nvidia.com/mig-1g.10gb", "MIG-1"))...)

@@ -79,7 +79,7 @@ func field(text, label string) model.Opt[int64] {
 		if value, ok := strings.CutPrefix(line, label); ok {
 			// The unit also shows that the line is whole. The kernel's kB is 1024 bytes.
 			if value, ok = strings.CutSuffix(strings.TrimSpace(value), " kB"); ok {
-				return model.Times(number(value), 1024)
+				return model.Mul(number(value), 1024)
 			}
 		}
 	}

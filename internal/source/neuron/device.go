@@ -76,10 +76,11 @@ func (d *device) read() reading {
 	switch unhealthy, err := d.dir.Sub(files.health).ReadText("unhealthy_components"); {
 	case strings.Contains(unhealthy, "device_unreachable"):
 		// Its error counters would read as zero.
-		r.Faults, r.trouble = []model.Fault{model.FaultLost}, errors.New("the driver cannot reach the device")
+		r.trouble = errors.New("the driver cannot reach the device")
+		r.Status, r.Cause = model.StatusLost, r.trouble.Error()
 		return r
 	case unhealthy != "":
-		r.Faults, r.trouble = []model.Fault{model.FaultDriverDegraded}, fmt.Errorf("unhealthy components: %.200q", unhealthy)
+		r.DriverFaults, r.trouble = []model.Fault{model.FaultDriverDegraded}, fmt.Errorf("unhealthy components: %.200q", unhealthy)
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		r.trouble = err
 	}
@@ -118,7 +119,7 @@ func (d *device) identify() {
 	if !d.memory.Known() {
 		builtIn, known := memoryGiB[d.product]
 		capacity := d.dir.Int("/sys/class/neuron_device/neuron_soc/hbm_capacity").If(model.Positive)
-		d.memory = model.Times(capacity.Or(model.When(builtIn, known)), 1<<30)
+		d.memory = model.Mul(capacity.Or(model.When(builtIn, known)), 1<<30)
 	}
 }
 

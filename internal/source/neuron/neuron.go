@@ -71,8 +71,8 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	alone := len(names) == 1 && len(functions) == 1
 	results := inflight.Each(ctx, &s.gate, names, func(name string) (r reading, err error) {
 		r = devices[name].read()
-		if alone && !r.Unreachable() {
-			r.PCI, err = functions[0].Probe()
+		if alone && r.Status.Answered() {
+			r.PCIe, err = functions[0].Probe()
 		}
 		if err != nil {
 			return reading{}, err
@@ -83,14 +83,14 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	for _, r := range results {
 		a := r.Value.Accelerator
 		if r.Err != nil {
-			report.Unreachable(&a, r.Key, r.Err)
+			report.Unreachable(&a.Condition, r.Key, r.Err)
 		} else if r.Value.trouble != nil {
 			report.Problem(r.Key, r.Value.trouble)
 		}
 		if r.Value.denied {
-			report.Denied = []string{"NeuronLink connections (root)"}
+			report.MissingPrivileges = []string{"NeuronLink connections (root)"}
 		}
-		if alone && a.PCI.Address == "" {
+		if alone {
 			a.PCI = functions[0].Place()
 		}
 		s.identify(&a, r.Key, functions)
@@ -138,12 +138,12 @@ func (s *Source) firstFree(ids ...string) string {
 func account(report *source.Report, functions []pci.Device, devices int) {
 	for _, f := range functions {
 		if devices >= len(functions) || devices > 0 && strings.HasPrefix(f.Driver(), "neuron") {
-			report.Accounted = append(report.Accounted, f.Address)
+			report.SecondaryPCIAddresses = append(report.SecondaryPCIAddresses, f.Address)
 		} else {
 			report.Unmonitored = pci.AppendUnmonitored(report.Unmonitored, f, model.NPU, products[f.Product])
 		}
 	}
-	if held := len(report.Accounted); held > devices {
+	if held := len(report.SecondaryPCIAddresses); held > devices {
 		report.Problem(devicesDir, fmt.Errorf("shows %d of the %d devices that the driver holds", devices, held))
 	}
 }

@@ -51,9 +51,17 @@ func TestOldLayout(t *testing.T) {
 	report := read(t, s)
 	require.Len(t, report.Accelerators, 2)
 	assert.Equal(t, model.Accelerator{
-		Identity: model.Identity{ID: serial0, Model: "Trainium1"},
-		Vendor:   "aws", Kind: model.NPU, Index: model.Some(0), Nodes: []string{"neuron0"},
-		Architecture: "trainium1", Backend: "neuron", Cores: model.Some[int64](2), Driver: "2.24.7.0",
+		AcceleratorInfo: model.AcceleratorInfo{
+			Identity:     model.Identity{ID: serial0, Model: "Trainium1"},
+			Vendor:       "aws",
+			Kind:         model.NPU,
+			Index:        model.Some(0),
+			Nodes:        []string{"neuron0"},
+			Architecture: "trainium1",
+			Backend:      "neuron",
+			Cores:        model.Some[int64](2),
+			Driver:       "2.24.7.0",
+		},
 		Readings: model.Readings{
 			Memory: model.DeviceMemory{Used: model.Some[int64](3 << 30), Total: model.Some[int64](32 << 30)},
 			Errors: []model.ErrorCount{
@@ -64,7 +72,7 @@ func TestOldLayout(t *testing.T) {
 			Interconnects: []model.Interconnect{{Kind: model.NeuronLink, Peer: "npu", Links: []model.Link{{Number: 1}}}},
 		},
 	}, report.Accelerators[0])
-	assert.Equal(t, []string{"0005:00:1e.0", "0005:00:1f.0"}, report.Accounted)
+	assert.Equal(t, []string{"0005:00:1e.0", "0005:00:1f.0"}, report.SecondaryPCIAddresses)
 	assert.Empty(t, report.Unmonitored)
 	assert.Empty(t, report.Problems)
 }
@@ -78,7 +86,7 @@ func TestNewLayout(t *testing.T) {
 	assert.Contains(t, a.Errors, model.ErrorCount{Source: "memory", Type: "corrected", Count: 7})
 	assert.Contains(t, a.Errors, model.ErrorCount{Source: "sram", Type: "corrected", Count: 2})
 	assert.Equal(t, []model.Link{{Number: 1}}, a.Interconnects[0].Links)
-	assert.Empty(t, a.Faults)
+	assert.Empty(t, testkit.Trouble(a))
 	assert.Equal(t, 1, files.Reads(neuron0+"/info/serial_number"))
 	assert.Equal(t, 1, files.Reads(neuron0+"/info/connected_devices"))
 }
@@ -91,16 +99,16 @@ func TestHealth(t *testing.T) {
 			return read(t, s)
 		}
 		report := with("hbm,link_efa")
-		assert.Equal(t, []model.Fault{model.FaultDriverDegraded}, report.Accelerators[0].Faults)
+		assert.Equal(t, []model.Fault{model.FaultDriverDegraded}, report.Accelerators[0].DriverFaults)
 		assert.Equal(t, []source.Problem{{Subject: "neuron0", Cause: `unhealthy components: "hbm,link_efa"`}}, report.Problems)
 
 		report = with("device_unreachable")
-		assert.Equal(t, []model.Fault{model.FaultLost}, report.Accelerators[0].Faults)
+		assert.Equal(t, model.StatusLost, report.Accelerators[0].Status)
 		assert.Equal(t, serial0, report.Accelerators[0].ID)
 		assert.Zero(t, report.Accelerators[0].Readings)
-		assert.Empty(t, report.Accelerators[1].Faults)
+		assert.Empty(t, testkit.Trouble(report.Accelerators[1]))
 
-		assert.Empty(t, with("").Accelerators[0].Faults)
+		assert.Empty(t, testkit.Trouble(with("").Accelerators[0]))
 	}
 }
 
@@ -111,13 +119,13 @@ func TestHungDeviceKeepsItsSerial(t *testing.T) {
 		for range 2 {
 			report := read(t, s)
 			assert.Equal(t, model.Identity{ID: serial0, Model: "Trainium1"}, report.Accelerators[0].Identity)
-			assert.Equal(t, []model.Fault{model.FaultUnresponsive}, report.Accelerators[0].Faults)
+			assert.Equal(t, model.StatusUnresponsive, report.Accelerators[0].Status)
 			assert.Len(t, report.Accelerators[1].Errors, 3)
 			assert.Len(t, report.Problems, 1)
 		}
 		release()
 		synctest.Wait()
-		assert.Empty(t, read(t, s).Accelerators[0].Faults)
+		assert.Empty(t, testkit.Trouble(read(t, s).Accelerators[0]))
 	})
 }
 
@@ -134,14 +142,14 @@ func TestBadFilesCostOnlyTheirValues(t *testing.T) {
 	s, _, files := open(t, "neuron-trn1", "-- "+neuron0+"/neuron_core1/stats/memory_usage/device_mem/total --\njunk")
 	files.Fail(neuron0+"/connected_devices", fs.ErrPermission)
 	report := read(t, s)
-	assert.Equal(t, []string{"NeuronLink connections (root)"}, report.Denied)
+	assert.Equal(t, []string{"NeuronLink connections (root)"}, report.MissingPrivileges)
 	assert.Empty(t, report.Accelerators[0].Interconnects)
 	assert.Zero(t, report.Accelerators[0].Memory.Used)
 	assert.Len(t, report.Accelerators[0].Errors, 3)
 
 	files.Fail(neuron0+"/connected_devices", nil)
 	report = read(t, s)
-	assert.Empty(t, report.Denied)
+	assert.Empty(t, report.MissingPrivileges)
 	assert.Len(t, report.Accelerators[0].Interconnects, 1)
 }
 
@@ -154,7 +162,7 @@ func TestFunctionsAndDevices(t *testing.T) {
 	remove(t, root, "sys/devices/pci0005:00/0005:00:1f.0/driver")
 	report = read(t, s)
 	assert.Empty(t, report.Problems)
-	assert.Equal(t, []string{"0005:00:1e.0"}, report.Accounted)
+	assert.Equal(t, []string{"0005:00:1e.0"}, report.SecondaryPCIAddresses)
 	assert.Equal(t, []model.Unmonitored{
 		{Identity: model.Identity{ID: "0005:00:1f.0", Model: "Trainium1"}, Vendor: "aws", Kind: model.NPU, Reason: model.NoDriver},
 	}, report.Unmonitored)

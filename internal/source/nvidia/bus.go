@@ -103,14 +103,13 @@ func (cs cards) allAsleep() bool {
 }
 
 func (s *Source) merge(a *model.Accelerator, c *card) {
-	link := a.PCI.Link
+	link := a.PCIe
 	link.Corrected, link.Uncorrected = c.errors.Corrected, c.errors.Uncorrected
 	// The driver's maximum can be the card's alone. A slot narrower than the link is a hypervisor's invention.
 	width, _ := link.Width.Get()
 	most, _ := link.MaxWidth.Get()
 	link.MaxWidth = c.lanes.If(func(lanes int64) bool { return link.Width.Known() && width <= lanes && lanes < most }).Or(link.MaxWidth)
-	a.PCI = c.Place()
-	a.PCI.Link = link
+	a.PCI, a.PCIe = c.Place(), link
 	if a.Model == "" {
 		a.Model = s.names.Of(c.Device)
 	}

@@ -286,6 +286,7 @@ func TestLibraryWithoutAnyOptionalSymbol(t *testing.T) {
 	a := report.Accelerators[0]
 	assert.Equal(t, n.GPUs[0].UUID, a.ID)
 	assert.Equal(t, model.Readings{
+		PCIe:         model.PCIeLink{Corrected: a.PCIe.Corrected, Uncorrected: a.PCIe.Uncorrected},
 		Utilization:  model.Utilization{General: model.Some(0.9), MemoryBus: model.Some(0.4)},
 		Memory:       model.DeviceMemory{Total: some(81559 * mib), Used: some((61440 + 479) * mib)},
 		Temperatures: []model.Temperature{{Sensor: model.SensorCore, Celsius: model.Some(60.0)}},

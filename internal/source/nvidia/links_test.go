@@ -57,7 +57,7 @@ func TestLinkStates(t *testing.T) {
 	}
 	links[0].State, links[0].MBps = standin.LinkUp, 25000
 	assert.Equal(t, model.Link{
-		State: model.LinkUp, PeerAddress: "0000:83:00.0", Flow: model.Flow{Bandwidth: some(25e9)},
+		State: model.LinkUp, PeerAddress: "0000:83:00.0", LinkStats: model.LinkStats{Bandwidth: some(25e9)},
 	}, n.nvlink().Links[0], "a link that comes up late is learnt at once")
 
 	for i := range links {
@@ -87,7 +87,7 @@ func TestPerLinkCountersOfNVLink5(t *testing.T) {
 	}
 	errors := []model.Counter{{Name: "receive", Count: 3}, {Name: "link_recovery", Count: 4}, {Name: "symbol", Count: 5}}
 	c := n.nvlink()
-	assert.Equal(t, model.Link{Number: 4, State: model.LinkUp, Flow: model.Flow{
+	assert.Equal(t, model.Link{Number: 4, State: model.LinkUp, LinkStats: model.LinkStats{
 		Bandwidth: some(53_125_000_000), SentBytes: some(1024), ReceivedBytes: some(2048), Errors: errors,
 	}}, c.Links[4])
 	assert.Equal(t, errors, c.Errors)

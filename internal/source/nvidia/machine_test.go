@@ -25,7 +25,7 @@ func TestReleaseFile(t *testing.T) {
 	n.read()
 	require.NoError(t, os.WriteFile(n.cfg.NVIDIA.ReleaseFile, nil, 0o644))
 	report := n.read()
-	assert.True(t, report.Paused)
+	assert.True(t, report.Incomplete)
 	assert.Empty(t, report.Accelerators)
 	require.Len(t, report.Unmonitored, 2)
 	assert.Equal(t, model.Released, report.Unmonitored[1].Reason)
@@ -33,7 +33,7 @@ func TestReleaseFile(t *testing.T) {
 	assert.Equal(t, 1, count(calls, "nvmlShutdown"))
 	assert.Empty(t, alive(calls))
 
-	assert.True(t, n.read().Paused)
+	assert.True(t, n.read().Incomplete)
 	assert.Empty(t, n.calls())
 	assert.Zero(t, runs.Load())
 
@@ -106,8 +106,8 @@ func TestHungSysfsCostsOnlyItsOwnValues(t *testing.T) {
 	report, err := n.within(2 * brief)
 	require.NoError(t, err)
 	require.Equal(t, "ok ok", states(report))
-	assert.Zero(t, report.Accelerators[0].PCI.Link.Corrected)
-	assert.Equal(t, some(4), report.Accelerators[1].PCI.Link.Corrected)
+	assert.Zero(t, report.Accelerators[0].PCIe.Corrected)
+	assert.Equal(t, some(4), report.Accelerators[1].PCIe.Corrected)
 	assert.Contains(t, problems(report), n.GPUs[0].Address)
 }
 
@@ -147,6 +147,6 @@ func TestMaximumWidthIsThatOfCardAndSlotTogether(t *testing.T) {
 		n := newNode(t, 1)
 		n.write(filepath.Dir(cardDir(n.GPUs[0].Address))+"/max_link_width", c.slot)
 		n.GPUs[0].PCIe.Width = c.width
-		assert.Equal(t, some(c.want), n.gpu().PCI.Link.MaxWidth, c)
+		assert.Equal(t, some(c.want), n.gpu().PCIe.MaxWidth, c)
 	}
 }

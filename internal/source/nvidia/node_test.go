@@ -172,9 +172,12 @@ func states(report source.Report) string {
 	var words []string
 	for _, a := range report.Accelerators {
 		switch {
-		case len(a.Faults) > 0:
-			words = append(words, string(a.Faults[0]))
-		case a.Asleep:
+		case a.Status.Unknown():
+		case a.Status == model.StatusAwaitingReset:
+			words = append(words, string(model.FaultResetRequired))
+		case len(testkit.Trouble(a)) > 0:
+			words = append(words, testkit.Trouble(a)[0])
+		case a.Status == model.StatusSuspended:
 			words = append(words, "asleep")
 		case a.Power.Watts.Known():
 			words = append(words, "ok")

@@ -94,11 +94,6 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		return source.Report{}, err
 	}
 	s.complete(&report, cards)
-	if silence, ok := errors.AsType[*nvml.SilenceError](err); ok {
-		report.Accelerators = slices.DeleteFunc(report.Accelerators, func(a model.Accelerator) bool {
-			return slices.ContainsFunc(silence.Indices, a.Index.Is)
-		})
-	}
 	if err != nil {
 		report.Unmonitored = s.unmonitored(cards, report.Accelerators, model.DriverSilent)
 	}
@@ -147,8 +142,8 @@ func (s *Source) released() (bool, error) {
 
 func (s *Source) release(ctx context.Context, cards cards) source.Report {
 	report := source.Report{
-		Paused: true,
-		Notes:  []string{fmt.Sprintf("NVIDIA's GPUs are left alone while %s exists", s.cfg.NVIDIA.ReleaseFile)},
+		Incomplete: true,
+		Notes:      []string{fmt.Sprintf("NVIDIA's GPUs are left alone while %s exists", s.cfg.NVIDIA.ReleaseFile)},
 	}
 	report.Unmonitored = s.unmonitored(cards, nil, model.Released)
 	if err := s.nvml.Release(ctx); err != nil {
@@ -177,7 +172,6 @@ func (s *Source) ask(ctx context.Context, cards cards) (source.Report, error) {
 	}
 
 	fallback, smiErr := s.smi.Read(ctx, cards.asleep)
-	fallback.DriverErrors = append(report.DriverErrors, fallback.DriverErrors...)
 	switch {
 	case smiErr != nil && !expected:
 		return report, err
@@ -193,11 +187,11 @@ func (s *Source) ask(ctx context.Context, cards cards) (source.Report, error) {
 // sleepers lists the GPUs without the driver, since even starting NVML would wake them.
 func (s *Source) sleepers(cards cards) (gpus []model.Accelerator) {
 	for index, c := range cards {
-		a := model.Accelerator{Index: model.Some(index), PCI: model.PCI{Address: c.Address}}
+		a := model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Index: model.Some(index), PCI: model.PCI{Address: c.Address}}}
 		if i := slices.IndexFunc(s.last, func(a model.Accelerator) bool { return a.PCI.Address == c.Address }); i >= 0 {
 			a = s.last[i]
 		}
-		a.Asleep = true
+		a.Status = model.StatusSuspended
 		gpus = append(gpus, a)
 	}
 	return gpus
@@ -216,7 +210,7 @@ func (s *Source) complete(report *source.Report, cards cards) {
 		if a.ID == "" {
 			a.ID = a.PCI.Address
 		}
-		s.last = append(s.last, model.Accelerator{Identity: a.Identity, Index: a.Index, PCI: model.PCI{Address: a.PCI.Address}})
+		s.last = append(s.last, model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Identity: a.Identity, Index: a.Index, PCI: model.PCI{Address: a.PCI.Address}}})
 	}
 
 	getenv := s.machine.Getenv

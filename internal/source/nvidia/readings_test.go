@@ -22,7 +22,7 @@ func TestH100Node(t *testing.T) {
 	report := n.read()
 	require.Equal(t, "ok ok ok ok ok ok ok ok", states(report))
 	assert.Empty(t, report.Problems)
-	assert.Empty(t, report.Denied)
+	assert.Empty(t, report.MissingPrivileges)
 	for i, a := range report.Accelerators {
 		assert.Equal(t, n.GPUs[i].UUID, a.ID)
 		assert.Equal(t, model.Some(float64(600+10*i)), a.Power.Watts)
@@ -33,23 +33,31 @@ func TestH100Node(t *testing.T) {
 	links := got.Interconnects[0].Links
 	require.Len(t, links, 18)
 	assert.Equal(t, model.Link{
-		Number: 17, State: model.LinkUp, PeerAddress: "0000:86:00.0", Flow: model.Flow{Bandwidth: some(26_562_000_000)},
+		Number: 17, State: model.LinkUp, PeerAddress: "0000:86:00.0", LinkStats: model.LinkStats{Bandwidth: some(26_562_000_000)},
 	}, links[17])
 
 	f, no := model.Some[float64], model.Some(false)
 	assert.Equal(t, model.Accelerator{
-		Identity: model.Identity{ID: "GPU-5eed0003-51a1-4000-8000-000000000003", Model: "NVIDIA H100 80GB HBM3"},
-		Vendor:   "nvidia", Kind: model.GPU, Index: model.Some(3), Ordinal: model.Some(3), Nodes: []string{"nvidia3"},
-		Architecture: "hopper", Backend: "cuda", ComputeCapability: model.Some(model.Capability{Major: 9}),
-		Cores: some(16896), Driver: "590.48.01", Firmware: "96.00.99.00.01",
-		PCI: model.PCI{
-			Address: "0000:5d:00.0", NUMANode: model.Some(1), Path: []string{"pci0000:00", "0000:00:01.0", "0000:5d:00.0"},
-			Link: model.PCIeLink{
+		AcceleratorInfo: model.AcceleratorInfo{
+			Identity:          model.Identity{ID: "GPU-5eed0003-51a1-4000-8000-000000000003", Model: "NVIDIA H100 80GB HBM3"},
+			Vendor:            "nvidia",
+			Kind:              model.GPU,
+			Index:             model.Some(3),
+			Ordinal:           model.Some(3),
+			Nodes:             []string{"nvidia3"},
+			Architecture:      "hopper",
+			Backend:           "cuda",
+			ComputeCapability: model.Some(model.Capability{Major: 9}),
+			Cores:             some(16896),
+			Driver:            "590.48.01",
+			Firmware:          "96.00.99.00.01",
+			PCI:               model.PCI{Address: "0000:5d:00.0", NUMANode: model.Some(1), Path: []string{"pci0000:00", "0000:00:01.0", "0000:5d:00.0"}},
+		},
+		Readings: model.Readings{
+			PCIe: model.PCIeLink{
 				Generation: some(5), MaxGeneration: some(5), Width: some(16), MaxWidth: some(16),
 				Replays: some(0), Corrected: some(4), Uncorrected: some(1),
 			},
-		},
-		Readings: model.Readings{
 			Utilization: model.Utilization{General: f(0.93), MemoryBus: f(0.43), Encoder: f(0.03), Decoder: f(0.13)},
 			Memory:      model.DeviceMemory{Total: some(81559 * mib), Reserved: some(479 * mib), Used: some(64512 * mib)},
 			Temperatures: []model.Temperature{
@@ -83,7 +91,7 @@ func TestH100Node(t *testing.T) {
 			Fabric: model.FabricReady, Recovery: model.RecoveryNone, Licensed: model.Some(false),
 			Interconnects: []model.Interconnect{{
 				Kind: model.NVLink, Peer: "switch", Links: links,
-				Flow: model.Flow{
+				LinkStats: model.LinkStats{
 					SentBytes: some(18 * 4 << 30), ReceivedBytes: some(18 * 8 << 30),
 					Errors: []model.Counter{{Name: "replay"}, {Name: "recovery"}, {Name: "crc"}},
 				},
@@ -141,7 +149,7 @@ func TestUnifiedMemoryIsNotCountedTwice(t *testing.T) {
 	gpus := n.read().Accelerators
 	for _, a := range gpus[:2] {
 		assert.Equal(t, model.DeviceMemory{Shared: true}, a.Memory)
-		assert.Zero(t, a.PCI.Link.Width)
+		assert.Zero(t, a.PCIe.Width)
 	}
 	assert.Equal(t, some(81559*mib), gpus[2].Memory.Total)
 }
@@ -163,7 +171,7 @@ func TestHealthSignals(t *testing.T) {
 	}, a.Repairs)
 	assert.Contains(t, a.Throttles, model.Throttle{Reason: model.ThrottleHWThermal, Active: model.Some(true), Seconds: model.Some(1.5)})
 	assert.Equal(t, model.RecoveryReboot, a.Recovery)
-	assert.Equal(t, []model.Opt[int64]{some(8), some(16), some(9)}, []model.Opt[int64]{a.PCI.Link.Width, a.PCI.Link.MaxWidth, a.PCI.Link.Replays})
+	assert.Equal(t, []model.Opt[int64]{some(8), some(16), some(9)}, []model.Opt[int64]{a.PCIe.Width, a.PCIe.MaxWidth, a.PCIe.Replays})
 
 	g.ECC, g.Millijoules = &standin.Errors{}, 5000
 	a = n.gpu()
@@ -231,15 +239,15 @@ func TestRefusedCallsRestAndAreTriedAgain(t *testing.T) {
 	n.read()
 	n.GPUs[0].Faults = standin.Faults{"nvmlGpmSampleGet": {Return: standin.NoPermission}}
 	denied := []string{"NVML's nvmlGpmSampleGet (root, or a privileged container)"}
-	assert.Equal(t, denied, n.read().Denied)
+	assert.Equal(t, denied, n.read().MissingPrivileges)
 	n.calls()
 	n.GPUs[0].Faults, n.GPUs[0].Fan = nil, some(30)
-	assert.Equal(t, denied, n.read().Denied)
+	assert.Equal(t, denied, n.read().MissingPrivileges)
 	calls := n.calls()
 	assert.Zero(t, count(calls, "nvmlGpmSampleGet")+count(calls, "nvmlDeviceGetFanSpeed"))
 
 	n.advance(5 * time.Minute)
-	assert.Empty(t, n.read().Denied)
+	assert.Empty(t, n.read().MissingPrivileges)
 	a := n.gpu()
 	assert.True(t, a.Activity.SM.Known())
 	assert.Equal(t, model.Some(0.3), a.Fan.Ratio)

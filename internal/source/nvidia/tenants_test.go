@@ -69,7 +69,7 @@ func TestMIGParentWithoutPrivilegeIsHealthy(t *testing.T) {
 	report := n.read()
 	require.Equal(t, "ok", states(report))
 	assert.Empty(t, report.Problems)
-	assert.NotEmpty(t, report.Denied)
+	assert.NotEmpty(t, report.MissingPrivileges)
 	assert.Zero(t, report.Accelerators[0].Memory)
 	assert.Equal(t, some(mib), report.Accelerators[0].Partitions[0].Memory.Used)
 }

@@ -125,7 +125,7 @@ func (d Device) Upstream() (Device, bool) {
 // LinkAt returns the link of a card's upstream port, with the errors of the
 // port and of the function together.
 func (d Device) LinkAt(port Device) model.PCIeLink {
-	link, own := port.link(), d.Errors()
+	link, own := port.Link(), d.Errors()
 	link.Corrected = model.SumKnown(link.Corrected, own.Corrected)
 	link.Uncorrected = model.SumKnown(link.Uncorrected, own.Uncorrected)
 	return link

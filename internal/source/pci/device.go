@@ -129,20 +129,13 @@ func (d Device) Place() model.PCI {
 	return model.PCI{Address: d.Address, NUMANode: d.NUMANode, Path: slices.Clone(d.Path)}
 }
 
-// Read returns where the device is, and the state of its link now.
-func (d Device) Read() model.PCI {
-	place := d.Place()
-	place.Link = d.link()
-	return place
-}
-
-// Probe is Read, but gives [source.ErrGone] for a function that has fallen off the bus.
-func (d Device) Probe() (model.PCI, error) {
-	place := d.Read()
-	if !place.Link.Width.Known() && !d.Asleep() && d.Gone() {
-		return d.Place(), source.ErrGone
+// Probe is [Device.Link], but gives [source.ErrGone] for a function that has fallen off the bus.
+func (d Device) Probe() (model.PCIeLink, error) {
+	link := d.Link()
+	if !link.Width.Known() && !d.Asleep() && d.Gone() {
+		return model.PCIeLink{}, source.ErrGone
 	}
-	return place, nil
+	return link, nil
 }
 
 func uevent(dir hostfs.FS, key string) string {

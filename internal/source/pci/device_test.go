@@ -49,7 +49,7 @@ PCI_SLOT_NAME=0000:03:00.0
 	require.True(t, ok)
 	want := model.PCI{Address: "10000:e1:00.0", Path: []string{"pci0000:00", "0000:00:0e.0", "pci10000:e0", "10000:e1:00.0"}}
 	nested.Place().Path[0] = "a report's own copy"
-	assert.Equal(t, want, nested.Read())
+	assert.Equal(t, want, nested.Place())
 
 	copied, ok := pci.Owner(fs.Sub("/sys/class/drm/card0/device"))
 	require.True(t, ok)
@@ -95,7 +95,7 @@ func TestLink(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, c.want, open(t, testkit.Root(t, card(c.entries...)), address).Read().Link)
+			assert.Equal(t, c.want, open(t, testkit.Root(t, card(c.entries...)), address).Link())
 		})
 	}
 }
@@ -150,9 +150,9 @@ func TestNames(t *testing.T) {
 
 func TestCapturedSwitchesAndOldSpelling(t *testing.T) {
 	root := testkit.CaptureRoot(t, "hwloc/nec-8ve-2mlx5.tar.gz", "")
-	adapter := open(t, root, "0000:1a:00.0").Read()
-	assert.Equal(t, some(3), adapter.Link.Generation)
-	assert.Equal(t, some(16), adapter.Link.Width)
+	adapter := open(t, root, "0000:1a:00.0")
+	assert.Equal(t, some(3), adapter.Link().Generation)
+	assert.Equal(t, some(16), adapter.Link().Width)
 	require.Len(t, adapter.Path, 5)
 	assert.Equal(t, adapter.Path[:3], open(t, root, "0000:1e:00.0").Path[:3])
 	assert.NotEqual(t, adapter.Path[:3], open(t, root, "0000:3d:00.0").Path[:3])

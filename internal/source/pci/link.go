@@ -36,7 +36,8 @@ func Bandwidth(generation, width model.Opt[int64]) model.Opt[float64] {
 	return model.Some(transfers[g-1] * 1e9 * code / 8 * float64(lanes))
 }
 
-func (d Device) link() model.PCIeLink {
+// Link returns the state of the link now.
+func (d Device) Link() model.PCIeLink {
 	link := d.Errors()
 	if d.Asleep() {
 		return link

@@ -64,10 +64,10 @@ func (s *Source) Read(context.Context) (source.Report, error) {
 	}
 	// A switch's PCIe link carries only its management, and is not read.
 	for i, d := range switches {
-		report.Switches = append(report.Switches, model.Switch{
+		report.Switches = append(report.Switches, model.Switch{SwitchInfo: model.SwitchInfo{
 			Identity: model.Identity{ID: d.Address, Name: "nvswitch" + strconv.Itoa(i), Model: s.names.Of(d)},
 			PCI:      d.Place(),
-		})
+		}})
 	}
 	return report, nil
 }

@@ -56,13 +56,13 @@ func TestH100Node(t *testing.T) {
 	}
 	assert.Equal(t, gpus, unmonitored(report))
 	require.Len(t, report.Switches, 4)
-	assert.Equal(t, model.Switch{
+	assert.Equal(t, model.Switch{SwitchInfo: model.SwitchInfo{
 		Identity: model.Identity{ID: "0000:86:00.0", Name: "nvswitch3", Model: "H100 NVSwitch"},
 		PCI: model.PCI{
 			Address: "0000:86:00.0", NUMANode: model.Some(1),
 			Path: []string{"pci0000:80", "0000:80:01.0", "0000:81:00.0", "0000:82:03.0", "0000:86:00.0"},
 		},
-	}, report.Switches[3])
+	}}, report.Switches[3])
 }
 
 func TestWhatIsAnAccelerator(t *testing.T) {

@@ -51,18 +51,17 @@ func (a *adapter) read(now time.Time) (source.Report, error) {
 	}
 
 	var report source.Report
-	place := a.common.PCI
+	var link model.PCIeLink
 	if a.onPCI() {
-		place = a.function.Read()
+		link = a.function.Link()
 	}
 	for _, p := range a.ports {
 		port := p.read(&f)
-		port.PCI = place
-		port.PCI.Path = slices.Clone(place.Path)
+		port.PCI.Path, port.PCIe = slices.Clone(port.PCI.Path), link
 		report.Ports = append(report.Ports, port)
 	}
 	if a.role == roleUnclear {
-		report.Denied = []string{"which RDMA ports manage NVSwitches (root)"}
+		report.MissingPrivileges = []string{"which RDMA ports manage NVSwitches (root)"}
 	}
 	report.Problems = f.problems
 	return report, nil
@@ -96,7 +95,7 @@ func (a *adapter) describe(f *files) error {
 	if !a.onPCI() {
 		a.function, _ = pci.Owner(dir.Sub("device"))
 	}
-	a.common.Name, a.common.PCI, a.common.Transient = a.name, a.function.Place(), a.transient()
+	a.common.Name, a.common.PCI, a.common.Virtual = a.name, a.function.Place(), a.transient()
 	a.common.Model = cmp.Or(a.model(f), a.common.Model)
 	a.iwarp = a.iwarp || strings.HasSuffix(f.text(dir, "node_type"), "RNIC")
 	for _, p := range a.ports {
@@ -123,20 +122,21 @@ func (a *adapter) publish() {
 	for i, p := range a.ports {
 		p.outline = a.common
 		p.outline.ID, p.outline.Kind, p.outline.Interface = a.name+":"+p.number, p.kind, p.netdev
+		p.outline.Number = p.number
 		outline[i] = p.outline
 	}
 	a.outline.Store(&outline)
 }
 
-// unresponsive returns the ports that are known, and is safe beside a stuck read.
-func (a *adapter) unresponsive() []model.Port {
+// unread returns the ports that are known, and is safe beside a stuck read.
+func (a *adapter) unread(cause error) []model.Port {
 	outline := a.outline.Load()
 	if outline == nil {
 		return nil
 	}
 	ports := slices.Clone(*outline)
 	for i := range ports {
-		ports[i].Faults = []model.Fault{model.FaultUnresponsive}
+		source.SetStatus(&ports[i].Condition, cause)
 		ports[i].PCI.Path = slices.Clone(ports[i].PCI.Path)
 	}
 	return ports

@@ -72,7 +72,7 @@ func (p *port) findCounters(f *files) {
 }
 
 func (c *counters) readCounters(f *files, port *model.Port) {
-	port.ReceivedBytes, port.SentBytes = model.Times(sum(f, c.received), c.unit), model.Times(sum(f, c.sent), c.unit)
+	port.ReceivedBytes, port.SentBytes = model.Mul(sum(f, c.received), c.unit), model.Mul(sum(f, c.sent), c.unit)
 	port.ReceivedPackets, port.SentPackets = sum(f, c.receivedPackets), sum(f, c.sentPackets)
 	port.Errors = slices.Grow(port.Errors, len(c.signals))
 	for _, s := range c.signals {

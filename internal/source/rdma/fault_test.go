@@ -60,7 +60,7 @@ func TestJunk(t *testing.T) {
 		plain("mlx5_0", "rate=NaN Gb/sec", "counters/port_rcv_data=-1", "counters/VL15_dropped=N/A (no PMA)"),
 		plain("mlx5_1", "state=4", "counters/port_rcv_data=9223372036854775807")))
 	report := read(t, s)
-	assert.Equal(t, model.Flow{Errors: []model.Counter{{Name: "link_downed"}}}, report.Ports[0].Flow)
+	assert.Equal(t, model.LinkStats{Errors: []model.Counter{{Name: "link_downed"}}}, report.Ports[0].LinkStats)
 	assert.Zero(t, report.Ports[1].Up)
 	assert.Zero(t, report.Ports[1].ReceivedBytes)
 	assert.Equal(t, []source.Problem{
@@ -114,8 +114,13 @@ func TestHungAdapter(t *testing.T) {
 				hung := report.Ports[0]
 				hung.Firmware = ""
 				assert.Equal(t, model.Port{
-					Identity: whole[0].Identity, Kind: model.InfiniBand, PCI: whole[0].PCI,
-					Health: model.Health{Faults: []model.Fault{model.FaultUnresponsive}},
+					PortInfo: model.PortInfo{
+						Identity: whole[0].Identity,
+						Number:   "1",
+						Kind:     model.InfiniBand,
+						PCI:      whole[0].PCI,
+					},
+					Condition: model.Condition{Status: model.StatusLate, Cause: "no answer before the deadline"},
 				}, hung)
 				assert.Equal(t, whole[1], report.Ports[1])
 				assert.Equal(t, []source.Problem{{Subject: "mlx5_0", Cause: "no answer before the deadline"}}, report.Problems)

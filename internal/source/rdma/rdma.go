@@ -56,17 +56,18 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		return adapters[name].read(now)
 	}) {
 		if r.Err != nil {
-			r.Value.Ports = adapters[r.Key].unresponsive()
+			r.Value.Ports = adapters[r.Key].unread(r.Err)
+			report.Incomplete = report.Incomplete || len(r.Value.Ports) == 0
 			report.Problem(r.Key, r.Err)
 		}
 		report.Ports = append(report.Ports, r.Value.Ports...)
 		report.Problems = append(report.Problems, r.Value.Problems...)
-		report.Denied = append(report.Denied, r.Value.Denied...)
+		report.MissingPrivileges = append(report.MissingPrivileges, r.Value.MissingPrivileges...)
 	}
 	if len(report.Ports) == 0 && len(report.Problems) == 0 {
 		return source.Report{}, source.ErrAbsent
 	}
-	report.Denied = slices.Compact(report.Denied)
+	report.MissingPrivileges = slices.Compact(report.MissingPrivileges)
 	spreadManagement(report.Ports)
 	return report, nil
 }

@@ -58,7 +58,7 @@ func healthy(t *testing.T, root string) []model.Port {
 	t.Helper()
 	report := read(t, New(testkit.Machine(root), config.Default()))
 	assert.Empty(t, report.Problems)
-	assert.Empty(t, report.Denied)
+	assert.Empty(t, report.MissingPrivileges)
 	return report.Ports
 }
 
@@ -98,20 +98,27 @@ func TestH100Node(t *testing.T) {
 	assert.Equal(t, "np_cnp_sent=225 np_ecn_marked_roce_packets=226 rp_cnp_handled=227", counts(roce.Congestion))
 	ib.Errors, ib.Congestion = nil, nil
 	assert.Equal(t, model.Port{
-		Identity: model.Identity{ID: "mlx5_0:1", Name: "mlx5_0", Model: "ConnectX-7"},
-		Kind:     model.InfiniBand, Firmware: "28.41.1000", Interface: "ibP0p26s0",
-		PCI: model.PCI{
-			Address: "0000:1a:00.0", NUMANode: model.Some(0),
-			Path: []string{"pci0000:16", "0000:16:01.0", "0000:17:00.0", "0000:18:01.0", "0000:1a:00.0"},
-			Link: model.PCIeLink{
+		PortInfo: model.PortInfo{
+			Identity:  model.Identity{ID: "mlx5_0:1", Name: "mlx5_0", Model: "ConnectX-7"},
+			Number:    "1",
+			Kind:      model.InfiniBand,
+			Firmware:  "28.41.1000",
+			Interface: "ibP0p26s0",
+			PCI:       model.PCI{Address: "0000:1a:00.0", NUMANode: model.Some(0), Path: []string{"pci0000:16", "0000:16:01.0", "0000:17:00.0", "0000:18:01.0", "0000:1a:00.0"}},
+		},
+		PortReadings: model.PortReadings{
+			Up:            model.Some(true),
+			LinkState:     "active",
+			PhysicalState: "link_up",
+			Downs:         some(2),
+			LinkStats: model.LinkStats{
+				Bandwidth: some(50e9), ReceivedBytes: some(4e12), SentBytes: some(6e12),
+				ReceivedPackets: some(1e9), SentPackets: some(15e8),
+			},
+			PCIe: model.PCIeLink{
 				Generation: some(5), MaxGeneration: some(5), Width: some(16), MaxWidth: some(16),
 				Corrected: some(0), Uncorrected: some(0),
 			},
-		},
-		Up: model.Some(true), LinkState: "active", PhysicalState: "link_up", Downs: some(2),
-		Flow: model.Flow{
-			Bandwidth: some(50e9), ReceivedBytes: some(4e12), SentBytes: some(6e12),
-			ReceivedPackets: some(1e9), SentPackets: some(15e8),
 		},
 	}, ib)
 }
@@ -192,7 +199,7 @@ func TestTransient(t *testing.T) {
 	))
 	require.Len(t, ports, 4)
 	for i, p := range ports {
-		assert.Equal(t, i > 0, p.Transient, p.ID)
+		assert.Equal(t, i > 0, p.Virtual, p.ID)
 	}
 }
 
@@ -229,7 +236,7 @@ func TestManagement(t *testing.T) {
 	read(t, s)
 	report := read(t, s)
 	assert.Equal(t, []bool{false, true, true, true}, management(report))
-	assert.Empty(t, report.Denied)
+	assert.Empty(t, report.MissingPrivileges)
 	assert.Equal(t, 1, files.Reads(classDir+"/mlx5_0/device/vpd"))
 	assert.Zero(t, files.Reads(portOf("mlx5_1")+"/counters/link_downed"))
 
@@ -239,7 +246,7 @@ func TestManagement(t *testing.T) {
 	}
 	report = read(t, s)
 	assert.Equal(t, []bool{false, true, true, false}, management(report))
-	assert.Equal(t, []string{"which RDMA ports manage NVSwitches (root)"}, report.Denied)
+	assert.Equal(t, []string{"which RDMA ports manage NVSwitches (root)"}, report.MissingPrivileges)
 	assert.Empty(t, report.Problems)
 }
 

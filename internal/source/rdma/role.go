@@ -40,7 +40,7 @@ func roleOf(d pci.Device) role {
 		return roleData
 	}
 	// Only root may read that. A bridge also has a link too narrow for any data adapter.
-	narrow := d.Read().Link.MaxWidth.If(func(lanes int64) bool { return lanes <= 4 }).Known()
+	narrow := d.Link().MaxWidth.If(func(lanes int64) bool { return lanes <= 4 }).Known()
 	likeBridge := d.Dir.Hex("subsystem_device").Is(bridgeSubsystem)
 	switch {
 	case narrow && likeBridge:

@@ -57,7 +57,7 @@ func (c *cgroups) read(holders []holder) source.Report {
 					trouble = errUnseen
 				}
 			case errors.Is(err, fs.ErrPermission):
-				report.Denied = []string{"Slurm jobs of other users (CAP_SYS_PTRACE)"}
+				report.MissingPrivileges = []string{"Slurm jobs of other users (CAP_SYS_PTRACE)"}
 			case err != nil:
 				trouble = err
 			}

@@ -40,8 +40,8 @@ func New(m source.Machine, cfg config.Config) *Source {
 	return s
 }
 
-// Follow implements [source.Follower].
-func (s *Source) Follow(ctx context.Context, accelerators []model.Accelerator) (source.Report, error) {
+// Follow implements [source.Enricher].
+func (s *Source) Enrich(ctx context.Context, accelerators []model.Accelerator) (source.Report, error) {
 	if len(s.keys) == 0 {
 		return source.Report{}, source.ErrAbsent
 	}
@@ -54,7 +54,7 @@ func (s *Source) Follow(ctx context.Context, accelerators []model.Accelerator) (
 	for _, r := range inflight.Each(ctx, &s.gate, s.keys, func(key string) (source.Report, error) { return reads[key]() }) {
 		report.Claims = append(report.Claims, r.Value.Claims...)
 		report.Problems = append(report.Problems, r.Value.Problems...)
-		report.Denied = append(report.Denied, r.Value.Denied...)
+		report.MissingPrivileges = append(report.MissingPrivileges, r.Value.MissingPrivileges...)
 		if r.Err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", r.Key, r.Err))
 		}

@@ -22,14 +22,14 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 )
 
-var _ source.Follower = (*Source)(nil)
+var _ source.Enricher = (*Source)(nil)
 
 func settings(cgroups bool, dir string) config.Config {
 	return config.Config{Workloads: config.Workloads{Slurm: cgroups, JobMappingDir: dir}}
 }
 
 func gpu(id string, index, minor int, pids ...int) model.Accelerator {
-	a := model.Accelerator{Identity: model.Identity{ID: id}, Vendor: "nvidia", Index: model.Some(index), Nodes: []string{fmt.Sprint("nvidia", minor)}}
+	a := model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Identity: model.Identity{ID: id}, Vendor: "nvidia", Index: model.Some(index), Nodes: []string{fmt.Sprint("nvidia", minor)}}}
 	for _, pid := range pids {
 		a.Processes = append(a.Processes, model.Process{PID: pid})
 	}
@@ -42,7 +42,7 @@ func process(pid, job int) string {
 
 func follow(tb testing.TB, s *Source, accelerators ...model.Accelerator) source.Report {
 	tb.Helper()
-	report, err := s.Follow(tb.Context(), accelerators)
+	report, err := s.Enrich(tb.Context(), accelerators)
 	require.NoError(tb, err)
 	return report
 }
@@ -51,11 +51,11 @@ func only(claims ...model.Claim) source.Report { return source.Report{Claims: cl
 
 func TestAbsentUnlessAskedFor(t *testing.T) {
 	m := testkit.Machine(t.TempDir())
-	_, err := New(m, config.Default()).Follow(t.Context(), nil)
+	_, err := New(m, config.Default()).Enrich(t.Context(), nil)
 	require.ErrorIs(t, err, source.ErrAbsent)
 
 	m.Offline = true
-	_, err = New(m, settings(false, t.TempDir())).Follow(t.Context(), nil)
+	_, err = New(m, settings(false, t.TempDir())).Enrich(t.Context(), nil)
 	require.ErrorIs(t, err, source.ErrAbsent)
 }
 
@@ -114,7 +114,7 @@ func TestProcessesThatCannotBeRead(t *testing.T) {
 	assert.Equal(t, want, follow(t, s, gpu("GPU-a", 0, 0, 300, 100)))
 
 	files.Fail("/proc/200/cgroup", syscall.EACCES)
-	want.Problems, want.Denied = nil, []string{"Slurm jobs of other users (CAP_SYS_PTRACE)"}
+	want.Problems, want.MissingPrivileges = nil, []string{"Slurm jobs of other users (CAP_SYS_PTRACE)"}
 	assert.Equal(t, want, follow(t, s, gpu("GPU-a", 0, 0, 200, 100)))
 }
 
@@ -142,7 +142,7 @@ func TestJobDirectoryThatComesAndGoes(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "jobs")
 	s := New(testkit.Machine(testkit.Root(t, process(100, 7))), settings(true, dir))
 	for range 2 {
-		report, err := s.Follow(t.Context(), []model.Accelerator{gpu("GPU-a", 0, 0, 100)})
+		report, err := s.Enrich(t.Context(), []model.Accelerator{gpu("GPU-a", 0, 0, 100)})
 		require.ErrorContains(t, err, "workloads.job_mapping_dir: list "+dir)
 		assert.Equal(t, only(claim("GPU-a", "7")), report)
 
@@ -161,7 +161,7 @@ func TestAStuckLookupHoldsUpNoOther(t *testing.T) {
 		s := New(m, settings(true, testkit.Root(t, "-- 0 --\n41\n")))
 		for range 2 {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-			report, err := s.Follow(ctx, []model.Accelerator{gpu("GPU-a", 0, 0, 100)})
+			report, err := s.Enrich(ctx, []model.Accelerator{gpu("GPU-a", 0, 0, 100)})
 			cancel()
 			require.ErrorIs(t, err, inflight.ErrLate)
 			assert.Equal(t, only(claim("GPU-a", "41")), report)

@@ -34,8 +34,6 @@ type disk struct {
 
 type reading struct {
 	model.Disk
-	// volume is the same on every path to one multipath volume, and may be empty.
-	volume   string
 	problems []source.Problem
 }
 
@@ -51,9 +49,9 @@ func (d *disk) read(now time.Time) reading {
 		d.refresh.Done(now, len(r.problems) == 0)
 		size = r.number(d.dir, "size")
 	}
-	d.facts.Size = model.Times(size, sector)
+	d.facts.Size = model.Mul(size, sector)
 	d.outline.Store(new(d.facts))
-	r.Disk, r.volume = d.facts.Disk, d.facts.volume
+	r.Disk = d.facts.Disk
 	if r.Size.Is(0) {
 		return r
 	}
@@ -69,7 +67,7 @@ func (d *disk) read(now time.Time) reading {
 	if r.Kind == model.DiskNVMe {
 		d.nvme.read(&r)
 		// The estimate stays while the drive sleeps, and its link cannot be read.
-		if rate := linkEstimate(r.PCI.Link); rate.Known() {
+		if rate := linkEstimate(r.PCIe); rate.Known() {
 			d.facts.ReadBandwidth, d.facts.Basis = rate, model.BasisPCIeLink
 			r.ReadBandwidth, r.Basis = rate, model.BasisPCIeLink
 		}
@@ -98,12 +96,12 @@ func (d *disk) describe(r *reading) {
 	if d.facts.Kind == model.DiskNVMe {
 		d.facts.PCI = d.nvme.function.Place()
 	}
-	d.facts.volume = d.volume()
+	d.facts.WWID = d.wwid()
 }
 
-// volume trusts the ids of SCSI disks only: cheap NVMe drives and USB
+// wwid trusts the ids of SCSI disks only: cheap NVMe drives and USB
 // enclosures share theirs.
-func (d *disk) volume() string {
+func (d *disk) wwid() string {
 	if strings.HasPrefix(d.name, "sd") && !d.traits.under("usb") {
 		if id := d.dir.Text("device/wwid"); strings.HasPrefix(id, "naa.") && strings.Trim(id[len("naa."):], "0") != "" {
 			return id
@@ -124,7 +122,7 @@ func (d *disk) lastOutline() reading {
 	}
 	// Nothing is known that could ground an estimate.
 	unknown := newDisk(d.name, "", model.DiskUnknown)
-	return reading{Disk: model.Disk{Identity: unknown.Identity, Kind: unknown.Kind}}
+	return reading{Disk: model.Disk{DiskInfo: model.DiskInfo{Identity: unknown.Identity, Kind: unknown.Kind}}}
 }
 
 // text passes over a file that is missing: drivers differ in what they have.
@@ -164,7 +162,7 @@ func parseStat(text string) (read, written model.Opt[int64]) {
 	if len(fields) < shortest {
 		return read, written
 	}
-	return model.Times(parseNumber(fields[2]), sector), model.Times(parseNumber(fields[6]), sector)
+	return model.Mul(parseNumber(fields[2]), sector), model.Mul(parseNumber(fields[6]), sector)
 }
 
 func parseNumber(text string) model.Opt[int64] {

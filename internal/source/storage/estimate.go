@@ -23,7 +23,7 @@ var typical = map[model.DiskKind]int64{
 
 // newDisk returns a disk with the estimate for its kind.
 func newDisk(name, product string, kind model.DiskKind) model.Disk {
-	disk := model.Disk{Identity: model.Identity{ID: name, Name: name, Model: cmp.Or(product, string(kind))}, Kind: kind}
+	disk := model.Disk{DiskInfo: model.DiskInfo{Identity: model.Identity{ID: name, Name: name, Model: cmp.Or(product, string(kind))}, Kind: kind}}
 	if rate, ok := typical[kind]; ok {
 		disk.ReadBandwidth, disk.Basis = model.Some(rate), model.BasisDiskKind
 	}

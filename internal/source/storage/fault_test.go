@@ -40,7 +40,7 @@ func TestSleepingDriveIsNotWoken(t *testing.T) {
 	assert.Equal(t, model.Some(40.0), awake.Celsius)
 
 	testkit.Write(t, root, tree("sys/devices/pci0000:00/0000:00:00.0", "power/runtime_status=suspended"))
-	awake.Celsius, awake.PCI.Link = model.Opt[float64]{}, model.PCIeLink{}
+	awake.Celsius, awake.PCIe = model.Opt[float64]{}, model.PCIeLink{}
 	assert.Equal(t, awake, read(t, s).Disks[0])
 	assert.Equal(t, 1, files.Reads(firstSensor))
 	assert.Equal(t, 1, files.Reads("/sys/devices/pci0000:00/0000:00:00.0/current_link_speed"))
@@ -53,10 +53,14 @@ func TestHungDiskCostsOnlyItsLiveValues(t *testing.T) {
 		s, files := watched(root)
 		whole := read(t, s).Disks
 		d := whole[0]
-		outline := model.Disk{
-			Identity: d.Identity, Kind: d.Kind, Size: d.Size, ReadBandwidth: d.ReadBandwidth, Basis: d.Basis,
-			PCI: model.PCI{Address: d.PCI.Address, Path: d.PCI.Path},
-		}
+		outline := model.Disk{Condition: model.Condition{Status: model.StatusLate, Cause: "no answer before the deadline"}, DiskInfo: model.DiskInfo{
+			Identity:      d.Identity,
+			Kind:          d.Kind,
+			Size:          d.Size,
+			ReadBandwidth: d.ReadBandwidth,
+			Basis:         d.Basis,
+			PCI:           model.PCI{Address: d.PCI.Address, Path: d.PCI.Path},
+		}}
 		release := files.Hang(t, firstSensor)
 		for range 3 {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)

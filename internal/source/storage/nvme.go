@@ -51,11 +51,11 @@ func findController(namespace hostfs.FS) controller {
 
 func (c *controller) read(r *reading) {
 	if c.onPCI {
-		r.PCI = c.function.Read()
+		r.PCIe = c.function.Link()
 	}
 	// The temperature is a command to the drive, which would have to wake for it.
 	if c.hasSensors && (!c.onPCI || !c.function.Asleep()) {
 		// A drive without a sensor reports zero kelvin.
-		r.Celsius = model.Per(r.number(c.sensors.FS, "temp1_input"), 1e3).If(func(celsius float64) bool { return celsius > -273 })
+		r.Celsius = model.Div(r.number(c.sensors.FS, "temp1_input"), 1e3).If(func(celsius float64) bool { return celsius > -273 })
 	}
 }

@@ -73,12 +73,19 @@ func TestH100Node(t *testing.T) {
 	disks := healthy(t, testkit.Root(t, testkit.H100Node()))
 	require.Len(t, disks, 2)
 	assert.Equal(t, model.Disk{
-		Identity: model.Identity{ID: "nvme1n1", Name: "nvme1n1", Model: "Simulated NVMe SSD 3.84TB"},
-		Kind:     model.DiskNVMe, Size: some(3_840_755_982_336), ReadBytes: some(2048e9), WrittenBytes: some(512e9),
-		Celsius: model.Some(36.85), ReadBandwidth: some(7_010_461_538), Basis: model.BasisPCIeLink,
-		PCI: model.PCI{
-			Address: "0000:e1:00.0", NUMANode: model.Some(1), Path: []string{"pci0000:e0", "0000:e0:01.0", "0000:e1:00.0"},
-			Link: model.PCIeLink{
+		DiskInfo: model.DiskInfo{
+			Identity:      model.Identity{ID: "nvme1n1", Name: "nvme1n1", Model: "Simulated NVMe SSD 3.84TB"},
+			Kind:          model.DiskNVMe,
+			Size:          some(3_840_755_982_336),
+			ReadBandwidth: some(7_010_461_538),
+			Basis:         model.BasisPCIeLink,
+			PCI:           model.PCI{Address: "0000:e1:00.0", NUMANode: model.Some(1), Path: []string{"pci0000:e0", "0000:e0:01.0", "0000:e1:00.0"}},
+		},
+		DiskReadings: model.DiskReadings{
+			ReadBytes:    some(2048e9),
+			WrittenBytes: some(512e9),
+			Celsius:      model.Some(36.85),
+			PCIe: model.PCIeLink{
 				Generation: some(4), MaxGeneration: some(4), Width: some(4), MaxWidth: some(4),
 				Corrected: some(0), Uncorrected: some(0),
 			},
@@ -192,7 +199,7 @@ func TestDatasets(t *testing.T) {
 			report := read(t, New(testkit.Machine(root), config.Config{Storage: c.cfg}))
 			assert.Equal(t, []model.Dataset{
 				{Name: "images", Bytes: 150e9, IngestionSeconds: c.seconds},
-				{Name: "text", Bytes: 15e9, IngestionSeconds: model.Per(c.seconds, 10)},
+				{Name: "text", Bytes: 15e9, IngestionSeconds: model.Div(c.seconds, 10)},
 			}, report.Datasets)
 			assert.Equal(t, c.notes, report.Notes)
 			for _, d := range report.Disks {

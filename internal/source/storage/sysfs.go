@@ -46,18 +46,18 @@ func (s *sysfs) Read(ctx context.Context) (source.Report, error) {
 		found := r.Value
 		if r.Err != nil {
 			found = disks[r.Key].lastOutline()
-			report.Problem(r.Key, r.Err)
+			report.Unreachable(&found.Condition, r.Key, r.Err)
 		}
 		report.Problems = append(report.Problems, found.problems...)
 		found.PCI.Path = slices.Clone(found.PCI.Path)
-		switch i, seen := volumes[found.volume]; {
+		switch i, seen := volumes[found.WWID]; {
 		case found.Size.Is(0): // an empty slot, or a device that is not connected
-		case seen && found.volume != "":
+		case seen && found.WWID != "":
 			// Each path to a volume carries a part of its traffic.
 			first := &report.Disks[i]
 			first.ReadBytes, first.WrittenBytes = add(first.ReadBytes, found.ReadBytes), add(first.WrittenBytes, found.WrittenBytes)
 		default:
-			volumes[found.volume] = len(report.Disks)
+			volumes[found.WWID] = len(report.Disks)
 			report.Disks = append(report.Disks, found.Disk)
 		}
 	}

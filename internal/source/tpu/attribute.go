@@ -32,7 +32,7 @@ func attribute(answers []answer, chips []*chip, report *source.Report) []model.R
 	whole := func(v float64) int64 { return int64(v) }
 	readings := make([]model.Readings, len(chips))
 	for i := range readings {
-		readings[i].Utilization.General = model.Per(duty[i], 100*float64(g.engines))
+		readings[i].Utilization.General = model.Div(duty[i], 100*float64(g.engines))
 		readings[i].Memory.Used = model.Map(used[i], whole)
 		readings[i].Memory.Total = model.Map(total[i], whole).If(model.Positive)
 	}

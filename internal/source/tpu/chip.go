@@ -66,7 +66,7 @@ func (g generation) interconnects() []model.Interconnect {
 	}
 	return []model.Interconnect{{
 		Kind: model.ICI, Peer: string(model.TPU), Basis: model.BasisNominal,
-		Flow: model.Flow{Bandwidth: model.Some(g.ici)},
+		LinkStats: model.LinkStats{Bandwidth: model.Some(g.ici)},
 	}}
 }
 
@@ -85,7 +85,7 @@ func findChips(functions []pci.Device, known []*chip, report *source.Report) (ch
 		// An engine of a 7x is a function of its own, in the same slot.
 		if n := len(chips); n > 0 && chips[n-1].engines > 1 && slot(chips[n-1].Device) == slot(d) {
 			chips[n-1].nodes = append(chips[n-1].nodes, nodesOf(d, d.Driver())...)
-			report.Accounted = append(report.Accounted, d.Address)
+			report.SecondaryPCIAddresses = append(report.SecondaryPCIAddresses, d.Address)
 			continue
 		}
 		c := &chip{Device: d}
@@ -139,7 +139,7 @@ func runtimeOrder(chips []*chip) []int {
 
 // describe returns what is known without a read.
 func (c *chip) describe() model.Accelerator {
-	return model.Accelerator{
+	return model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{
 		Identity:     model.Identity{ID: c.Address, Model: c.model()},
 		Vendor:       "google",
 		Kind:         model.TPU,
@@ -147,5 +147,5 @@ func (c *chip) describe() model.Accelerator {
 		Architecture: c.name,
 		Backend:      "xla",
 		PCI:          c.Place(),
-	}
+	}}
 }

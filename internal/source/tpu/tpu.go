@@ -67,7 +67,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	for i, c := range chips {
 		addresses[i] = c.Address
 	}
-	links := inflight.Each(ctx, &s.gate, addresses, func(address string) (model.PCI, error) {
+	links := inflight.Each(ctx, &s.gate, addresses, func(address string) (model.PCIeLink, error) {
 		return chips[slices.Index(addresses, address)].Probe()
 	})
 	asking.Wait()
@@ -75,11 +75,12 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	for i, readings := range attribute(answers, chips, &report) {
 		a := chips[i].describe()
 		if err := links[i].Err; err != nil {
-			report.Unreachable(&a, a.ID, err)
+			report.Unreachable(&a.Condition, a.ID, err)
 		} else {
 			// The size of the memory is as true after a job as during it.
 			chips[i].memory = readings.Memory.Total.Or(chips[i].memory)
-			a.PCI, a.Readings = links[i].Value, readings
+			a.Readings = readings
+			a.PCIe = links[i].Value
 			a.Memory.Total, a.Interconnects = chips[i].memory, chips[i].interconnects()
 		}
 		report.Accelerators = append(report.Accelerators, a)

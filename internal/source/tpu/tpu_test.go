@@ -69,14 +69,20 @@ func TestJobRunsAndEnds(t *testing.T) {
 	assert.Empty(t, report.Problems)
 	assert.Equal(t, []float64{0.975, 0.5, 0.25, 0}, duties(report))
 	want := model.Accelerator{
-		Identity: model.Identity{ID: "0004:00:04.0", Model: "TPU v5e"},
-		Vendor:   "google", Kind: model.TPU, Nodes: []string{"vfio/0"}, Architecture: "v5e", Backend: "xla",
-		PCI: model.PCI{Address: "0004:00:04.0", NUMANode: model.Some(0), Path: []string{"pci0004:00", "0004:00:04.0"}},
+		AcceleratorInfo: model.AcceleratorInfo{
+			Identity:     model.Identity{ID: "0004:00:04.0", Model: "TPU v5e"},
+			Vendor:       "google",
+			Kind:         model.TPU,
+			Nodes:        []string{"vfio/0"},
+			Architecture: "v5e",
+			Backend:      "xla",
+			PCI:          model.PCI{Address: "0004:00:04.0", NUMANode: model.Some(0), Path: []string{"pci0004:00", "0004:00:04.0"}},
+		},
 		Readings: model.Readings{
 			Utilization: model.Utilization{General: model.Some(0.975)},
 			Memory:      model.DeviceMemory{Used: model.Some[int64](12 << 30), Total: model.Some[int64](16 << 30)},
 			Interconnects: []model.Interconnect{{
-				Kind: model.ICI, Peer: "tpu", Basis: model.BasisNominal, Flow: model.Flow{Bandwidth: model.Some[int64](200e9)},
+				Kind: model.ICI, Peer: "tpu", Basis: model.BasisNominal, LinkStats: model.LinkStats{Bandwidth: model.Some[int64](200e9)},
 			}},
 		},
 	}
@@ -172,7 +178,7 @@ func TestChipsWithTwoCores(t *testing.T) {
 		read(t, s)
 		report := read(t, s)
 		assert.Equal(t, []float64{0.7375, 0.125}, duties(report))
-		assert.Equal(t, []string{"0000:00:04.1", "0000:00:05.1"}, report.Accounted)
+		assert.Equal(t, []string{"0000:00:04.1", "0000:00:05.1"}, report.SecondaryPCIAddresses)
 		a := report.Accelerators[1]
 		assert.Equal(t, "TPU7x", a.Model)
 		assert.Equal(t, []string{"vfio/2", "vfio/3"}, a.Nodes)
@@ -219,7 +225,7 @@ func TestCloseEndsACallThatHangs(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []source.Problem{{Subject: endpoint, Cause: "no answer before the deadline"}}, report.Problems)
 	assert.Equal(t, []float64{0.975, 0.5, 0.25, 0}, duties(report))
-	assert.Empty(t, report.Accelerators[0].Faults, "a stuck job is no stuck chip")
+	assert.Empty(t, testkit.Trouble(report.Accelerators[0]), "a stuck job is no stuck chip")
 	assert.Zero(t, read(t, s).Accelerators[0].Utilization)
 }
 
@@ -249,11 +255,11 @@ func TestChipOffTheBusIsLost(t *testing.T) {
 	root := testkit.Root(t, testkit.Archive(t, "tpu-v5e"), "-- "+firstDir+"/current_link_width --\n63")
 	s := open(testkit.Machine(root), refused(t))
 	all := read(t, s).Accelerators
-	assert.Equal(t, []model.Fault{model.FaultLost}, all[0].Faults)
-	assert.Empty(t, all[1].Faults)
+	assert.Equal(t, model.StatusLost, all[0].Status)
+	assert.Empty(t, testkit.Trouble(all[1]))
 
 	testkit.Write(t, root, "-- "+firstDir+"/power/runtime_status --\nsuspended")
-	assert.Empty(t, read(t, s).Accelerators[0].Faults, "the link of a sleeping chip is not read")
+	assert.Empty(t, testkit.Trouble(read(t, s).Accelerators[0]), "the link of a sleeping chip is not read")
 }
 
 func TestHungChip(t *testing.T) {
@@ -265,11 +271,11 @@ func TestHungChip(t *testing.T) {
 		release := testkit.Watch(&m, root).Hang(t, "/"+firstDir+"/current_link_width")
 		s := open(m, endpoint)
 		report := read(t, s)
-		assert.Equal(t, []model.Fault{model.FaultUnresponsive}, report.Accelerators[0].Faults)
-		assert.Empty(t, report.Accelerators[1].Faults)
+		assert.Equal(t, model.StatusUnresponsive, report.Accelerators[0].Status)
+		assert.Empty(t, testkit.Trouble(report.Accelerators[1]))
 		release()
 		synctest.Wait()
-		assert.Empty(t, read(t, s).Accelerators[0].Faults)
+		assert.Empty(t, testkit.Trouble(read(t, s).Accelerators[0]))
 	})
 }
 

@@ -39,7 +39,7 @@ func parseGauges(message []byte) (gauges, error) {
 			return
 		}
 		gauge := d.message(row, rowGauge)
-		value := d.double(gauge, gaugeDouble).Or(model.Per(d.integer(gauge, gaugeInteger), 1))
+		value := d.double(gauge, gaugeDouble).Or(model.Div(d.integer(gauge, gaugeInteger), 1))
 		values[id] = value.If(func(v float64) bool { return v >= 0 && v <= largest })
 		if len(values) > source.MaxDevices {
 			d.err = fmt.Errorf("more than the limit of %d devices", source.MaxDevices)

@@ -2,6 +2,7 @@ package nvml
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
@@ -70,7 +71,7 @@ func (p *probe) read(clock, within time.Duration) bool {
 			return false
 		}
 		if r := m.Reading; r != nil {
-			return !r.Late && !r.GPU.Unreachable() && !r.GPU.Has(model.FaultResetRequired)
+			return !r.Late && !r.GPU.Status.Unreachable() && !slices.Contains(r.GPU.DriverFaults, model.FaultResetRequired)
 		}
 	}
 }

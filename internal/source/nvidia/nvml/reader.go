@@ -72,8 +72,13 @@ func (r *Reader) Read(ctx context.Context, asleep func(address string) bool) (so
 	if err == nil {
 		r.startProbe(budget, asleep)
 	}
-	var dropped int
-	if report.DriverErrors, dropped = r.pool.takeXids(); dropped > 0 {
+	xids, dropped := r.pool.takeXids()
+	for _, xid := range xids {
+		xid.Source = "nvidia"
+		r.machine.Errors.Add(xid)
+	}
+	report.SeesDriverErrors = err == nil
+	if dropped > 0 {
 		report.Problem("Xid events", fmt.Errorf("more than %d came between two reads, and the rest are not counted", maxXids))
 	}
 	return report, err

@@ -9,6 +9,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/facts"
 )
 
 // SilenceError names the GPUs of which a read learnt nothing either way. They
@@ -40,19 +41,21 @@ func (r *round) compose() (source.Report, error) {
 		var a model.Accelerator
 		switch reading := r.turns[index].reading; {
 		case reading != nil && reading.Forbidden:
-			if g.Address != "" {
-				r.report.Withheld = append(r.report.Withheld, g.Address)
+			if g.Address == "" {
+				continue
 			}
-			continue
+			a.Status = model.StatusDenied
 		case slices.Contains(undecided, index):
-			g.cause = ""
+			a.Status, g.cause = model.StatusLate, ""
 		case reading != nil:
 			a = reading.GPU
-			r.report.Denied = append(r.report.Denied, reading.Denied...)
+			r.report.MissingPrivileges = append(r.report.MissingPrivileges, reading.Denied...)
 		case g.standing != benched && r.asleep(g.Address):
-			a.Asleep, g.cause = true, ""
+			a.Status, g.cause = model.StatusSuspended, ""
+		case g.fault == model.FaultResetRequired:
+			a.Status = model.StatusAwaitingReset
 		default:
-			a.Faults = []model.Fault{cmp.Or(g.fault, model.FaultUnresponsive)}
+			facts.AddFault(&a, cmp.Or(g.fault, model.FaultUnresponsive))
 		}
 		a.ID, a.Model, a.PCI.Address, a.Index = g.ID, g.Model, g.Address, model.Some(index)
 		r.report.Accelerators = append(r.report.Accelerators, a)
@@ -60,8 +63,8 @@ func (r *round) compose() (source.Report, error) {
 			r.report.Problem(fmt.Sprintf("gpu%d", index), errors.New(g.cause))
 		}
 	}
-	slices.Sort(r.report.Denied)
-	r.report.Denied = slices.Compact(r.report.Denied)
+	slices.Sort(r.report.MissingPrivileges)
+	r.report.MissingPrivileges = slices.Compact(r.report.MissingPrivileges)
 	if len(undecided) > 0 {
 		return r.report, &SilenceError{Indices: undecided}
 	}

@@ -75,7 +75,9 @@ func (r *round) run(ctx context.Context) (source.Report, error) {
 		return r.report, err
 	}
 	// A GPU cannot be reset while we hold it.
-	if slices.ContainsFunc(r.turns, func(t turn) bool { return t.reading != nil && t.reading.GPU.Has(model.FaultResetRequired) }) {
+	if slices.ContainsFunc(r.turns, func(t turn) bool {
+		return t.reading != nil && slices.Contains(t.reading.GPU.DriverFaults, model.FaultResetRequired)
+	}) {
 		r.retire()
 	}
 	return r.compose()
@@ -188,9 +190,9 @@ func (r *round) accept(reading *worker.Reading) {
 	g := &r.gpus[reading.Index]
 	g.standing, g.cause = trusted, reading.Problem
 	switch a := &reading.GPU; {
-	case a.Has(model.FaultResetRequired):
+	case slices.Contains(a.DriverFaults, model.FaultResetRequired):
 		g.standing, g.fault = benched, model.FaultResetRequired
-	case a.Unreachable():
+	case a.Status.Unreachable():
 		g.fault = model.FaultLost
 	default:
 		g.fault, g.retry = "", backoff{}

@@ -108,7 +108,7 @@ func TestCaptures(t *testing.T) {
 				assert.Equal(t, model.When(want.percent/100, want.percent >= 0), gpu.Utilization.General)
 				assert.Equal(t, model.Some(want.celsius), gpu.Temperatures[0].Celsius)
 				assert.Equal(t, model.Some(want.watts), gpu.Power.Watts)
-				assert.Empty(t, gpu.Faults)
+				assert.Empty(t, testkit.Trouble(gpu))
 				assert.Equal(t, c.file == h100, len(gpu.Interconnects) == 1)
 			})
 		}
@@ -124,7 +124,7 @@ func TestCapturedH100(t *testing.T) {
 	assert.Equal(t, model.Power{Watts: model.Some(69.85), EnforcedLimit: model.Some(700.0), MaxLimit: model.Some(700.0)}, gpu.Power)
 	core := model.Clock{Current: count(345e6), Max: count(1980e6)}
 	assert.Equal(t, model.Clocks{Graphics: core, SM: core, Memory: model.Clock{Current: count(2619e6), Max: count(2619e6)}}, gpu.Clocks)
-	assert.Equal(t, model.PCIeLink{Generation: count(5), MaxGeneration: count(5), Width: count(16), MaxWidth: count(16)}, gpu.PCI.Link)
+	assert.Equal(t, model.PCIeLink{Generation: count(5), MaxGeneration: count(5), Width: count(16), MaxWidth: count(16)}, gpu.PCIe)
 	assert.Equal(t, []model.MemoryRepair{
 		{Method: model.RowRemapping, Corrected: count(0), Uncorrected: count(0), Pending: model.Some(false), Failed: model.Some(false)},
 	}, gpu.Repairs)

@@ -42,9 +42,9 @@ func (c cell) index() model.Opt[int] {
 	return model.When(int(v), err == nil)
 }
 
-func (c cell) percent() model.Opt[float64] { return model.Per(c.amount(), 100) }
-func (c cell) mebibytes() model.Opt[int64] { return model.Times(c.count(), 1<<20) }
-func (c cell) megahertz() model.Opt[int64] { return model.Times(c.count(), 1e6) }
+func (c cell) percent() model.Opt[float64] { return model.Div(c.amount(), 100) }
+func (c cell) mebibytes() model.Opt[int64] { return model.Mul(c.count(), 1<<20) }
+func (c cell) megahertz() model.Opt[int64] { return model.Mul(c.count(), 1e6) }
 
 func (c cell) yes() model.Opt[bool] {
 	w := c.words()

@@ -64,10 +64,10 @@ var columns = []column{
 	{"clocks.max.sm", func(g *gpu, c cell) { g.Clocks.SM.Max = c.megahertz() }},
 	{"clocks.max.memory", func(g *gpu, c cell) { g.Clocks.Memory.Max = c.megahertz() }},
 	{"pstate", setPerformanceState},
-	{"pcie.link.gen.current", func(g *gpu, c cell) { g.PCI.Link.Generation = c.count().If(model.Positive) }},
-	{"pcie.link.gen.max", func(g *gpu, c cell) { g.PCI.Link.MaxGeneration = c.count().If(model.Positive) }},
-	{"pcie.link.width.current", func(g *gpu, c cell) { g.PCI.Link.Width = c.count().If(model.Positive) }},
-	{"pcie.link.width.max", func(g *gpu, c cell) { g.PCI.Link.MaxWidth = c.count().If(model.Positive) }},
+	{"pcie.link.gen.current", func(g *gpu, c cell) { g.PCIe.Generation = c.count().If(model.Positive) }},
+	{"pcie.link.gen.max", func(g *gpu, c cell) { g.PCIe.MaxGeneration = c.count().If(model.Positive) }},
+	{"pcie.link.width.current", func(g *gpu, c cell) { g.PCIe.Width = c.count().If(model.Positive) }},
+	{"pcie.link.width.max", func(g *gpu, c cell) { g.PCIe.MaxWidth = c.count().If(model.Positive) }},
 
 	{"clocks_throttle_reasons.active", setThrottles}, // the name before driver 535
 	{"clocks_event_reasons.active", setThrottles},
@@ -129,7 +129,7 @@ func setThrottles(g *gpu, c cell) {
 
 func setThrottleTime(reason model.ThrottleReason) func(*gpu, cell) {
 	return func(g *gpu, c cell) {
-		seconds := model.Per(c.count(), 1e6)
+		seconds := model.Div(c.count(), 1e6)
 		if i := slices.IndexFunc(g.Throttles, func(t model.Throttle) bool { return t.Reason == reason }); i >= 0 {
 			g.Throttles[i].Seconds = seconds
 		} else if seconds.Known() {

@@ -15,6 +15,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
+	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/smi"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
@@ -169,10 +170,8 @@ func states(report source.Report) string {
 			celsius, _ := gpu.Temperatures[0].Celsius.Get()
 			words = append(words, fmt.Sprint(celsius))
 		}
-		for _, fault := range gpu.Faults {
-			words = append(words, string(fault))
-		}
-		if gpu.Asleep {
+		words = append(words, testkit.Trouble(gpu)...)
+		if gpu.Status == model.StatusSuspended {
 			words = append(words, "asleep")
 		}
 		all = append(all, strings.Join(words, "+"))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/testkit"
 )
 
 const noHandle = "Unable to determine the device handle for "
@@ -181,9 +182,9 @@ func TestARowOfErrorsIsNoHealthyGPU(t *testing.T) {
 	r.cards[1].cells["temperature.gpu"] = "[Unknown Error]"
 	r.cards[2].cells["temperature.gpu"], r.cards[2].cells["fan.speed"] = "[N/A]", "[Unknown Error]"
 	gpus := r.mustRead(t).Accelerators
-	assert.Empty(t, gpus[0].Faults)
-	assert.Equal(t, []model.Fault{model.FaultUnresponsive}, gpus[1].Faults)
-	assert.Empty(t, gpus[2].Faults)
+	assert.Empty(t, testkit.Trouble(gpus[0]))
+	assert.Equal(t, model.StatusUnresponsive, gpus[1].Status)
+	assert.Empty(t, testkit.Trouble(gpus[2]))
 }
 
 func TestLinksThatMIGSwitchesOffAreNotDown(t *testing.T) {
@@ -197,7 +198,7 @@ func TestLinksThatMIGSwitchesOffAreNotDown(t *testing.T) {
 
 func TestALinkThatGoesDownTakesNoCountsFromTheTotal(t *testing.T) {
 	r := newRig(t, 1, 1)
-	before := r.mustRead(t).Accelerators[0].Interconnects[0].Links[0].Flow
+	before := r.mustRead(t).Accelerators[0].Interconnects[0].Links[0].LinkStats
 	before.Bandwidth = model.Opt[int64]{}
 	require.True(t, before.SentBytes.Known())
 
@@ -205,7 +206,7 @@ func TestALinkThatGoesDownTakesNoCountsFromTheTotal(t *testing.T) {
 	texts["nvlink -s"] = header + "Link 0: <inactive>\nLink 1: 26.562 GB/s\n"
 	texts["nvlink -gt d"] = header + "Link 1: Data Tx: 7 KiB\n"
 	texts["nvlink -e"] = header + "Link 1: Replay Errors: 0\n"
-	assert.Equal(t, before, r.mustRead(t).Accelerators[0].Interconnects[0].Links[0].Flow)
+	assert.Equal(t, before, r.mustRead(t).Accelerators[0].Interconnects[0].Links[0].LinkStats)
 
 	texts["nvlink -gt d"], texts["nvlink -e"] = "", ""
 	links := r.mustRead(t).Accelerators[0].Interconnects[0].Links

@@ -31,7 +31,7 @@ type lasting struct {
 	factsAfter time.Time
 	links      int // the most that were seen
 	linksAfter time.Time
-	counted    map[int]model.Flow // each link's last counters
+	counted    map[int]model.LinkStats // each link's last counters
 }
 
 func (k *known) target() string { return cmp.Or(k.address, k.identity.ID) }
@@ -145,9 +145,9 @@ func (r *Reader) failed(target string, err error) *gpu {
 		return nil
 	}
 	g := k.blank()
-	g.Faults = []model.Fault{model.FaultUnresponsive}
+	g.Status = model.StatusUnresponsive
 	if errors.Is(err, errNoDevices) {
-		g.Faults = []model.Fault{model.FaultLost}
+		g.Status = model.StatusLost
 	}
 	return g
 }

@@ -100,9 +100,9 @@ func applyLinkCounters(out string, gpus []*gpu) {
 		switch {
 		case link == nil || !ok:
 		case label == "Data Tx" && strings.HasSuffix(value, " KiB"):
-			link.SentBytes = model.Times(model.Some(count), 1<<10)
+			link.SentBytes = model.Mul(model.Some(count), 1<<10)
 		case label == "Data Rx" && strings.HasSuffix(value, " KiB"):
-			link.ReceivedBytes = model.Times(model.Some(count), 1<<10)
+			link.ReceivedBytes = model.Mul(model.Some(count), 1<<10)
 		case linkErrors[label] != "":
 			link.Errors = append(link.Errors, model.Counter{Name: linkErrors[label], Count: count})
 		}
@@ -133,7 +133,7 @@ func countLinks(gpus []*gpu) {
 func (g *gpu) keepCounts() {
 	links := g.nvlinks()
 	if g.counted == nil && len(links) > 0 {
-		g.counted = map[int]model.Flow{}
+		g.counted = map[int]model.LinkStats{}
 	}
 	withErrors := slices.ContainsFunc(links, func(l model.Link) bool { return len(l.Errors) > 0 })
 	for i := range links {

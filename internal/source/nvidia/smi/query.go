@@ -168,6 +168,8 @@ func parseQuery(out string, asked []column, runErr error) answer {
 	return a
 }
 
+func (g *gpu) Unreachable() bool { return g.Status.Unreachable() }
+
 // addLine reports whether the line was understood.
 func (a *answer) addLine(line string, asked []column) bool {
 	m := noHandle.FindStringSubmatch(line)
@@ -184,7 +186,7 @@ func (a *answer) addLine(line string, asked []column) bool {
 	}
 	g := &gpu{}
 	g.Index, g.PCI.Address = cell(m[1]).index(), cell(m[2]).address()
-	g.Faults = []model.Fault{cmp.Or(cell(m[3]).fault(), model.FaultLost)}
+	facts.AddFault(&g.Accelerator, cmp.Or(cell(m[3]).fault(), model.FaultLost))
 	a.gpus = append(a.gpus, g)
 	a.problem(cmp.Or(g.PCI.Address, "gpu"+m[1]), fmt.Errorf("%s cannot open it: %.200q", program, m[3]))
 	return true
@@ -192,8 +194,8 @@ func (a *answer) addLine(line string, asked []column) bool {
 
 func (a *answer) degrade(address string) {
 	for _, g := range a.gpus {
-		if address != "" && g.PCI.Address == address && !g.Has(model.FaultDriverDegraded) {
-			g.Faults = append(g.Faults, model.FaultDriverDegraded)
+		if address != "" && g.PCI.Address == address {
+			facts.AddFault(&g.Accelerator, model.FaultDriverDegraded)
 		}
 	}
 }
@@ -214,16 +216,16 @@ func parseRow(line string, asked []column) (*gpu, bool) {
 			continue
 		}
 		failed = failed || c.failed() && slices.Contains(vitals, asked[i].name)
-		if fault := c.fault(); fault != "" && !g.Has(fault) {
-			g.Faults = append(g.Faults, fault)
+		if fault := c.fault(); fault != "" {
+			facts.AddFault(&g.Accelerator, fault)
 		}
 	}
-	if a := g.finish(); failed && len(g.Faults) == 0 && !facts.ShowsLife(&a.Readings) {
-		g.Faults = []model.Fault{model.FaultUnresponsive}
+	if a := g.finish(); failed && g.Status.Answered() && len(g.DriverFaults) == 0 && !facts.ShowsLife(&a.Readings) {
+		g.Status = model.StatusUnresponsive
 	}
 	inPlace := g.PCI.Address != "" || cell(parts[extra+2]).text() == ""
 	if g.Unreachable() {
-		g.Readings, g.PCI.Link = model.Readings{}, model.PCIeLink{}
+		g.Readings = model.Readings{}
 		return &gpu{Accelerator: g.Accelerator}, inPlace
 	}
 	return g, inPlace && g.Index.Known()

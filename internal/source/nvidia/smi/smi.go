@@ -133,7 +133,7 @@ func (r *Reader) readApart(ctx context.Context, so answer, wholeTime bool) answe
 // conclude tells a silent driver from silent GPUs: where none of several
 // answers, none of them is blamed.
 func conclude(all answer, together, failure error, silent []*gpu) answer {
-	lost := slices.ContainsFunc(silent, func(g *gpu) bool { return g.Has(model.FaultLost) })
+	lost := slices.ContainsFunc(silent, func(g *gpu) bool { return g.Status == model.StatusLost })
 	switch {
 	case len(all.gpus) > 0 || lost:
 		all.gpus = append(all.gpus, silent...)
@@ -153,7 +153,7 @@ func (r *Reader) readOne(ctx context.Context, target string, row *gpu) answer {
 	if row == nil {
 		if k := r.lookUp(target); k != nil && r.asleep(k) {
 			g := k.blank()
-			g.Asleep = true
+			g.Status = model.StatusSuspended
 			return answer{gpus: []*gpu{g}}
 		}
 		a = r.query(ctx, target)

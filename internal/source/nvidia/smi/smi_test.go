@@ -59,18 +59,26 @@ func TestAHealthyNode(t *testing.T) {
 	assert.Empty(t, report.Problems)
 	require.Equal(t, "40 41 42 43 44 45 46 47", states(report))
 	assert.Equal(t, model.Accelerator{
-		Identity: model.Identity{ID: uuid(2), Model: "NVIDIA H100"},
-		Vendor:   "nvidia", Kind: model.GPU, Backend: "cuda", Architecture: "hopper", Driver: "550.54.15",
-		Index: model.Some(2), Nodes: []string{"nvidia5"}, ComputeCapability: model.Some(model.Capability{Major: 9}),
-		PCI: model.PCI{Address: "0000:1c:00.0"},
+		AcceleratorInfo: model.AcceleratorInfo{
+			Identity:          model.Identity{ID: uuid(2), Model: "NVIDIA H100"},
+			Vendor:            "nvidia",
+			Kind:              model.GPU,
+			Backend:           "cuda",
+			Architecture:      "hopper",
+			Driver:            "550.54.15",
+			Index:             model.Some(2),
+			Nodes:             []string{"nvidia5"},
+			ComputeCapability: model.Some(model.Capability{Major: 9}),
+			PCI:               model.PCI{Address: "0000:1c:00.0"},
+		},
 		Readings: model.Readings{
 			Temperatures: []model.Temperature{{Sensor: model.SensorCore, Celsius: model.Some(42.0), Shutdown: model.Some(92.0)}},
 			Interconnects: []model.Interconnect{{Kind: model.NVLink, Links: []model.Link{
-				{Number: 0, State: model.LinkUp, Flow: model.Flow{
+				{Number: 0, State: model.LinkUp, LinkStats: model.LinkStats{
 					Bandwidth: count(26_562e6), SentBytes: count(2048), ReceivedBytes: count(3072),
 					Errors: []model.Counter{{Name: "replay", Count: 4}, {Name: "crc", Count: 5}},
 				}},
-				{Number: 1, State: model.LinkUp, Flow: model.Flow{Bandwidth: count(26_562e6)}},
+				{Number: 1, State: model.LinkUp, LinkStats: model.LinkStats{Bandwidth: count(26_562e6)}},
 			}}},
 		},
 	}, report.Accelerators[2])
@@ -106,7 +114,7 @@ func TestABadCellLosesItsValueOnly(t *testing.T) {
 		assert.Equal(t, model.DeviceMemory{Total: count(10 << 20)}, gpu.Memory, bad)
 		assert.Zero(t, gpu.Power, bad)
 		assert.Zero(t, gpu.PerformanceState, bad)
-		assert.Empty(t, gpu.Faults, bad)
+		assert.Empty(t, testkit.Trouble(gpu), bad)
 	}
 }
 
@@ -242,7 +250,7 @@ func FuzzRead(f *testing.F) {
 				watts, _ := gpu.Power.Watts.Get()
 				used, _ := gpu.Memory.Used.Get()
 				require.True(t, watts >= 0 && used >= 0)
-				if gpu.Unreachable() {
+				if gpu.Status.Unreachable() {
 					require.Zero(t, gpu.Readings)
 				}
 			}

@@ -40,8 +40,11 @@ func Apply(report *source.Report, getenv func(string) (string, bool)) {
 	if s.byIndex && !certain {
 		remarks = append(remarks, "is taken in nvidia-smi's order, which may not be CUDA's among different models: set CUDA_DEVICE_ORDER=PCI_BUS_ID, or list UUIDs")
 	}
-	if len(remarks) > 0 {
-		report.Notes = append(report.Notes, fmt.Sprintf("%s=%.400q %s", variable, value, strings.Join(remarks, "; ")))
+	switch note := fmt.Sprintf("%s=%.400q %s", variable, value, strings.Join(remarks, "; ")); {
+	case s.byIndex && !certain:
+		report.OrdinalCaveat = note
+	case len(remarks) > 0:
+		report.Notes = append(report.Notes, note)
 	}
 }
 
@@ -53,10 +56,13 @@ func cudaOrder(accelerators []model.Accelerator, byBus bool) (gpus []*model.Acce
 	placed, numbered := true, true
 	for i := range accelerators {
 		gpu := &accelerators[i]
+		if gpu.Status == model.StatusDenied {
+			continue
+		}
 		gpus = append(gpus, gpu)
 		placed = placed && gpu.PCI.Address != ""
 		numbered = numbered && gpu.Index.Known()
-		if gpu.Model != "" && !gpu.Unreachable() {
+		if gpu.Model != "" && !gpu.Status.Unreachable() {
 			models[gpu.Model] = true
 		}
 	}

@@ -20,19 +20,19 @@ const list = "CUDA_VISIBLE_DEVICES="
 func fourGPUs() []model.Accelerator {
 	var gpus []model.Accelerator
 	for i, id := range []string{"GPU-aa11", "GPU-aa22", "GPU-bb33", "GPU-cc44"} {
-		gpus = append(gpus, model.Accelerator{
+		gpus = append(gpus, model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{
 			Identity: model.Identity{ID: id, Model: "H100"},
 			Index:    model.Some(i),
 			Driver:   "580.65.06",
 			PCI:      model.PCI{Address: fmt.Sprintf("0000:%d0:00.0", i+1)},
-		})
+		}})
 	}
 	return gpus
 }
 
 // lose leaves what a reader knows of a GPU that was lost before it started.
 func lose(gpu *model.Accelerator) {
-	*gpu = model.Accelerator{Index: gpu.Index, PCI: gpu.PCI, Health: model.Health{Faults: []model.Fault{model.FaultLost}}}
+	*gpu = model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Index: gpu.Index, PCI: gpu.PCI}, Condition: model.Condition{Status: model.StatusLost}}
 	gpu.ID = gpu.PCI.Address
 }
 
@@ -94,7 +94,7 @@ func TestIndicesCountOnlyTheGPUsThatCanBeOpened(t *testing.T) {
 }
 
 func TestJetsonUUID(t *testing.T) {
-	got, _ := apply([]model.Accelerator{{Identity: model.Identity{ID: "36baf986-26a8"}}}, list+"GPU-36ba")
+	got, _ := apply([]model.Accelerator{{AcceleratorInfo: model.AcceleratorInfo{Identity: model.Identity{ID: "36baf986-26a8"}}}}, list+"GPU-36ba")
 	assert.Equal(t, "0", got)
 }
 
@@ -110,15 +110,14 @@ func TestMixedModels(t *testing.T) {
 
 	got, report = apply(mixed(), list+"0")
 	assert.Equal(t, "0---", got)
-	require.Len(t, report.Notes, 1)
-	assert.Contains(t, report.Notes[0], "CUDA_DEVICE_ORDER=PCI_BUS_ID")
+	assert.Contains(t, report.OrdinalCaveat, "CUDA_DEVICE_ORDER=PCI_BUS_ID")
 
 	got, report = apply(mixed(), list+"0", "CUDA_DEVICE_ORDER=PCI_BUS_ID")
 	assert.Equal(t, "-0--", got)
-	assert.NotContains(t, report.Notes[0], "CUDA_DEVICE_ORDER")
+	assert.Empty(t, report.OrdinalCaveat)
 
 	_, report = apply(mixed(), list+"GPU-b")
-	assert.NotContains(t, report.Notes[0], "CUDA_DEVICE_ORDER")
+	assert.Empty(t, report.OrdinalCaveat)
 }
 
 func TestAFailedGPUKeepsItsPlace(t *testing.T) {

@@ -24,26 +24,26 @@ const (
 )
 
 var fields = []field{
-	{name: "DCGM_FI_DEV_SM_CLOCK", help: "SM clock, in MHz.", ofGPU: func(g *gpu) reading { return model.Per(g.Clocks.SM.Current, 1e6) }},
-	{name: "DCGM_FI_DEV_MEM_CLOCK", help: "Memory clock, in MHz.", ofGPU: func(g *gpu) reading { return model.Per(g.Clocks.Memory.Current, 1e6) }},
+	{name: "DCGM_FI_DEV_SM_CLOCK", help: "SM clock, in MHz.", ofGPU: func(g *gpu) reading { return model.Div(g.Clocks.SM.Current, 1e6) }},
+	{name: "DCGM_FI_DEV_MEM_CLOCK", help: "Memory clock, in MHz.", ofGPU: func(g *gpu) reading { return model.Div(g.Clocks.Memory.Current, 1e6) }},
 	{name: "DCGM_FI_DEV_MEMORY_TEMP", help: "Temperature of the memory, in Celsius.", ofGPU: temperature(model.SensorMemory)},
 	{name: "DCGM_FI_DEV_GPU_TEMP", help: "Temperature of the core, in Celsius.", ofGPU: temperature(model.SensorCore)},
 	{name: "DCGM_FI_DEV_POWER_USAGE", help: "Power drawn, in watts.", fractional: true, ofGPU: func(g *gpu) reading { return g.Power.Watts }},
 	{name: "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", help: "Energy used since the driver loaded, in millijoules.", counter: true, ofGPU: func(g *gpu) reading { return scaled(g.Power.Joules, 1e3) }},
-	{name: "DCGM_FI_DEV_PCIE_REPLAY_COUNTER", help: "PCIe replays.", counter: true, ofGPU: func(g *gpu) reading { return model.Per(g.PCI.Link.Replays, 1) }},
+	{name: "DCGM_FI_DEV_PCIE_REPLAY_COUNTER", help: "PCIe replays.", counter: true, ofGPU: func(g *gpu) reading { return model.Div(g.PCIe.Replays, 1) }},
 	{name: "DCGM_FI_DEV_GPU_UTIL", help: "Busy time of the GPU, in percent.", ofGPU: func(g *gpu) reading { return scaled(g.Utilization.General, 100) }},
 	{name: "DCGM_FI_DEV_MEM_COPY_UTIL", help: "Busy time of the memory bus, in percent.", ofGPU: func(g *gpu) reading { return scaled(g.Utilization.MemoryBus, 100) }},
 	{name: "DCGM_FI_DEV_ENC_UTIL", help: "Busy time of the encoder, in percent.", ofGPU: func(g *gpu) reading { return scaled(g.Utilization.Encoder, 100) }},
 	{name: "DCGM_FI_DEV_DEC_UTIL", help: "Busy time of the decoder, in percent.", ofGPU: func(g *gpu) reading { return scaled(g.Utilization.Decoder, 100) }},
 	{name: xidField, help: "Code of the latest Xid, or 0 if none was seen.", ofGPU: func(g *gpu) reading { return model.Some(float64(g.lastXid.Code)) }},
 	{name: "DCGM_FI_DEV_FB_FREE", help: "Free memory, in MiB.", ofSlice: freeMemory},
-	{name: "DCGM_FI_DEV_FB_USED", help: "Used memory, in MiB.", ofSlice: func(m model.DeviceMemory, _ *model.Activity) reading { return model.Per(m.Used, mebibyte) }},
-	{name: "DCGM_FI_DEV_FB_RESERVED", help: "Memory that the driver keeps, in MiB.", ofSlice: func(m model.DeviceMemory, _ *model.Activity) reading { return model.Per(m.Reserved, mebibyte) }},
-	{name: "DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS", help: "Rows remapped after uncorrected errors.", counter: true, ofGPU: func(g *gpu) reading { return model.Per(g.remapping().Uncorrected, 1) }},
-	{name: "DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS", help: "Rows remapped after corrected errors.", counter: true, ofGPU: func(g *gpu) reading { return model.Per(g.remapping().Corrected, 1) }},
+	{name: "DCGM_FI_DEV_FB_USED", help: "Used memory, in MiB.", ofSlice: func(m model.DeviceMemory, _ *model.Activity) reading { return model.Div(m.Used, mebibyte) }},
+	{name: "DCGM_FI_DEV_FB_RESERVED", help: "Memory that the driver keeps, in MiB.", ofSlice: func(m model.DeviceMemory, _ *model.Activity) reading { return model.Div(m.Reserved, mebibyte) }},
+	{name: "DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS", help: "Rows remapped after uncorrected errors.", counter: true, ofGPU: func(g *gpu) reading { return model.Div(g.remapping().Uncorrected, 1) }},
+	{name: "DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS", help: "Rows remapped after corrected errors.", counter: true, ofGPU: func(g *gpu) reading { return model.Div(g.remapping().Corrected, 1) }},
 	{name: "DCGM_FI_DEV_ROW_REMAP_FAILURE", help: "1 once a row could not be remapped.", ofGPU: func(g *gpu) reading { return flag(g.remapping().Failed) }},
 	// dcgm-exporter types this rate as a counter, and dashboards are written for that.
-	{name: "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL", help: "NVLink traffic both ways, in 1,024,000 bytes per second.", counter: true, ofGPU: func(g *gpu) reading { return model.Per(g.nvlinkRate, 1024e3) }},
+	{name: "DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL", help: "NVLink traffic both ways, in 1,024,000 bytes per second.", counter: true, ofGPU: func(g *gpu) reading { return model.Div(g.nvlinkRate, 1024e3) }},
 	{name: "DCGM_FI_DEV_VGPU_LICENSE_STATUS", help: "1 while a vGPU licence is held.", ofGPU: func(g *gpu) reading { return flag(g.Licensed) }},
 	{name: "DCGM_FI_PROF_GR_ENGINE_ACTIVE", help: "Share of time in which the graphics engine was active.", fractional: true, ofSlice: func(_ model.DeviceMemory, a *model.Activity) reading { return a.Engine }},
 	{name: "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", help: "Share of time in which a tensor pipe was active.", fractional: true, ofSlice: func(_ model.DeviceMemory, a *model.Activity) reading { return a.Tensor }},
@@ -80,7 +80,7 @@ func freeMemory(m model.DeviceMemory, _ *model.Activity) reading {
 	total, hasTotal := m.Total.Get()
 	used, hasUsed := m.Used.Get()
 	reserved, _ := m.Reserved.Get()
-	return model.Per(model.When(total-used-reserved, hasTotal && hasUsed).If(model.NotNegative), mebibyte)
+	return model.Div(model.When(total-used-reserved, hasTotal && hasUsed).If(model.NotNegative), mebibyte)
 }
 
 func (g *gpu) remapping() model.MemoryRepair {

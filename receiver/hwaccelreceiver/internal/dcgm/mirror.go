@@ -94,7 +94,7 @@ func (m *Mirror) gpus(s *model.Snapshot) []gpu {
 
 func (m *Mirror) labels(a *model.Accelerator, hostname string, owner model.Workload) pcommon.Map {
 	labels := pcommon.NewMap()
-	index, _ := a.Index.Get() // the survey numbers every accelerator
+	index, _ := a.Index.Or(model.Some(a.Number)).Get()
 	put(labels, "gpu", strconv.Itoa(index))
 	put(labels, "UUID", a.ID)
 	if domain, rest, ok := strings.Cut(a.PCI.Address, ":"); ok {
@@ -170,7 +170,7 @@ func (w writer) xid(g *gpu) {
 	meaning := "No Error"
 	if g.lastXid.Count > 0 {
 		meaning = xid.Lookup(model.Xid, g.lastXid.Code).Meaning
-	} else if g.Unreachable() {
+	} else if !g.Status.Answered() && g.Status != model.StatusSuspended {
 		return
 	}
 	labels := pcommon.NewMap()

@@ -88,7 +88,7 @@ func (g *gpu) read(clock time.Duration, deadline time.Time) Message {
 	if len(g.faults) == 0 && g.problem != "" && g.hasVitals() && !facts.ShowsLife(&reading.GPU.Readings) {
 		g.faults = append(g.faults, model.FaultUnresponsive)
 	}
-	if (model.Health{Faults: g.faults}).Unreachable() {
+	if g.lost() || slices.Contains(g.faults, model.FaultUnresponsive) {
 		reading.GPU, g.device = model.Accelerator{}, nil
 	}
 	g.describe(&reading.GPU)
@@ -199,7 +199,10 @@ func (g *gpu) learnLimits() {
 // describe adds who the GPU is, and what its driver holds against it.
 func (g *gpu) describe(a *model.Accelerator) {
 	k := &g.known
-	a.ID, a.Model, a.PCI.Address, a.Faults = k.ID, k.Model, k.Address, g.faults
+	a.ID, a.Model, a.PCI.Address = k.ID, k.Model, k.Address
+	for _, fault := range g.faults {
+		facts.AddFault(a, fault)
+	}
 	a.Driver, a.Firmware = g.driver, k.firmware
 	a.Cores, a.ComputeCapability = k.cores.If(model.Positive), k.capability
 	if capability, ok := k.capability.Get(); ok {

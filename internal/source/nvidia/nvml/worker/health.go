@@ -49,7 +49,7 @@ func (g *gpu) throttles(timers []timer, v values) []model.Throttle {
 		}
 		for _, timer := range timers {
 			if timer.reason == t.Reason {
-				t.Seconds = model.Per(v.of(timer.field), 1e9)
+				t.Seconds = model.Div(v.of(timer.field), 1e9)
 			}
 		}
 	}

@@ -83,17 +83,17 @@ func (g *gpu) nvlink() []model.Interconnect {
 		l := &c.Links[i]
 		known := &k.links[l.Number]
 		if g.setup.PerLink {
-			l.Flow = g.flow(func(id uint32) model.Opt[int64] { return v.at(id, l.Number) })
+			l.LinkStats = g.flow(func(id uint32) model.Opt[int64] { return v.at(id, l.Number) })
 		}
 		l.PeerAddress, _ = known.address.Get()
 		if l.Usable() {
-			l.Bandwidth = model.Times(known.speed, 1e6)
+			l.Bandwidth = model.Mul(known.speed, 1e6)
 		}
 		if peer, ok := known.peer.Get(); ok && c.Peer == "" {
 			c.Peer = peerKinds[peer]
 		}
 	}
-	c.Flow = g.flow(func(id uint32) model.Opt[int64] { return g.total(v, id) })
+	c.LinkStats = g.flow(func(id uint32) model.Opt[int64] { return g.total(v, id) })
 	return []model.Interconnect{c}
 }
 
@@ -176,13 +176,13 @@ func (g *gpu) total(v values, id uint32) model.Opt[int64] {
 	return model.When(sum, fresh && whole).If(model.NotNegative)
 }
 
-func (g *gpu) flow(count func(id uint32) model.Opt[int64]) (f model.Flow) {
+func (g *gpu) flow(count func(id uint32) model.Opt[int64]) (f model.LinkStats) {
 	// The two kinds of byte counter start from different moments, so never mix them.
 	if g.known.linkCounts[nvml.FI_DEV_NVLINK_COUNT_XMIT_BYTES] != nil {
 		f.SentBytes, f.ReceivedBytes = count(nvml.FI_DEV_NVLINK_COUNT_XMIT_BYTES), count(nvml.FI_DEV_NVLINK_COUNT_RCV_BYTES)
 	} else {
-		f.SentBytes = model.Times(count(nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_TX), 1024)
-		f.ReceivedBytes = model.Times(count(nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_RX), 1024)
+		f.SentBytes = model.Mul(count(nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_TX), 1024)
+		f.ReceivedBytes = model.Mul(count(nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_RX), 1024)
 	}
 	for _, counter := range linkErrors {
 		if n, ok := count(counter.field).Get(); ok {

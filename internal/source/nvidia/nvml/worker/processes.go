@@ -42,7 +42,7 @@ func (g *gpu) processes() []model.Process {
 		}
 		seen[p] = true
 		p.Memory = plausible(info.UsedGpuMemory, true)
-		p.Utilization = model.Per(plausible(busy[info.Pid].SmUtil, busy != nil), 100)
+		p.Utilization = model.Div(plausible(busy[info.Pid].SmUtil, busy != nil), 100)
 		processes = append(processes, p)
 	}
 	slices.SortStableFunc(processes, func(a, b model.Process) int {

@@ -33,7 +33,7 @@ func (g *gpu) readings() (a model.Accelerator) {
 	a.Utilization = g.utilization()
 	a.Memory = g.ownMemory()
 	a.Temperatures = g.temperatures(v)
-	a.Fan.Ratio = model.Per(number(g, "nvmlDeviceGetFanSpeed", d.GetFanSpeed), 100)
+	a.Fan.Ratio = model.Div(number(g, "nvmlDeviceGetFanSpeed", d.GetFanSpeed), 100)
 	a.Power = g.power(v)
 	a.Clocks = model.Clocks{Graphics: g.clockOf(nvml.CLOCK_GRAPHICS), SM: g.clockOf(nvml.CLOCK_SM), Memory: g.clockOf(nvml.CLOCK_MEM)}
 	a.PerformanceState = number(g, "nvmlDeviceGetPerformanceState", d.GetPerformanceState).
@@ -44,7 +44,7 @@ func (g *gpu) readings() (a model.Accelerator) {
 	a.Interconnects = g.nvlink()
 	// A GPU on the processor's own package makes up its PCIe figures.
 	if !a.Memory.Shared {
-		a.PCI.Link = g.pcie(v)
+		a.PCIe = g.pcie(v)
 	}
 
 	a.Activity = g.activity(wholeGPU)
@@ -63,10 +63,10 @@ func (g *gpu) utilization() model.Utilization {
 	encoder, _ := pair(g, "nvmlDeviceGetEncoderUtilization", g.device.GetEncoderUtilization)
 	decoder, _ := pair(g, "nvmlDeviceGetDecoderUtilization", g.device.GetDecoderUtilization)
 	return model.Utilization{
-		General:   model.Per(plausible(rates.Gpu, ok), 100),
-		MemoryBus: model.Per(plausible(rates.Memory, ok), 100),
-		Encoder:   model.Per(encoder, 100),
-		Decoder:   model.Per(decoder, 100),
+		General:   model.Div(plausible(rates.Gpu, ok), 100),
+		MemoryBus: model.Div(plausible(rates.Memory, ok), 100),
+		Encoder:   model.Div(encoder, 100),
+		Decoder:   model.Div(decoder, 100),
 	}
 }
 
@@ -98,13 +98,13 @@ func (g *gpu) memory(d nvml.Device, slot int) model.DeviceMemory {
 func (g *gpu) temperatures(v values) []model.Temperature {
 	d := g.device
 	limit := func(kind nvml.TemperatureThresholds) model.Opt[float64] {
-		return model.Per(g.known.thresholds[kind].If(model.Positive), 1)
+		return model.Div(g.known.thresholds[kind].If(model.Positive), 1)
 	}
 	newer := query{symbol: "nvmlDeviceGetTemperatureV"}
 	reading, ok := get(g, newer, d.GetTemperatureV().V1)
 	celsius := model.When(float64(reading.Temperature), ok)
 	if g.lacks(newer) {
-		celsius = model.Per(numberAt(g, "nvmlDeviceGetTemperature", nvml.TEMPERATURE_GPU, d.GetTemperature), 1)
+		celsius = model.Div(numberAt(g, "nvmlDeviceGetTemperature", nvml.TEMPERATURE_GPU, d.GetTemperature), 1)
 	}
 	margin, ok := get(g, query{symbol: "nvmlDeviceGetMarginTemperature"}, d.GetMarginTemperature)
 
@@ -115,7 +115,7 @@ func (g *gpu) temperatures(v values) []model.Temperature {
 			Max: limit(nvml.TEMPERATURE_THRESHOLD_GPU_MAX), Acoustic: limit(nvml.TEMPERATURE_THRESHOLD_ACOUSTIC_CURR),
 		},
 		{
-			Sensor: model.SensorMemory, Celsius: model.Per(v.of(nvml.FI_DEV_MEMORY_TEMP).If(model.Positive), 1),
+			Sensor: model.SensorMemory, Celsius: model.Div(v.of(nvml.FI_DEV_MEMORY_TEMP).If(model.Positive), 1),
 			Max: limit(nvml.TEMPERATURE_THRESHOLD_MEM_MAX),
 		},
 	}, func(t model.Temperature) bool { return t == model.Temperature{Sensor: t.Sensor} })
@@ -124,10 +124,10 @@ func (g *gpu) temperatures(v values) []model.Temperature {
 func (g *gpu) power(v values) model.Power {
 	d := g.device
 	return model.Power{
-		Watts:         model.Per(fieldOr(g, v, nvml.FI_DEV_POWER_AVERAGE, "nvmlDeviceGetPowerUsage", d.GetPowerUsage), 1000),
-		Joules:        model.Per(fieldOr(g, v, nvml.FI_DEV_TOTAL_ENERGY_CONSUMPTION, "nvmlDeviceGetTotalEnergyConsumption", d.GetTotalEnergyConsumption), 1000),
-		EnforcedLimit: model.Per(fieldOr(g, v, nvml.FI_DEV_POWER_CURRENT_LIMIT, "nvmlDeviceGetEnforcedPowerLimit", d.GetEnforcedPowerLimit).If(model.Positive), 1000),
-		MaxLimit:      model.Per(g.known.maxPower.If(model.Positive), 1000),
+		Watts:         model.Div(fieldOr(g, v, nvml.FI_DEV_POWER_AVERAGE, "nvmlDeviceGetPowerUsage", d.GetPowerUsage), 1000),
+		Joules:        model.Div(fieldOr(g, v, nvml.FI_DEV_TOTAL_ENERGY_CONSUMPTION, "nvmlDeviceGetTotalEnergyConsumption", d.GetTotalEnergyConsumption), 1000),
+		EnforcedLimit: model.Div(fieldOr(g, v, nvml.FI_DEV_POWER_CURRENT_LIMIT, "nvmlDeviceGetEnforcedPowerLimit", d.GetEnforcedPowerLimit).If(model.Positive), 1000),
+		MaxLimit:      model.Div(g.known.maxPower.If(model.Positive), 1000),
 	}
 }
 
@@ -141,8 +141,8 @@ func fieldOr[T integer](g *gpu, v values, id uint32, symbol string, getter func(
 
 func (g *gpu) clockOf(domain nvml.ClockType) model.Clock {
 	return model.Clock{
-		Current: model.Times(numberAt(g, "nvmlDeviceGetClockInfo", domain, g.device.GetClockInfo), 1e6),
-		Max:     model.Times(g.known.maxClocks[domain].If(model.Positive), 1e6),
+		Current: model.Mul(numberAt(g, "nvmlDeviceGetClockInfo", domain, g.device.GetClockInfo), 1e6),
+		Max:     model.Mul(g.known.maxClocks[domain].If(model.Positive), 1e6),
 	}
 }
 

@@ -1,4 +1,5 @@
-package survey
+// Package all lists the sources. A new source needs one line here.
+package all
 
 import (
 	"slices"
@@ -23,31 +24,16 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source/tpu"
 )
 
-// Entry is a source, and what the survey must know about it.
-type Entry struct {
-	Name string
-	// One of Source and Follower is set.
-	Source   source.Source
-	Follower source.Follower
-	// Vendor is set on a source of accelerators, and Ports on one of RDMA ports.
-	// While it fails, those are unknown rather than absent.
-	Vendor string
-	Ports  bool
-	// Live is set on a source that talks to a library, socket or stream, and so
-	// cannot be replayed from files.
-	Live bool
-}
-
 // Sources returns the sources that are not disabled. It touches nothing.
-func Sources(m source.Machine, cfg config.Config) []Entry {
+func Sources(m source.Machine, cfg config.Config) []source.Entry {
 	// Slurm jobs are found from the processes.
 	cfg.Processes = cfg.Processes || cfg.Workloads.Slurm
-	all := []Entry{
+	all := []source.Entry{
 		{Name: "environment", Source: environment.New(m, cfg)},
 		{Name: "memory", Source: memory.New(m, cfg)},
 		{Name: "storage", Source: storage.New(m, cfg)},
 		{Name: "rdma", Source: rdma.New(m, cfg), Ports: true},
-		{Name: "nvidia", Source: nvidia.New(m, cfg), Vendor: "nvidia", Live: true},
+		{Name: "nvidia", Source: nvidia.New(m, cfg), Vendor: "nvidia", SelfNumbered: true, HasDriverErrors: true, Live: true},
 		{Name: "jetson", Source: jetson.New(m, cfg), Vendor: "nvidia"},
 		{Name: "amd", Source: amd.New(m, cfg), Vendor: "amd"},
 		{Name: "intel", Source: intel.New(m, cfg), Vendor: "intel"},
@@ -57,15 +43,15 @@ func Sources(m source.Machine, cfg config.Config) []Entry {
 		{Name: "neuron", Source: neuron.New(m, cfg), Vendor: "aws"},
 		{Name: "kmsg", Source: kmsg.New(m, cfg), Live: true},
 		{Name: "kubelet", Source: kubelet.New(m, cfg), Live: true},
-		{Name: "slurm", Follower: slurm.New(m, cfg), Live: true},
+		{Name: "slurm", Enricher: slurm.New(m, cfg), Live: true},
 		// Last: its view of the bus yields to the vendors' own.
 		{Name: "pci", Source: pci.New(m, cfg)},
 	}
-	return slices.DeleteFunc(all, func(e Entry) bool { return slices.Contains(cfg.DisabledSources, e.Name) })
+	return slices.DeleteFunc(all, func(e source.Entry) bool { return slices.Contains(cfg.DisabledSources, e.Name) })
 }
 
-// SourceNames returns the name of every source.
-func SourceNames() []string {
+// Names returns the name of every source.
+func Names() []string {
 	var names []string
 	for _, entry := range Sources(source.Local(""), config.Default()) {
 		names = append(names, entry.Name)

@@ -10,20 +10,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
-	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
 // xids surveys one GPU, with the codes that its library and the kernel log saw.
 func (r *rig) xids(library, kernel []int64) *model.Snapshot {
-	seen := func(device string, codes []int64) (errs []model.DriverError) {
+	add := func(sourceName, device string, codes []int64) {
 		for _, code := range codes {
-			errs = append(errs, model.DriverError{Time: r.now, Kind: model.Xid, Code: code, Device: device})
+			r.machine.Errors.Add(model.DriverError{Time: r.now, Kind: model.Xid, Code: code, Device: device, Source: sourceName})
 		}
-		return errs
 	}
-	report := gpus(h100(1, 0))
-	report.DriverErrors = seen("GPU-1", library)
-	return r.take(reports{"nvidia": report, "kmsg": {DriverErrors: seen(address(1), kernel)}})
+	add("nvidia", "GPU-1", library)
+	add("kmsg", address(1), kernel)
+	return r.take(reports{"nvidia": gpus(h100(1, 0))})
 }
 
 func totals(s *model.Snapshot) (lines []string) {
@@ -44,7 +42,7 @@ func TestErrorSeenByBothSourcesCountsOnce(t *testing.T) {
 	assert.Equal(t, []string{"GPU-1 45 x3", "GPU-1 62 x1"}, totals(s), "the echo came a survey late")
 	assert.Empty(t, s.Events)
 
-	r.now = r.now.Add(echoWithin)
+	r.now = r.now.Add(5 * time.Minute)
 	assert.Equal(t, []string{"GPU-1 45 x3", "GPU-1 62 x2"}, totals(r.xids([]int64{62}, nil)), "too late for an echo")
 }
 
@@ -58,13 +56,13 @@ func TestApplicationErrorIsCountedButNoFault(t *testing.T) {
 	assert.Equal(t, at, s.DriverErrors[0].Last)
 	assert.Equal(t, model.BlameApplication, s.DriverErrors[0].Blame)
 	assert.Equal(t, []string{"gpu0 GPU-1 ok"}, devices(s))
-	assert.Equal(t, []string{"Driver announced an error"}, r.logged())
 }
 
 func TestErrorFromBeforeTheStartIsCountedButNoEvent(t *testing.T) {
 	r := newRig(t)
 	then := r.now.Add(-time.Hour)
-	s := r.take(reports{"kmsg": source.Report{DriverErrors: []model.DriverError{{Time: then, Kind: model.SXid, Code: 12028, Device: address(0x86)}}}})
+	r.machine.Errors.Add(model.DriverError{Time: then, Kind: model.SXid, Code: 12028, Device: address(0x86)})
+	s := r.take(nil)
 	assert.Equal(t, []string{"0000:86:00.0 12028 x1"}, totals(s))
 	assert.Equal(t, then, s.DriverErrors[0].Last)
 	assert.Empty(t, s.Events)
@@ -74,13 +72,14 @@ func TestErrorStormIsBounded(t *testing.T) {
 	r := newRig(t)
 	s := r.xids(nil, slices.Repeat([]int64{79}, 5000))
 	assert.Equal(t, []string{"GPU-1 79 x5000"}, totals(s))
-	require.Len(t, s.Events, maxEvents)
+	require.Len(t, s.Events, 10)
 	assert.Equal(t, model.SeverityError, s.Events[0].Severity)
 
 	var codes []int64
-	for code := range int64(2 * maxCodes) {
+	for code := range int64(2048) {
 		codes = append(codes, code)
 	}
-	assert.Len(t, r.xids(nil, codes).DriverErrors, maxCodes)
-	assert.Contains(t, r.logged(), "Could not read everything")
+	s = r.xids(nil, codes)
+	assert.Len(t, s.DriverErrors, 1024)
+	assert.Contains(t, s.Diagnostics[0].Text, "more than 1024 pairs")
 }

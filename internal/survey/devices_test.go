@@ -2,6 +2,7 @@ package survey
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -10,7 +11,7 @@ import (
 
 func TestFailedGPUKeepsItsIdentityAndComesBack(t *testing.T) {
 	for fault, sick := range map[string][]model.Accelerator{
-		"unresponsive": {unreachable(2, model.FaultUnresponsive)},
+		"unresponsive": {unreachable(2, model.StatusUnresponsive)},
 		"lost":         nil, // no longer listed
 	} {
 		r := newRig(t)
@@ -21,12 +22,11 @@ func TestFailedGPUKeepsItsIdentityAndComesBack(t *testing.T) {
 			assert.Equal(t, []string{"gpu0 GPU-1 ok", "gpu1 GPU-2 failed: " + fault}, devices(s))
 			assert.Equal(t, "H100 590.48", s.Accelerators[1].Model+" "+s.Accelerators[1].Driver)
 			assert.Zero(t, s.Accelerators[1].Readings, "nothing stale")
-			assert.Zero(t, s.Accelerators[1].PCI.Link, "nothing stale")
+			assert.Zero(t, s.Accelerators[1].PCIe, "nothing stale")
 			assert.Equal(t, model.Some(1), s.AcceleratorCount)
 			told = append(told, events(s)...)
 		}
 		assert.Equal(t, []string{"hwaccel.device.lost GPU-2", "hwaccel.status.changed GPU-2"}, told)
-		assert.Equal(t, []string{"Device status changed"}, r.logged())
 
 		s := r.take(reports{"nvidia": gpus(h100(1, 0), h100(2, 1))})
 		assert.Equal(t, []string{"gpu0 GPU-1 ok", "gpu1 GPU-2 ok"}, devices(s))
@@ -36,7 +36,7 @@ func TestFailedGPUKeepsItsIdentityAndComesBack(t *testing.T) {
 
 func TestGPULostAtTheStartGoesByItsAddress(t *testing.T) {
 	r := newRig(t)
-	s := r.take(reports{"nvidia": gpus(unreachable(1, model.FaultLost), h100(2, 1)), "pci": onBus(model.NotShown, 1, 2)})
+	s := r.take(reports{"nvidia": gpus(unreachable(1, model.StatusLost), h100(2, 1)), "pci": onBus(model.NotShown, 1, 2)})
 	assert.Equal(t, []string{"gpu0 0000:01:00.0 failed: lost", "gpu1 GPU-2 ok"}, devices(s))
 	assert.Equal(t, "nvidia 10de:2330", s.Accelerators[0].Vendor+" "+s.Accelerators[0].Model)
 
@@ -45,38 +45,38 @@ func TestGPULostAtTheStartGoesByItsAddress(t *testing.T) {
 	assert.Contains(t, events(s), "hwaccel.device.back GPU-1")
 }
 
-func TestLostGPUYieldsItsNumberWhenTheDriverRenumbers(t *testing.T) {
+func TestLostGPUKeepsItsNameWhenTheDriverRenumbers(t *testing.T) {
 	r := newRig(t)
 	r.take(reports{"nvidia": gpus(h100(1, 0), h100(2, 1))})
-	assert.Equal(t, []string{"gpu0 GPU-2 ok", "gpu1 GPU-1 failed: lost"}, devices(r.take(reports{"nvidia": gpus(h100(2, 0))})))
+	assert.Equal(t, []string{"gpu0 GPU-1 failed: lost", "gpu1 GPU-2 ok"}, devices(r.take(reports{"nvidia": gpus(h100(2, 0))})))
 }
 
 func TestGPUHandedToAVirtualMachineIsNotLost(t *testing.T) {
 	r := newRig(t)
 	r.take(reports{"nvidia": gpus(h100(1, 0))})
+	r.bind(address(1), "vfio-pci")
 	s := r.take(reports{"nvidia": gpus(), "pci": onBus(model.Passthrough, 1)})
 	assert.Equal(t, []string{"gpu0 0000:01:00.0 passthrough"}, devices(s))
 	assert.Empty(t, s.Events)
 }
 
-func TestLostDevicesAreForgottenInTheEnd(t *testing.T) {
+func TestDevicesOfAnAbsentSourceAreLostOnlyOnTheWordOfTheBus(t *testing.T) {
 	r := newRig(t)
-	r.take(reports{"amd": gpus(h100(1, 0)), "rdma": ports(port("mlx5_0", 9, true, 0))})
-	assert.Equal(t, []string{"gpu0 GPU-1 failed: lost", "mlx5_0:1 failed: lost"}, devices(r.take(nil)))
-
-	r.now = r.now.Add(lostFor)
-	assert.Empty(t, devices(r.take(nil)))
-	r.take(nil)
-	assert.Empty(t, r.history.verdicts.entries)
-	assert.Empty(t, r.history.ports.entries)
+	r.bind(address(1), "amdgpu")
+	r.take(reports{"amd": gpus(h100(1, 0), h100(2, 1)), "rdma": ports(port("mlx5_0", 9, true, 0))})
+	for range 2 {
+		assert.Equal(t, []string{"gpu1 GPU-2 failed: lost", "gpu0 0000:01:00.0 driver_silent", "mlx5_0:1 failed: lost"}, devices(r.take(nil)))
+		r.now = r.now.Add(48 * time.Hour)
+	}
 }
 
 func TestPortsThatLeaveOnPurposeAreNotLost(t *testing.T) {
 	virtual := port("mlx5_9", 3, true, 0)
-	virtual.Transient = true
+	virtual.Virtual = true
 	second := port("mlx5_1", 2, true, 0)
 	second.PCI.Address = "0000:02:00.1"
 	r := newRig(t)
+	r.bind(second.PCI.Address, "mlx5_core")
 	r.take(reports{"rdma": ports(port("mlx5_0", 2, true, 0), second, virtual)})
 	assert.Equal(t, []string{"mlx5_bond_0:1 ok"}, devices(r.take(reports{"rdma": ports(port("mlx5_bond_0", 2, true, 0))})))
 }
@@ -108,12 +108,12 @@ func TestGPUThatIsLetGoForAResetKeepsItsFacts(t *testing.T) {
 	r := newRig(t)
 	r.take(reports{"nvidia": gpus(h100(1, 0))})
 	for range 2 {
-		s := r.take(reports{"nvidia": gpus(unreachable(1, model.FaultResetRequired))})
+		s := r.take(reports{"nvidia": gpus(unreachable(1, model.StatusAwaitingReset))})
 		assert.Equal(t, []string{"gpu0 GPU-1 failed: reset_required"}, devices(s))
 		assert.Equal(t, "590.48", s.Accelerators[0].Driver)
 	}
 	read := h100(1, 0)
-	read.Faults = []model.Fault{model.FaultResetRequired}
+	read.DriverFaults = []model.Fault{model.FaultResetRequired}
 	assert.Equal(t, read.Power, r.take(reports{"nvidia": gpus(read)}).Accelerators[0].Power)
 }
 

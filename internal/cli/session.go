@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/all"
+	"github.com/hwaccel-project/hwaccel/internal/state"
+	"github.com/hwaccel-project/hwaccel/internal/survey"
+	"github.com/hwaccel-project/hwaccel/internal/text"
+	"github.com/hwaccel-project/hwaccel/internal/topology"
+)
+
+const (
+	// ratePause lies between the two readings that a rate takes.
+	ratePause = 200 * time.Millisecond
+	// closeTimeout is how long a command waits for the sources to let go.
+	closeTimeout = 4 * time.Second
+	maxNotes     = 20
+	// defaultReceiver is the id of the receiver whose state a command starts from.
+	defaultReceiver = "hwaccel"
+)
+
+// session takes snapshots of a target.
+type session struct {
+	*target
+	survey *survey.Survey
+	hints  *topology.Hints
+	// hintsErr says why the NCCL topology file could not be used.
+	hintsErr error
+}
+
+func (t *target) sources() []source.Entry {
+	if t.player != nil {
+		return t.player.Sources(all.Sources, t.cfg)
+	}
+	return t.localSources(t.machine, t.cfg)
+}
+
+// open returns a session that knows what a collector on the machine has stored.
+func (t *target) open(entries []source.Entry) *session {
+	if t.cfg.StateDirectory == "" || t.player != nil || t.foreign {
+		return t.openWith(t.machine, entries)
+	}
+	return t.openWith(t.machine, entries, survey.WithStateFrom(state.FileIn(t.cfg.StateDirectory, defaultReceiver)))
+}
+
+func (t *target) openWith(m source.Machine, entries []source.Entry, options ...survey.Option) *session {
+	o := &session{target: t}
+	var err error
+	switch {
+	case t.capture != nil && t.capture.NCCLTopology != "":
+		o.hints, err = topology.ParseNCCL([]byte(t.capture.NCCLTopology))
+	case t.cfg.Topology.NCCLFile != "":
+		o.hints, err = survey.ReadHints(t.cfg.Topology.NCCLFile)
+	}
+	if err != nil {
+		o.hintsErr = fmt.Errorf("topology.nccl_file: %w", err)
+	}
+	o.survey = survey.New(m, entries, t.cfg, append(options, survey.WithHints(o.hints))...)
+	return o
+}
+
+func (o *session) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	o.survey.Close(ctx)
+	if o.player != nil {
+		o.player.Close()
+	}
+}
+
+// collect reads the machine once.
+func (o *session) collect(ctx context.Context) *model.Snapshot {
+	if o.player != nil {
+		ctx = o.player.Context(ctx, o.timeout)
+	}
+	return o.survey.Collect(ctx, o.timeout)
+}
+
+// settle takes a first snapshot, and a second if again asks for one. Each is
+// taken within round. A replay has the rounds that were recorded.
+func (o *session) settle(ctx context.Context, again func(*model.Snapshot) bool, round func(take func())) (*model.Snapshot, error) {
+	var s *model.Snapshot
+	take := func() { s = o.collect(ctx) }
+	if o.player != nil {
+		o.player.Play(take)
+		return s, ctx.Err()
+	}
+	round(take)
+	// A device or driver that has hung would make us wait again.
+	hung := len(s.SilentVendors) > 0 || slices.ContainsFunc(s.Devices(), func(d model.Device) bool {
+		return d.Status == model.StatusUnresponsive || d.Status == model.StatusLate
+	})
+	if !hung && again(s) && pause(ctx, ratePause) {
+		round(take)
+	}
+	return s, ctx.Err()
+}
+
+func unrecorded(take func()) { take() }
+
+func never(*model.Snapshot) bool { return false }
+
+func hasAccelerators(s *model.Snapshot) bool { return len(s.Accelerators) > 0 }
+
+// pause is false if ctx ended first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// notes returns a snapshot's diagnostics as text.
+func (o *session) notes(s *model.Snapshot) []string {
+	var notes []string
+	if o.hintsErr != nil {
+		notes = append(notes, text.Clean(o.hintsErr.Error()))
+	}
+	for _, d := range s.Diagnostics {
+		repeatsSource := slices.ContainsFunc(s.Sources, func(status model.SourceStatus) bool { return status.Error == d.Text })
+		if note := text.Clean(formatDiagnostic(d)); !repeatsSource && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	return notes[max(len(notes)-maxNotes, 0):]
+}
+
+func formatDiagnostic(d model.Diagnostic) string {
+	parts := []string{d.Subject, d.Text}
+	switch d.Kind {
+	case model.DiagnosticReadFailed:
+		parts = []string{"Could not read everything", d.Subject, d.Text}
+	case model.DiagnosticOutOfRange:
+		parts = []string{"Dropped an out-of-range reading", d.Subject, d.Field, d.Text}
+	case model.DiagnosticMissingPrivileges:
+		parts = []string{"More privilege would add readings", d.Text}
+	default:
+	}
+	return strings.Join(parts, ": ")
+}
+
+// explain says why an answer may be incomplete.
+func (o *session) explain(cmd *cobra.Command, s *model.Snapshot) {
+	for _, status := range s.Sources {
+		if !status.Up {
+			warn(cmd, fmt.Sprintf("source %s failed: %s", status.Name, status.Error))
+		}
+	}
+	for _, note := range o.notes(s) {
+		warn(cmd, note)
+	}
+}

@@ -1,0 +1,144 @@
+package model
+
+import "time"
+
+// Identity names a device on every point and event about it.
+type Identity struct {
+	ID    string
+	Name  string
+	Model string
+}
+
+// UnknownModel is the Identity.Model of a device that nothing names.
+const UnknownModel = "unknown"
+
+// Status says why a device has no readings. It is empty when the device answered.
+type Status string
+
+// The statuses.
+const (
+	StatusSuspended     Status = "suspended"      // it is powered down, and was left unread
+	StatusLate          Status = "late"           // its read missed the deadline, or its source failed
+	StatusUnresponsive  Status = "unresponsive"   // its read is stuck, or fails
+	StatusLost          Status = "lost"           // it is off its bus, or its driver has dropped it
+	StatusAwaitingReset Status = "awaiting_reset" // it needs a reset, which reading it would block
+	StatusReleased      Status = "released"       // the operator asked us to let go of it
+	StatusDenied        Status = "denied"         // we may not open it
+)
+
+// Answered reports whether the device gave readings.
+func (s Status) Answered() bool { return s == "" }
+
+// Unreachable reports whether the device itself failed to answer.
+func (s Status) Unreachable() bool { return s == StatusLost || s == StatusUnresponsive }
+
+// Unknown reports whether the trouble is ours, and says nothing about the device.
+func (s Status) Unknown() bool { return s == StatusLate || s == StatusReleased || s == StatusDenied }
+
+// Condition is how a device of any class fares.
+type Condition struct {
+	// Status and Cause are set by the source. Cause is the evidence for Status, in words.
+	Status Status
+	Cause  string
+	// Source names the source that lists the device. The survey sets it.
+	Source string
+	// History is set by package state, and includes the present readings.
+	History History
+	// Health is set by package health.
+	Health
+}
+
+// History is what the verdict on a device needs of its past in this boot.
+type History struct {
+	// EverAnswered is set once the device has given readings.
+	EverAnswered bool
+	// Faults are those of the last verdict.
+	Faults []ActiveFault
+	// Recovery is the last recovery action that the driver gave.
+	Recovery RecoveryAction
+	Port     PortHistory
+	Links    []LinkHistory
+}
+
+// PortHistory is the past of a port's link.
+type PortHistory struct {
+	EverUp bool
+	// Up and Downs are the last readings that were known.
+	Up    Opt[bool]
+	Downs Opt[int64]
+	// LastDrop and PreviousDrop are the last two times that the link went down.
+	LastDrop, PreviousDrop time.Time
+}
+
+// LinkHistory is the past of an accelerator's links of one kind.
+type LinkHistory struct {
+	Kind LinkKind
+	// Usable is the last known count of links that were up or asleep.
+	Usable int
+}
+
+// Class is a kind of device.
+type Class string
+
+// The classes.
+const (
+	ClassAccelerator Class = "accelerator"
+	ClassPort        Class = "port"
+	ClassDisk        Class = "disk"
+	ClassSwitch      Class = "switch"
+	ClassDriver      Class = "driver"
+)
+
+// Device points at the parts that every class of device has.
+type Device struct {
+	Class Class
+	*Identity
+	*Condition
+	// Address is its PCI address, if it has one.
+	Address string
+	// Hidden is set on a device that is left out of the snapshot.
+	Hidden bool
+}
+
+// Device returns the accelerator's common parts.
+func (a *Accelerator) Device() Device {
+	return Device{Class: ClassAccelerator, Identity: &a.Identity, Condition: &a.Condition, Address: a.PCI.Address, Hidden: a.Hidden}
+}
+
+// Device returns the port's common parts.
+func (p *Port) Device() Device {
+	return Device{Class: ClassPort, Identity: &p.Identity, Condition: &p.Condition, Address: p.PCI.Address}
+}
+
+// Device returns the disk's common parts.
+func (d *Disk) Device() Device {
+	return Device{Class: ClassDisk, Identity: &d.Identity, Condition: &d.Condition, Address: d.PCI.Address}
+}
+
+// Device returns the switch's common parts.
+func (s *Switch) Device() Device {
+	return Device{Class: ClassSwitch, Identity: &s.Identity, Condition: &s.Condition, Address: s.PCI.Address}
+}
+
+// Driver is a vendor's driver, which can fail apart from its devices.
+type Driver struct {
+	Identity
+	Condition
+}
+
+// Device returns the driver's common parts.
+func (d *Driver) Device() Device {
+	return Device{Class: ClassDriver, Identity: &d.Identity, Condition: &d.Condition}
+}
+
+// Presence is what the PCI bus says of one address.
+type Presence int
+
+// The answers of the PCI bus.
+const (
+	PresenceNoBus   Presence = iota // there is no bus to ask, or the device is on none
+	PresenceUnknown                 // the bus did not answer in time
+	PresenceGone                    // nothing is there, or it reads as all ones
+	PresenceUnbound                 // no driver has it, or it is set aside for a virtual machine
+	PresenceBound
+)

@@ -1,0 +1,65 @@
+package schema
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/moby/sys/atomicwriter"
+)
+
+// MaxFileSize is the limit on the state file and the status file.
+const MaxFileSize = 16 << 20
+
+// Header says what a file is.
+type Header struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+}
+
+// ReadFile reads one of our own files, and refuses one from a newer release.
+func ReadFile[T any](name string, want Header) (content T, err error) {
+	// Opening a pipe would block.
+	if info, err := os.Stat(name); err == nil && (!info.Mode().IsRegular() || info.Size() > MaxFileSize) {
+		return content, fmt.Errorf("%s is not a plain file of at most %d MiB", name, MaxFileSize>>20)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return content, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize))
+	if err != nil {
+		return content, err
+	}
+	var header Header
+	switch err := json.Unmarshal(data, &header); {
+	case err != nil:
+		return content, fmt.Errorf("%s is damaged: %w", name, err)
+	case header.Format != want.Format || header.Version < 1:
+		return content, fmt.Errorf("%s is not a %s file", name, want.Format)
+	case header.Version > want.Version:
+		return content, fmt.Errorf("%s has version %d, from a newer release; this one reads version %d", name, header.Version, want.Version)
+	}
+	if err := json.Unmarshal(data, &content); err != nil {
+		return *new(T), fmt.Errorf("%s is damaged: %w", name, err)
+	}
+	return content, nil
+}
+
+// WriteFile replaces one of our own files atomically, and makes its directory if need be.
+func WriteFile[T any](name string, content *T) error {
+	data, err := json.Marshal(content)
+	switch {
+	case err != nil:
+		return err
+	case len(data) >= MaxFileSize:
+		return fmt.Errorf("%s would pass the limit of %d MiB", name, MaxFileSize>>20)
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	return atomicwriter.WriteFile(name, append(data, '\n'), 0o644)
+}

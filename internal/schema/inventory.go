@@ -1,0 +1,80 @@
+package schema
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+type inventory struct {
+	Environment  environment   `json:"environment,omitzero"`
+	Memory       hostMemory    `json:"memory,omitzero"`
+	NUMANodes    []int         `json:"numa_nodes,omitempty"`
+	Accelerators []accelerator `json:"accelerators,omitempty"`
+	Unmonitored  []unmonitored `json:"unmonitored,omitempty"`
+	Switches     []nvSwitch    `json:"switches,omitempty"`
+	Ports        []port        `json:"ports,omitempty"`
+	Disks        []disk        `json:"disks,omitempty"`
+	Drivers      []driver      `json:"drivers,omitempty"`
+	Datasets     []dataset     `json:"datasets,omitempty"`
+}
+
+// encodeRest fills the fields that have another shape in the model.
+func (inv *inventory) encodeRest(from *model.Inventory) {
+	for i := range inv.Accelerators {
+		to, a := &inv.Accelerators[i], &from.Accelerators[i]
+		to.Faults, to.PCI.Link = a.Reasons(), Encode[pcieLink](&a.PCIe)
+		to.Asleep = a.Status == model.StatusSuspended
+		if a.State == "" { // it is a source's report, which has no verdict yet
+			to.Faults = a.DriverFaults
+		}
+	}
+	for i := range inv.Ports {
+		inv.Ports[i].Faults, inv.Ports[i].PCI.Link = from.Ports[i].Reasons(), Encode[pcieLink](&from.Ports[i].PCIe)
+	}
+	for i := range inv.Disks {
+		inv.Disks[i].Faults, inv.Disks[i].PCI.Link = from.Disks[i].Reasons(), Encode[pcieLink](&from.Disks[i].PCIe)
+	}
+	for i := range inv.Switches {
+		inv.Switches[i].Faults = from.Switches[i].Reasons()
+	}
+	for i := range inv.Drivers {
+		inv.Drivers[i].Faults = from.Drivers[i].Reasons()
+	}
+}
+
+// decodeRest is the reverse of encodeRest, for a source's report.
+func (inv *inventory) decodeRest(to *model.Inventory) {
+	for i := range inv.Accelerators {
+		from, a := &inv.Accelerators[i], &to.Accelerators[i]
+		a.PCIe = Decode[model.PCIeLink](&from.PCI.Link)
+		if a.Status.Answered() {
+			a.Status = from.impliedStatus()
+		}
+		if a.Status.Answered() {
+			a.DriverFaults = from.Faults
+		}
+	}
+	for i := range inv.Ports {
+		to.Ports[i].PCIe = Decode[model.PCIeLink](&inv.Ports[i].PCI.Link)
+	}
+	for i := range inv.Disks {
+		to.Disks[i].PCIe = Decode[model.PCIeLink](&inv.Disks[i].PCI.Link)
+	}
+}
+
+// impliedStatus reads the reports of release 0.1.0, which had no status.
+func (a *accelerator) impliedStatus() model.Status {
+	switch {
+	case slices.Contains(a.Faults, model.FaultLost):
+		return model.StatusLost
+	case slices.Contains(a.Faults, model.FaultUnresponsive):
+		return model.StatusUnresponsive
+	case a.Asleep:
+		return model.StatusSuspended
+	case slices.Contains(a.Faults, model.FaultResetRequired) && reflect.ValueOf(a.readings).IsZero():
+		return model.StatusAwaitingReset
+	}
+	return ""
+}

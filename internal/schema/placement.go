@@ -1,0 +1,40 @@
+package schema
+
+type affinity struct {
+	Device    identity `json:"device"`
+	Port      string   `json:"port"`
+	Path      string   `json:"path"`
+	Preferred bool     `json:"preferred"`
+}
+
+type assessment struct {
+	Name    string    `json:"name"`
+	Overall string    `json:"overall"`
+	Fields  []finding `json:"fields"`
+}
+
+type finding struct {
+	Field    string `json:"field"`
+	Outcome  string `json:"outcome"`
+	Required string `json:"required,omitempty"`
+	Observed string `json:"observed,omitempty"`
+}
+
+type workload struct {
+	Namespace string `json:"namespace,omitempty"`
+	Pod       string `json:"pod,omitempty"`
+	Container string `json:"container,omitempty"`
+	SlurmJob  string `json:"slurm_job,omitempty"`
+}
+
+type claim struct {
+	Resource string   `json:"resource,omitempty"`
+	Device   string   `json:"device"`
+	Workload workload `json:"workload"`
+}
+
+type assignment struct {
+	Device   identity `json:"device"`
+	Parent   string   `json:"parent,omitempty"`
+	Workload workload `json:"workload"`
+}

@@ -1,0 +1,111 @@
+package schema
+
+import (
+	"time"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+// StateHeader opens the state file. A new field needs no new version.
+var StateHeader = Header{Format: "hwaccel-state", Version: 1}
+
+// State is the state file.
+type State struct {
+	Header           `model:"-"`
+	BootID           string                    `json:"boot_id"`
+	Since            time.Time                 `json:"since"`
+	Accelerators     []record[acceleratorInfo] `json:"accelerators,omitempty"`
+	Ports            []record[portInfo]        `json:"ports,omitempty"`
+	Disks            []record[diskInfo]        `json:"disks,omitempty"`
+	Switches         []record[switchInfo]      `json:"switches,omitempty"`
+	Drivers          []record[identity]        `json:"drivers,omitempty"`
+	Errors           []errorCounter            `json:"driver_errors,omitempty"`
+	NextKernelRecord uint64                    `json:"next_kernel_record,omitempty"`
+}
+
+type record[I any] struct {
+	Source  string  `json:"source"`
+	Info    I       `json:"info"`
+	History history `json:"history,omitzero"`
+}
+
+type acceleratorInfo struct {
+	identity
+	Vendor            string           `json:"vendor"`
+	Kind              string           `json:"kind"`
+	Number            int              `json:"number"`
+	Index             model.Opt[int]   `json:"index,omitzero"`
+	Ordinal           model.Opt[int]   `json:"ordinal,omitzero"`
+	Hidden            bool             `json:"hidden,omitempty"`
+	Nodes             []string         `json:"nodes,omitempty"`
+	Architecture      string           `json:"architecture,omitempty"`
+	Backend           string           `json:"backend,omitempty"`
+	ComputeCapability *capability      `json:"compute_capability,omitempty"`
+	Cores             model.Opt[int64] `json:"cores,omitzero"`
+	Driver            string           `json:"driver_version,omitempty"`
+	Firmware          string           `json:"firmware_version,omitempty"`
+	MemorySize        model.Opt[int64] `json:"memory_bytes,omitzero"`
+	PCI               pci              `json:"pci,omitzero"`
+}
+
+type portInfo struct {
+	identity
+	Number     string `json:"number"`
+	Kind       string `json:"kind,omitempty"`
+	Firmware   string `json:"firmware_version,omitempty"`
+	Interface  string `json:"interface,omitempty"`
+	PCI        pci    `json:"pci,omitzero"`
+	Management bool   `json:"management,omitempty"`
+	Virtual    bool   `json:"virtual,omitempty"`
+}
+
+type diskInfo struct {
+	identity
+	WWID          string           `json:"wwid,omitempty"`
+	Kind          string           `json:"kind"`
+	Size          model.Opt[int64] `json:"size_bytes,omitzero"`
+	ReadBandwidth model.Opt[int64] `json:"read_bandwidth_bytes_per_second,omitzero"`
+	Basis         string           `json:"read_bandwidth_basis,omitempty"`
+	PCI           pci              `json:"pci,omitzero"`
+}
+
+type switchInfo struct {
+	identity
+	PCI pci `json:"pci,omitzero"`
+}
+
+type history struct {
+	EverAnswered bool          `json:"ever_answered,omitempty"`
+	Faults       []activeFault `json:"faults,omitempty"`
+	Recovery     string        `json:"recovery_action,omitempty"`
+	Port         portHistory   `json:"port,omitzero"`
+	Links        []linkHistory `json:"links,omitempty"`
+}
+
+type activeFault struct {
+	Reason   string    `json:"reason"`
+	Evidence string    `json:"evidence,omitempty"`
+	Since    time.Time `json:"since"`
+}
+
+type portHistory struct {
+	EverUp       bool             `json:"ever_up,omitempty"`
+	Up           model.Opt[bool]  `json:"up,omitzero"`
+	Downs        model.Opt[int64] `json:"downs,omitzero"`
+	LastDrop     time.Time        `json:"last_drop,omitzero"`
+	PreviousDrop time.Time        `json:"previous_drop,omitzero"`
+}
+
+type linkHistory struct {
+	Kind   string `json:"kind"`
+	Usable int    `json:"usable"`
+}
+
+type errorCounter struct {
+	driverErrorTotal
+	Key           string    `json:"key"`
+	Hidden        bool      `json:"hidden,omitempty"`
+	LeadingSource string    `json:"leading_source,omitempty"`
+	Lead          int64     `json:"lead,omitempty"`
+	LeadTime      time.Time `json:"lead_time,omitzero"`
+}

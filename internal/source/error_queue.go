@@ -1,0 +1,86 @@
+package source
+
+import (
+	"sync"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+const (
+	// maxQueuedPerCode is how many errors of one code on one device keep their own text and time.
+	maxQueuedPerCode = 16
+	// MaxQueuedCodes is the most pairs of device and code that wait, for all sources together.
+	MaxQueuedCodes = 4096
+)
+
+// ErrorQueue holds driver errors from when a source sees them until they are
+// counted. It is apart from the reports, since a late report is thrown away. Its
+// zero value is ready to use, from any goroutine.
+type ErrorQueue struct {
+	mu     sync.Mutex
+	errors []model.DriverError
+	codes  map[queuedCode]queuedErrors
+	// nextRecord is the first record of the kernel log that has not been queued yet.
+	nextRecord uint64
+	overflowed bool
+}
+
+type queuedCode struct {
+	source, device string
+	kind           model.DriverErrorKind
+	code           int64
+}
+
+type queuedErrors struct{ count, last int }
+
+// ErrorBatch is what a queue held.
+type ErrorBatch struct {
+	Errors []model.DriverError
+	// NextRecord is the sequence number after the last error from the kernel log.
+	NextRecord uint64
+	// Overflowed is set when errors were dropped for [MaxQueuedCodes].
+	Overflowed bool
+}
+
+// SkipTo makes the queue ignore the kernel log before a record, since an earlier run counted it.
+func (q *ErrorQueue) SkipTo(record uint64) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.nextRecord = record
+}
+
+// Add queues an error. A storm of one code is folded, so it pushes out no other.
+func (q *ErrorQueue) Add(e model.DriverError) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if record, ok := e.Sequence.Get(); ok {
+		if record < q.nextRecord {
+			return
+		}
+		q.nextRecord = record + 1
+	}
+	key := queuedCode{e.Source, e.Device, e.Kind, e.Code}
+	queued, known := q.codes[key]
+	switch {
+	case !known && len(q.codes) == MaxQueuedCodes:
+		q.overflowed = true
+	case queued.count == maxQueuedPerCode:
+		e.Repeats += q.errors[queued.last].Repeats + 1
+		q.errors[queued.last] = e
+	default:
+		if q.codes == nil {
+			q.codes = map[queuedCode]queuedErrors{}
+		}
+		q.codes[key] = queuedErrors{queued.count + 1, len(q.errors)}
+		q.errors = append(q.errors, e)
+	}
+}
+
+// Take empties the queue.
+func (q *ErrorQueue) Take() ErrorBatch {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	batch := ErrorBatch{Errors: q.errors, NextRecord: q.nextRecord, Overflowed: q.overflowed}
+	q.errors, q.codes, q.overflowed = nil, nil, false
+	return batch
+}

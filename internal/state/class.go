@@ -1,0 +1,220 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+// maxUnlisted is the most devices of one class that are remembered while no source lists them.
+const maxUnlisted = 1024
+
+// trackedClass is a [class], whatever its types.
+type trackedClass interface {
+	restore(*Tracker, *model.Inventory, Scrape)
+	commit(*State, *model.Inventory)
+}
+
+// keys identify a device's hardware. Either may be empty.
+type keys struct {
+	// serial stays with the hardware wherever it is: a UUID or a WWID.
+	serial string
+	// slot is where it is, such as a PCI address.
+	slot string
+}
+
+// class says how the devices of one type D, whose Info is I, are tracked.
+type class[D, I any, P model.DevicePointer[D]] struct {
+	devices func(*model.Inventory) *[]D
+	records func(*State) *[]Record[I]
+	info    func(*D) *I
+	keys    func(*I) keys
+	// merge completes the Info of a listed device from what is remembered. It may be nil.
+	merge func(device *D, known *I)
+	// advance adds the present readings to the device's history. It may be nil.
+	advance func(device *D, now time.Time) []model.Event
+	// canBeLost is false for a device whose removal is no fault. Nil means never.
+	canBeLost func(*I) bool
+	// lostWhileBound is set where a driver that has a device always lists it.
+	lostWhileBound bool
+
+	// dormant holds, from restore until commit, the records that are kept but not shown.
+	dormant []Record[I]
+}
+
+func (c *class[D, I, P]) restore(t *Tracker, inv *model.Inventory, scrape Scrape) {
+	records, devices := *c.records(&t.state), c.devices(inv)
+	matches, unlisted := c.match(*devices, records)
+	keepsID := make([]bool, len(*devices))
+	for i, record := range matches {
+		device := &(*devices)[i]
+		d := P(device).Device()
+		if record != nil {
+			d.History = record.History
+			if c.merge != nil {
+				c.merge(device, &record.Info)
+			}
+			keepsID[i] = d.ID == P(c.deviceOf(record)).Device().ID
+		}
+		d.History.EverAnswered = d.History.EverAnswered || d.Status.Answered()
+	}
+	*devices = append(*devices, c.missing(unlisted, scrape)...)
+	c.separateIDs(*devices, keepsID)
+	if c.advance == nil {
+		return
+	}
+	for i := range *devices {
+		if events := c.advance(&(*devices)[i], scrape.Time); len(events) > 0 {
+			t.linkEvents[P(&(*devices)[i]).Device().ID] = events
+		}
+	}
+}
+
+// match returns each device's record or nil, and the records that are left over.
+// The record of a device that another has replaced in its slot is in neither.
+func (c *class[D, I, P]) match(devices []D, records []Record[I]) (matches, unlisted []*Record[I]) {
+	bySerial, bySlot := make(map[string]int, len(records)), make(map[string]int, len(records))
+	for i := range records {
+		k := c.keys(&records[i].Info)
+		bySerial[k.serial], bySlot[k.slot] = i, i
+	}
+	taken := make([]bool, len(records))
+	take := func(index map[string]int, key string) *Record[I] {
+		i, found := index[key]
+		if !found || key == "" || taken[i] {
+			return nil
+		}
+		taken[i] = true
+		return &records[i]
+	}
+	matches = make([]*Record[I], len(devices))
+	for i := range devices {
+		matches[i] = take(bySerial, c.keys(c.info(&devices[i])).serial)
+	}
+	for i := range devices {
+		k := c.keys(c.info(&devices[i]))
+		record := take(bySlot, k.slot)
+		if matches[i] != nil || record == nil {
+			continue
+		}
+		replaced := k.serial != "" && c.keys(&record.Info).serial != "" && P(&devices[i]).Device().Status.Answered()
+		if !replaced {
+			matches[i] = record
+		}
+	}
+	for i := range records {
+		if !taken[i] && len(unlisted) < maxUnlisted {
+			unlisted = append(unlisted, &records[i])
+		}
+	}
+	return matches, unlisted
+}
+
+// deviceOf returns a device without readings.
+func (c *class[D, I, P]) deviceOf(record *Record[I]) *D {
+	device := new(D)
+	*c.info(device) = record.Info
+	d := P(device).Device()
+	d.Source, d.History = record.Source, record.History
+	return device
+}
+
+// missing returns the unlisted devices that are lost or unknown, and sets the dormant ones aside.
+func (c *class[D, I, P]) missing(unlisted []*Record[I], scrape Scrape) []D {
+	c.dormant = nil
+	var addresses []string
+	for _, record := range unlisted {
+		if address := P(c.deviceOf(record)).Device().Address; address != "" && c.mayBeLost(record) {
+			addresses = append(addresses, address)
+		}
+	}
+	var presence map[string]model.Presence
+	if len(addresses) > 0 {
+		slices.Sort(addresses)
+		presence = scrape.Presence(slices.Compact(addresses))
+	}
+	var devices []D
+	for _, record := range unlisted {
+		outcome := scrape.Outcomes[record.Source]
+		if !c.mayBeLost(record) && (outcome == Complete || outcome == Absent) {
+			continue
+		}
+		device := c.deviceOf(record)
+		d := P(device).Device()
+		if d.Status, d.Cause = c.statusOfUnlisted(outcome, presence[d.Address]); d.Status == "" {
+			c.dormant = append(c.dormant, *record)
+			continue
+		}
+		if !c.mayBeLost(record) {
+			d.Status, d.Cause = model.StatusLate, ""
+		}
+		devices = append(devices, *device)
+	}
+	return devices
+}
+
+func (c *class[D, I, P]) mayBeLost(record *Record[I]) bool {
+	return c.canBeLost != nil && c.canBeLost(&record.Info)
+}
+
+// statusOfUnlisted is empty for a device that was taken from us on purpose.
+func (c *class[D, I, P]) statusOfUnlisted(outcome Outcome, presence model.Presence) (status model.Status, cause string) {
+	switch {
+	case outcome == NotRead, presence == model.PresenceUnbound:
+		return "", ""
+	case presence == model.PresenceGone:
+		return model.StatusLost, "it is no longer on the PCI bus"
+	case outcome == Inconclusive, presence == model.PresenceUnknown:
+		return model.StatusLate, ""
+	// It has moved to another network namespace, or into a bond.
+	case presence == model.PresenceBound && !c.lostWhileBound:
+		return "", ""
+	// A driver's library may be missing, as during an upgrade, while the devices are fine.
+	case outcome == Absent:
+		return model.StatusLate, ""
+	}
+	return model.StatusLost, "its driver no longer lists it"
+}
+
+// separateIDs settles a clash of ids, which comes from the kernel using a name
+// again. A listed device that keeps its id goes first, and a missing one last.
+func (c *class[D, I, P]) separateIDs(devices []D, keepsID []bool) {
+	taken := make(map[string]bool, len(devices))
+	for _, first := range []bool{true, false} {
+		for i := range devices {
+			listed := i < len(keepsID)
+			if first != (listed && keepsID[i]) {
+				continue
+			}
+			d := P(&devices[i]).Device()
+			if taken[d.ID] {
+				k := c.keys(c.info(&devices[i]))
+				if d.ID = cmp.Or(k.serial, k.slot); !listed {
+					d.Name = cmp.Or(d.Address, d.ID)
+				}
+				for taken[d.ID] {
+					d.ID += "+"
+				}
+			}
+			taken[d.ID] = true
+		}
+	}
+}
+
+func (c *class[D, I, P]) commit(s *State, inv *model.Inventory) {
+	devices := *c.devices(inv)
+	records := slices.Grow(slices.Clip(c.dormant), len(devices))
+	for i := range devices {
+		d := P(&devices[i]).Device()
+		// A device that we have never read has no name worth keeping.
+		if !d.Status.Unknown() || d.History.EverAnswered || len(d.History.Faults) > 0 {
+			records = append(records, Record[I]{Source: d.Source, Info: *c.info(&devices[i]), History: d.History})
+		}
+	}
+	if len(records) == 0 {
+		records = nil // as it is after a restart
+	}
+	*c.records(s) = records
+}

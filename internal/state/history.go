@@ -1,0 +1,121 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+func advanceAccelerator(a *model.Accelerator, now time.Time) (events []model.Event) {
+	a.MemorySize = a.Memory.Total.Or(a.MemorySize)
+	h := &a.History
+	h.Recovery = cmp.Or(a.Recovery, h.Recovery)
+	for _, links := range a.Interconnects {
+		usable, known := links.Usable().Get()
+		i := slices.IndexFunc(h.Links, func(past model.LinkHistory) bool { return past.Kind == links.Kind })
+		switch {
+		case !known:
+		case i < 0:
+			h.Links = append(slices.Clip(h.Links), model.LinkHistory{Kind: links.Kind, Usable: usable})
+		case usable != h.Links[i].Usable:
+			before := h.Links[i].Usable
+			message := fmt.Sprintf("%s has %d of %d %s links up, and had %d", a.Name, usable, len(links.Links), links.Kind, before)
+			events = append(events, linkEvent(a.Identity, usable > before, message, now))
+			h.Links = slices.Clone(h.Links)
+			h.Links[i].Usable = usable
+		}
+	}
+	return events
+}
+
+func advancePort(p *model.Port, now time.Time) (events []model.Event) {
+	h := &p.History.Port
+	drops := countDrops(p, h)
+	for range min(drops, 2) {
+		h.LastDrop, h.PreviousDrop = now, h.LastDrop
+	}
+	switch {
+	case drops == 1:
+		events = append(events, linkEvent(p.Identity, false, p.ID+" went down", now))
+	case drops > 1:
+		events = append(events, linkEvent(p.Identity, false, fmt.Sprintf("%s went down %d times", p.ID, drops), now))
+	}
+	if p.Up.Is(true) && (drops > 0 || h.Up.Is(false)) {
+		events = append(events, linkEvent(p.Identity, true, p.ID+" is up", now))
+	}
+	h.EverUp = h.EverUp || p.Up.Is(true)
+	h.Up, h.Downs = p.Up.Or(h.Up), p.Downs.Or(h.Downs)
+	return events
+}
+
+// countDrops returns how often a port went down since its last reading.
+func countDrops(p *model.Port, h *model.PortHistory) (drops int64) {
+	// The state alone shows a drop where the counter is missing or stuck.
+	if h.Up.Is(true) && p.Up.Is(false) {
+		drops = 1
+	}
+	before, hadCount := h.Downs.Get()
+	// While the port is down, a rise by one is the late count of the drop already seen.
+	if count, ok := p.Downs.Get(); ok && hadCount && (!h.Up.Is(false) || count-before > 1) {
+		drops = max(drops, count-before)
+	}
+	return drops
+}
+
+func linkEvent(device model.Identity, up bool, message string, now time.Time) model.Event {
+	if up {
+		return model.Event{Time: now, Name: model.EventLinkUp, Severity: model.SeverityInfo, Device: device, Message: message}
+	}
+	return model.Event{Time: now, Name: model.EventLinkDown, Severity: model.SeverityWarning, Device: device, Message: message}
+}
+
+// verdictEvents compares a device's verdict with its last. A device that is ok
+// when first seen sends no event.
+func verdictEvents(d model.Device, now time.Time) (events []model.Event) {
+	before := model.Health{Faults: d.History.Faults}
+	if d.State == "" || slices.Equal(d.Reasons(), before.Reasons()) {
+		return nil
+	}
+	add := func(name model.EventName, severity model.Severity, message string) {
+		events = append(events, model.Event{Time: now, Name: name, Severity: severity, Device: *d.Identity, Message: d.Name + message})
+	}
+	switch is, was := unreachable(d.Health), unreachable(before); {
+	case is && !was:
+		add(model.EventDeviceLost, model.SeverityError, " does not answer")
+	case was && !is:
+		add(model.EventDeviceBack, model.SeverityInfo, " answers again")
+	}
+	add(model.EventStatusChanged, severity(d.State), " is "+summarize(d.Health))
+	events[len(events)-1].Health = d.Health
+	return events
+}
+
+func unreachable(h model.Health) bool {
+	return h.Has(model.FaultLost) || h.Has(model.FaultUnresponsive)
+}
+
+func summarize(h model.Health) string {
+	if len(h.Faults) == 0 {
+		return string(h.State)
+	}
+	reasons := make([]string, len(h.Faults))
+	for i, fault := range h.Faults {
+		reasons[i] = string(fault.Reason)
+	}
+	return string(h.State) + ": " + strings.Join(reasons, ", ")
+}
+
+func severity(state model.State) model.Severity {
+	switch state {
+	case model.StateOK:
+		return model.SeverityInfo
+	case model.StateFailed:
+		return model.SeverityError
+	default:
+		return model.SeverityWarning
+	}
+}

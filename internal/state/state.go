@@ -1,0 +1,43 @@
+// Package state is the one owner of all that is remembered: which devices there
+// were, what they are called, and how they fared.
+package state
+
+import (
+	"time"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+// State is all that is remembered, as one value that can be stored. A slice in
+// it is replaced and never changed, so a copy stays as it was.
+type State struct {
+	BootID string
+	// Since is when watching began in this boot. Older driver errors send no event.
+	Since time.Time
+
+	Accelerators []Record[model.AcceleratorInfo]
+	Ports        []Record[model.PortInfo]
+	Disks        []Record[model.DiskInfo]
+	Switches     []Record[model.SwitchInfo]
+	Drivers      []Record[model.Identity]
+
+	Errors []ErrorCounter
+	// NextKernelRecord is the sequence number after the last error counted from the kernel log.
+	NextKernelRecord uint64
+}
+
+// Record is what is remembered of one device.
+type Record[I any] struct {
+	Source  string
+	Info    I
+	History model.History
+}
+
+// Resume returns what still holds of a stored state. A reboot renames devices,
+// resets them and empties the kernel log, so nothing of an earlier boot does.
+func Resume(stored State, bootID string, now time.Time) State {
+	if bootID != "" && stored.BootID == bootID {
+		return stored
+	}
+	return State{BootID: bootID, Since: now}
+}

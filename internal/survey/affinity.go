@@ -1,0 +1,61 @@
+package survey
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hwaccel-project/hwaccel/internal/hostfs"
+	"github.com/hwaccel-project/hwaccel/internal/inflight"
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/topology"
+)
+
+// WithHints stands in for topology.nccl_file, which is then not read. Nil means none.
+func WithHints(hints *topology.Hints) Option {
+	return func(s *Survey) { s.affinity.file, s.affinity.hints = "", hints }
+}
+
+// affinityFinder pairs devices with ports, with the help of an NCCL topology
+// file if there is one.
+type affinityFinder struct {
+	file  string
+	hints *topology.Hints
+	gate  inflight.Gate
+	cache topology.Cache
+}
+
+// find tries the file until it is read: some clouds write it after boot.
+func (f *affinityFinder) find(ctx context.Context, s *model.Snapshot, hidden []model.Accelerator, timeout time.Duration) {
+	if f.file != "" && f.hints == nil {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		var err error
+		if f.hints, err = inflight.One(ctx, &f.gate, f.file, func() (*topology.Hints, error) { return ReadHints(f.file) }); err != nil {
+			s.Diagnostics = append(s.Diagnostics, diagnose(model.DiagnosticReadFailed, "topology.nccl_file", err))
+		}
+	}
+	if len(hidden) == 0 {
+		s.Affinities = f.cache.Affinities(&s.Inventory, f.hints)
+		return
+	}
+	// Hidden GPUs take their share of the ports, so that all jobs on the node agree.
+	inv := s.Inventory
+	inv.Accelerators = slices.Concat(inv.Accelerators, hidden)
+	s.Affinities = slices.DeleteFunc(slices.Clone(f.cache.Affinities(&inv, f.hints)), func(pair model.Affinity) bool {
+		return slices.ContainsFunc(hidden, func(a model.Accelerator) bool { return a.ID == pair.Device.ID })
+	})
+}
+
+// ReadHints reads an NCCL topology file, whose path is used as written.
+func ReadHints(file string) (*topology.Hints, error) {
+	place, err := hostfs.AsWritten(file)
+	if err != nil {
+		return nil, err
+	}
+	data, err := place.Read(".")
+	if err != nil {
+		return nil, err
+	}
+	return topology.ParseNCCL(data)
+}
