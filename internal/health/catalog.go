@@ -15,6 +15,9 @@ type Entry struct {
 	Effect Effect
 	// Meaning, Action and Clears are sentences without a full stop.
 	Meaning, Action, Clears string
+	// ColdStart says why a first read without stored state can differ from a
+	// collector that has watched all along. It is empty where the two agree.
+	ColdStart string
 }
 
 // Effect is what a fault does to the node's verdict.

@@ -54,6 +54,8 @@ type History struct {
 	EverAnswered bool
 	// Faults are those of the last verdict.
 	Faults []ActiveFault
+	// Latched holds the faults that an event raised, and that no reading clears.
+	Latched []ActiveFault
 	// Recovery is the last recovery action that the driver gave.
 	Recovery RecoveryAction
 	Port     PortHistory

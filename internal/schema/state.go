@@ -77,6 +77,7 @@ type switchInfo struct {
 type history struct {
 	EverAnswered bool          `json:"ever_answered,omitempty"`
 	Faults       []activeFault `json:"faults,omitempty"`
+	Latched      []activeFault `json:"latched,omitempty"`
 	Recovery     string        `json:"recovery_action,omitempty"`
 	Port         portHistory   `json:"port,omitzero"`
 	Links        []linkHistory `json:"links,omitempty"`
