@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"slices"
@@ -77,7 +78,7 @@ func replay(t *testing.T, c *capture.Capture) *model.Snapshot {
 	s := survey.New(player.Machine(), player.Sources(list, config.Default()), config.Default())
 	defer s.Close(t.Context())
 	var last *model.Snapshot
-	player.Play(func() { last = take(t, s) })
+	require.NoError(t, player.Play(func() { last = take(t, s) }))
 	return last
 }
 
@@ -112,7 +113,7 @@ func TestEveryMachineReplaysToWhatItWas(t *testing.T) {
 }
 
 func TestRealMachinesReplayToWhatTheyWere(t *testing.T) {
-	for _, name := range []string{"hwloc/dell-mlx4-nvme-pmem", "procfs/fixtures"} {
+	for _, name := range []string{"hwloc/dell-mlx4-nvme-pmem", "ghw/laptop-i915-nvme", "ghw/desktop-radeon-sata", "procfs/fixtures"} {
 		t.Run(name, func(t *testing.T) { replaysTheSame(t, testkit.CaptureRoot(t, name+".tar.gz", ".")) })
 	}
 }
@@ -129,6 +130,23 @@ func replaysTheSame(t *testing.T, root string) {
 	require.Positive(t, len(recorded.Accelerators)+len(recorded.Unmonitored)+len(recorded.Ports))
 	assert.Equal(t, take(t, direct), recorded, "recording changes nothing")
 	assert.Equal(t, recorded, replay(t, c))
+
+	require.NoError(t, c.Mask())
+	assert.Equal(t, readings(recorded), readings(replay(t, c)), "the lists of what a masked capture keeps lack a file")
+}
+
+// readings returns what masking must not change.
+func readings(s *model.Snapshot) (all []string) {
+	add := func(device, id string) { all = append(all, strings.ReplaceAll(device, id, "")) }
+	for _, a := range s.Accelerators {
+		a.Partitions, a.Serial = nil, ""
+		add(fmt.Sprintf("%+v", a), a.ID)
+	}
+	for _, d := range s.Disks {
+		d.WWID = ""
+		add(fmt.Sprintf("%+v", d), d.ID)
+	}
+	return append(all, fmt.Sprintf("%+v %+v %+v %+v", s.Ports, s.Switches, s.Unmonitored, s.Memory))
 }
 
 func TestLiveSourcesSettingsAndChangesAreReplayed(t *testing.T) {

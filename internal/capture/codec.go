@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
+	"github.com/hwaccel-project/hwaccel/internal/text"
 )
 
 // The limits on a capture. Together they bound the memory that reading one takes.
@@ -41,11 +42,12 @@ func (c *Capture) Write(w io.Writer) error {
 	if err := encoder.Encode(c); err != nil {
 		return err
 	}
-	if _, err := decode(data.Bytes()); err != nil {
+	escaped := text.EscapeJSON(data.Bytes())
+	if _, err := decode(escaped); err != nil {
 		return fmt.Errorf("the capture could not be replayed: %w", err)
 	}
 	zipped := gzip.NewWriter(w)
-	_, err := data.WriteTo(zipped)
+	_, err := zipped.Write(escaped)
 	return cmp.Or(err, zipped.Close())
 }
 
@@ -159,7 +161,7 @@ func (r *round) checkFiles() error {
 			return fmt.Errorf("the path %.80q is not a plain path under the root", name)
 		case !hasParent && path.Dir(name) != "/":
 			return fmt.Errorf("the directory of %.80q is missing", name)
-		case len(f.bytes()) > hostfs.MaxFileSize:
+		case f.size() > hostfs.MaxFileSize:
 			return fmt.Errorf("the file %.80q is larger than the limit of %d MiB", name, hostfs.MaxFileSize>>20)
 		}
 	}

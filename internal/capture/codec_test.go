@@ -92,11 +92,16 @@ func TestFieldsOfALaterReleaseArePassedOver(t *testing.T) {
 func TestOneLargeFileCannotBeServedWithoutEnd(t *testing.T) {
 	c, err := capture.Read(strings.NewReader(withFiles(fmt.Sprintf(`"/a": {"text": %q}`, strings.Repeat("a", hostfs.MaxFileSize)))))
 	require.NoError(t, err)
-	files := capture.NewPlayer(c).Machine().FS
-	for i := 0; i < 100 && err == nil; i++ {
-		_, err = files.Read("/a")
+	player := capture.NewPlayer(c)
+	reread := func(times int) error {
+		return player.Play(func() {
+			for range times {
+				player.Machine().FS.Text("/a")
+			}
+		})
 	}
-	require.ErrorIs(t, err, hostfs.ErrTooLarge)
+	require.NoError(t, reread(10))
+	require.ErrorContains(t, reread(100), "the same files more often")
 }
 
 func FuzzRead(f *testing.F) {

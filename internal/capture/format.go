@@ -114,6 +114,13 @@ func contentOf(data []byte) content {
 
 func (c content) present() bool { return c.Text != nil || c.Base64 != nil }
 
+func (c content) size() int {
+	if c.Text != nil {
+		return len(*c.Text)
+	}
+	return len(c.Base64)
+}
+
 func (c content) bytes() []byte {
 	if c.Text != nil {
 		return []byte(*c.Text)

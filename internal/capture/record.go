@@ -3,7 +3,6 @@ package capture
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"path"
@@ -170,12 +169,7 @@ func (s recordedSource) Enrich(ctx context.Context, accelerators []model.Acceler
 	return s.record(func() (source.Report, error) { return s.entry.Enricher.Enrich(ctx, accelerators) })
 }
 
-func (s recordedSource) Close() error {
-	if closer, ok := s.entry.Source.(io.Closer); ok {
-		return closer.Close()
-	}
-	return nil
-}
+func (s recordedSource) Close() error { return closeSource(s.entry.Source) }
 
 func (s recordedSource) record(ask func() (source.Report, error)) (source.Report, error) {
 	write, name := s.recorder.begin(), s.entry.Name

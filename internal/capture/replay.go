@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
@@ -22,6 +21,7 @@ import (
 type Player struct {
 	capture *Capture
 	trees   []*tree
+	budget  budget
 	round   atomic.Int32
 	errors  source.ErrorQueue
 	// Close ends the reads that hang because they hung when recorded.
@@ -33,19 +33,30 @@ func NewPlayer(c *Capture) *Player {
 	closed := make(chan struct{})
 	p := &Player{capture: c, Close: sync.OnceFunc(func() { close(closed) })}
 	for _, r := range c.Rounds {
-		p.trees = append(p.trees, newTree(r.Files, closed))
+		p.trees = append(p.trees, newTree(r.Files, &p.budget, closed))
 	}
+	p.seek(0)
 	return p
 }
 
 // Play calls take once for each round. It goes back to the first, which holds
-// the facts that sources read only once.
-func (p *Player) Play(take func()) {
-	defer p.round.Store(0)
+// the facts that sources read only once. After an error, which refuses the
+// capture as past a limit, what take saw is incomplete.
+func (p *Player) Play(take func()) error {
+	defer p.seek(0)
 	for i := range p.trees {
-		p.round.Store(int32(i))
+		p.seek(i)
 		take()
+		if err := p.budget.err(); err != nil {
+			return fmt.Errorf("cannot replay the capture: %w", err)
+		}
 	}
+	return nil
+}
+
+func (p *Player) seek(round int) {
+	p.round.Store(int32(round))
+	p.budget.reset(p.trees[round].files)
 }
 
 // Hangs reports whether a read will hang, so that a survey takes its whole timeout.
@@ -97,6 +108,8 @@ func (p *Player) Sources(list func(source.Machine, config.Config) []source.Entry
 	for i, e := range entries {
 		if _, reported := p.capture.Rounds[0].Reports[e.Name]; reported || byReport(e) {
 			entries[i] = answeredBy(e, playedSource{p, e.Name})
+		} else {
+			entries[i].Source = budgetedSource{e.Source, &p.budget}
 		}
 	}
 	return entries
@@ -126,16 +139,6 @@ func (s playedSource) Read(context.Context) (source.Report, error) {
 
 func (s playedSource) Enrich(ctx context.Context, _ []model.Accelerator) (source.Report, error) {
 	return s.Read(ctx)
-}
-
-type playedRunner struct{ *Player }
-
-func (p playedRunner) Run(_ context.Context, name string, args ...string) ([]byte, error) {
-	recorded, ok := p.current().Programs[commandLine(name, args)]
-	if !ok {
-		return nil, fmt.Errorf("%s: %w", name, command.ErrNotFound)
-	}
-	return recorded.bytes(), recorded.Error.err()
 }
 
 type playedTree struct{ *Player }

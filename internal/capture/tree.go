@@ -5,17 +5,12 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 )
 
-const (
-	maxLinks = 40 // as the kernel
-	// maxServed keeps a thousand links to one large file from filling memory.
-	maxServed = 4 * MaxSize
-)
+const maxLinks = 40 // as the kernel
 
 // follow resolves a name as in a chroot. look gives the target of a link, and ""
 // for anything else that exists. On an error the path is resolved up to there.
@@ -51,13 +46,13 @@ func follow(name string, look func(name string) (string, error)) (string, error)
 type tree struct {
 	files    map[string]file
 	children map[string][]string
-	served   atomic.Int64
+	budget   *budget
 	// closed ends the reads that hang because they hung when recorded.
 	closed <-chan struct{}
 }
 
-func newTree(files map[string]file, closed <-chan struct{}) *tree {
-	t := &tree{files: files, children: map[string][]string{}, closed: closed}
+func newTree(files map[string]file, budget *budget, closed <-chan struct{}) *tree {
+	t := &tree{files: files, children: map[string][]string{}, budget: budget, closed: closed}
 	for name := range files {
 		t.children[path.Dir(name)] = append(t.children[path.Dir(name)], path.Base(name))
 	}
@@ -66,7 +61,7 @@ func newTree(files map[string]file, closed <-chan struct{}) *tree {
 
 func (t *tree) look(name string) (string, error) {
 	f, ok := t.files[name]
-	if !ok {
+	if !t.budget.spend(lookupCost+len(name)+len(f.Link)*linkByteCost) || !ok {
 		return "", syscall.ENOENT
 	}
 	return f.Link, nil
@@ -91,12 +86,10 @@ func (t *tree) ReadFile(name string) ([]byte, error) {
 	case err != nil:
 	case !f.present():
 		err = syscall.ENOENT
-	case t.served.Load() > maxServed:
-		err = hostfs.ErrTooLarge
+	case !t.budget.spend(f.size()):
+		err = syscall.ENOENT
 	default:
-		data := f.bytes()
-		t.served.Add(int64(len(data)))
-		return data, nil
+		return f.bytes(), nil
 	}
 	return nil, pathError("read", name, err)
 }
@@ -105,6 +98,9 @@ func (t *tree) ReadDir(name string) ([]string, error) {
 	resolved, err := t.open(name)
 	if err == nil && len(t.children[resolved]) > hostfs.MaxEntries {
 		err = hostfs.ErrTooLarge
+	}
+	if err == nil && !t.budget.spend(entryCost*len(t.children[resolved])) {
+		err = syscall.ENOENT
 	}
 	if err != nil {
 		return nil, pathError("list", name, err)

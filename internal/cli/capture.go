@@ -54,7 +54,7 @@ FILE is ` + defaultCapture + ` unless given, and - is standard output.`,
 			return err
 		}
 		c.Release = cmp.Or(c.Release, version)
-		if !noMask && !c.Masked {
+		if !noMask {
 			if err := c.Mask(); err != nil {
 				return writeFailed(err)
 			}

@@ -91,7 +91,9 @@ func (o *session) settle(ctx context.Context, again func(*model.Snapshot) bool, 
 	var s *model.Snapshot
 	take := func() { s = o.collect(ctx) }
 	if o.player != nil {
-		o.player.Play(take)
+		if err := o.player.Play(take); err != nil {
+			return nil, err
+		}
 		return s, ctx.Err()
 	}
 	round(take)
