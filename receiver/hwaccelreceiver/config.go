@@ -79,7 +79,7 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 	return errors.Join(err, c.Validate(), c.Controller.Validate())
 }
 
-// scrapeTimeout is never unlimited: a driver may hang for ever.
+// scrapeTimeout is never unlimited: a driver may hang forever.
 func (c *Config) scrapeTimeout() time.Duration {
 	if c.Controller.Timeout == 0 {
 		return c.Controller.CollectionInterval

@@ -16,13 +16,15 @@ type recorder struct {
 	perLink bool
 }
 
-// device is a recorder for the points about one device.
-type device struct {
+// deviceRecorder is a recorder for the points about one device.
+type deviceRecorder struct {
 	recorder
 	model.Identity
 }
 
-func (r recorder) about(identity model.Identity) device { return device{r, identity} }
+func (r recorder) forDevice(identity model.Identity) deviceRecorder {
+	return deviceRecorder{r, identity}
+}
 
 // options collects the attributes that are left out when unknown.
 type options []metadata.MetricAttributeOption
@@ -42,7 +44,7 @@ func (o options) number(with func(int64) metadata.MetricAttributeOption, value m
 	return append(slices.Clip(o), with(int64(n)))
 }
 
-func (o options) place(p model.PCI) options {
+func (o options) location(p model.PCI) options {
 	return o.text(metadata.WithHwaccelPciAddressMetricAttribute, p.Address).
 		number(metadata.WithHwaccelNumaNodeMetricAttribute, p.NUMANode)
 }
@@ -51,55 +53,56 @@ func (o options) basis(b model.Basis) options {
 	return o.text(metadata.WithHwaccelEstimateBasisMetricAttribute, string(b))
 }
 
-func childOf(parent string) options {
+func withParent(parent string) options {
 	return options{}.text(metadata.WithHwParentMetricAttribute, parent)
 }
 
 // The generated methods differ in their further attributes. These record a
 // device's reading through each shape of method, if the reading is known.
+// "By" takes required attributes, and "WithOptions" conditional ones.
 
-func put[V comparable](d device, record func(pcommon.Timestamp, V, string, string, string), reading model.Opt[V]) {
+func recordReading[V comparable](d deviceRecorder, record func(pcommon.Timestamp, V, string, string, string), reading model.Opt[V]) {
 	if v, known := reading.Get(); known {
 		record(d.ts, v, d.ID, d.Name, d.Model)
 	}
 }
 
-func putBy[V, A comparable](d device, record func(pcommon.Timestamp, V, string, string, string, A), reading model.Opt[V], a A) {
+func recordBy[V, A comparable](d deviceRecorder, record func(pcommon.Timestamp, V, string, string, string, A), reading model.Opt[V], a A) {
 	if v, known := reading.Get(); known {
 		record(d.ts, v, d.ID, d.Name, d.Model, a)
 	}
 }
 
-func putBy2[V, A, B comparable](d device, record func(pcommon.Timestamp, V, string, string, string, A, B), reading model.Opt[V], a A, b B) {
+func recordByTwo[V, A, B comparable](d deviceRecorder, record func(pcommon.Timestamp, V, string, string, string, A, B), reading model.Opt[V], a A, b B) {
 	if v, known := reading.Get(); known {
 		record(d.ts, v, d.ID, d.Name, d.Model, a, b)
 	}
 }
 
-func putWith[V comparable](d device, record func(pcommon.Timestamp, V, string, string, string, ...metadata.MetricAttributeOption), reading model.Opt[V], o options) {
+func recordWithOptions[V comparable](d deviceRecorder, record func(pcommon.Timestamp, V, string, string, string, ...metadata.MetricAttributeOption), reading model.Opt[V], o options) {
 	if v, known := reading.Get(); known {
 		record(d.ts, v, d.ID, d.Name, d.Model, o...)
 	}
 }
 
-func putByWith[V, A comparable](d device, record func(pcommon.Timestamp, V, string, string, string, A, ...metadata.MetricAttributeOption), reading model.Opt[V], a A, o options) {
+func recordByWithOptions[V, A comparable](d deviceRecorder, record func(pcommon.Timestamp, V, string, string, string, A, ...metadata.MetricAttributeOption), reading model.Opt[V], a A, o options) {
 	if v, known := reading.Get(); known {
 		record(d.ts, v, d.ID, d.Name, d.Model, a, o...)
 	}
 }
 
-// present is the value of an info metric.
-var present = model.Some[int64](1)
+// infoValue is the value of an info metric.
+var infoValue = model.Some[int64](1)
 
-func bit(set bool) int64 {
+func boolToInt(set bool) int64 {
 	if set {
 		return 1
 	}
 	return 0
 }
 
-func bitOf(set model.Opt[bool]) model.Opt[int64] { return model.Map(set, bit) }
+func optionalBoolToInt(set model.Opt[bool]) model.Opt[int64] { return model.Map(set, boolToInt) }
 
-func count(n model.Opt[int]) model.Opt[int64] {
+func optionalInt64(n model.Opt[int]) model.Opt[int64] {
 	return model.Map(n, func(v int) int64 { return int64(v) })
 }

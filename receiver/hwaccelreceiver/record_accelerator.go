@@ -5,61 +5,61 @@ import (
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
 )
 
-func (r recorder) accelerators(s *model.Snapshot) {
+func (r recorder) recordAccelerators(s *model.Snapshot) {
 	if n, known := s.AcceleratorCount.Get(); known {
 		r.mb.RecordHwaccelAcceleratorCountDataPoint(r.ts, int64(n))
 	}
 	for _, u := range s.Unmonitored {
-		putBy2(r.about(u.Identity), r.mb.RecordHwaccelAcceleratorUnmonitoredDataPoint, present, u.Vendor, string(u.Reason))
+		recordByTwo(r.forDevice(u.Identity), r.mb.RecordHwaccelAcceleratorUnmonitoredDataPoint, infoValue, u.Vendor, string(u.Reason))
 	}
 	for i := range s.Accelerators {
 		a := &s.Accelerators[i]
-		d := r.about(a.Identity)
-		d.info(a)
-		d.load(a)
-		d.heat(a)
-		d.power(a)
-		d.pcie(a.PCIe, metadata.AttributeHwTypeGpu)
-		d.status(a.Health, metadata.AttributeHwTypeGpu)
-		d.healthSignals(a)
-		d.tenants(a)
+		d := r.forDevice(a.Identity)
+		d.recordInfo(a)
+		d.recordUtilization(a)
+		d.recordTemperatures(a)
+		d.recordPower(a)
+		d.recordPCIe(a.PCIe, metadata.AttributeHwTypeGpu)
+		d.recordStatus(a.Health, metadata.AttributeHwTypeGpu)
+		d.recordHealthReadings(a)
+		d.recordPartitions(a)
 	}
 }
 
-func (d device) info(a *model.Accelerator) {
+func (d deviceRecorder) recordInfo(a *model.Accelerator) {
 	capability, _ := model.Map(a.ComputeCapability, model.Capability.String).Get()
 	d.mb.RecordHwaccelAcceleratorInfoDataPoint(d.ts, 1, d.ID, d.Name, d.Model, a.Vendor, string(a.Kind), options{}.
 		number(metadata.WithHwaccelAcceleratorIndexMetricAttribute, a.Index).
 		text(metadata.WithHwaccelAcceleratorArchitectureMetricAttribute, a.Architecture).
 		text(metadata.WithHwaccelAcceleratorBackendMetricAttribute, a.Backend).
 		text(metadata.WithHwaccelAcceleratorComputeCapabilityMetricAttribute, capability).
-		place(a.PCI).
+		location(a.PCI).
 		text(metadata.WithHwDriverVersionMetricAttribute, a.Driver).
 		text(metadata.WithHwFirmwareVersionMetricAttribute, a.Firmware)...)
-	put(d, d.mb.RecordHwaccelAcceleratorCoreCountDataPoint, a.Cores)
-	put(d, d.mb.RecordHwaccelAcceleratorAsleepDataPoint, model.When[int64](1, a.Status == model.StatusSuspended))
+	recordReading(d, d.mb.RecordHwaccelAcceleratorCoreCountDataPoint, a.Cores)
+	recordReading(d, d.mb.RecordHwaccelAcceleratorAsleepDataPoint, model.When[int64](1, a.Status == model.StatusSuspended))
 }
 
-func (d device) load(a *model.Accelerator) {
-	putBy(d, d.mb.RecordHwGpuUtilizationDataPoint, a.Utilization.General, metadata.AttributeHwGpuTaskGeneral)
-	putBy(d, d.mb.RecordHwGpuUtilizationDataPoint, a.Utilization.Encoder, metadata.AttributeHwGpuTaskEncoder)
-	putBy(d, d.mb.RecordHwGpuUtilizationDataPoint, a.Utilization.Decoder, metadata.AttributeHwGpuTaskDecoder)
-	putBy(d, d.mb.RecordHwGpuUtilizationDataPoint, a.Utilization.DLA, metadata.AttributeHwGpuTaskDla)
-	put(d, d.mb.RecordHwaccelMemoryBusUtilizationDataPoint, a.Utilization.MemoryBus)
-	put(d, d.mb.RecordHwaccelMemoryReservedDataPoint, a.Memory.Reserved)
-	d.use(a.Memory, &a.Activity, nil)
+func (d deviceRecorder) recordUtilization(a *model.Accelerator) {
+	recordBy(d, d.mb.RecordHwGpuUtilizationDataPoint, a.Utilization.General, metadata.AttributeHwGpuTaskGeneral)
+	recordBy(d, d.mb.RecordHwGpuUtilizationDataPoint, a.Utilization.Encoder, metadata.AttributeHwGpuTaskEncoder)
+	recordBy(d, d.mb.RecordHwGpuUtilizationDataPoint, a.Utilization.Decoder, metadata.AttributeHwGpuTaskDecoder)
+	recordBy(d, d.mb.RecordHwGpuUtilizationDataPoint, a.Utilization.DLA, metadata.AttributeHwGpuTaskDla)
+	recordReading(d, d.mb.RecordHwaccelMemoryBusUtilizationDataPoint, a.Utilization.MemoryBus)
+	recordReading(d, d.mb.RecordHwaccelMemoryReservedDataPoint, a.Memory.Reserved)
+	d.recordMemoryAndActivity(a.Memory, &a.Activity, nil)
 	for _, engine := range a.Engines {
-		putBy(d, d.mb.RecordHwaccelEngineActiveDataPoint, model.Some(bit(engine.Active)), engine.Name)
+		recordBy(d, d.mb.RecordHwaccelEngineActiveDataPoint, model.Some(boolToInt(engine.Active)), engine.Name)
 	}
 }
 
-// use records what an accelerator and a partition both have.
-func (d device) use(memory model.DeviceMemory, a *model.Activity, parent options) {
-	putWith(d, d.mb.RecordHwGpuMemoryUsageDataPoint, memory.Used, parent)
-	putWith(d, d.mb.RecordHwGpuMemoryLimitDataPoint, memory.Total, parent)
+// recordMemoryAndActivity records what an accelerator and a partition both have.
+func (d deviceRecorder) recordMemoryAndActivity(memory model.DeviceMemory, a *model.Activity, parent options) {
+	recordWithOptions(d, d.mb.RecordHwGpuMemoryUsageDataPoint, memory.Used, parent)
+	recordWithOptions(d, d.mb.RecordHwGpuMemoryLimitDataPoint, memory.Total, parent)
 
 	unit := func(name metadata.AttributeHwaccelUnitName, ratio model.Opt[float64]) {
-		putByWith(d, d.mb.RecordHwaccelUnitActivityDataPoint, ratio, name, parent)
+		recordByWithOptions(d, d.mb.RecordHwaccelUnitActivityDataPoint, ratio, name, parent)
 	}
 	unit(metadata.AttributeHwaccelUnitNameEngine, a.Engine)
 	unit(metadata.AttributeHwaccelUnitNameSm, a.SM)
@@ -81,65 +81,65 @@ func (d device) use(memory model.DeviceMemory, a *model.Activity, parent options
 	rate(metadata.AttributeHwaccelBusNameNvlink, transmit, a.NVLink.Transmit)
 }
 
-func (d device) heat(a *model.Accelerator) {
+func (d deviceRecorder) recordTemperatures(a *model.Accelerator) {
 	for i := range a.Temperatures {
 		t := &a.Temperatures[i]
 		sensor := string(t.Sensor)
-		putBy(d, d.mb.RecordHwTemperatureDataPoint, t.Celsius, sensor)
-		putBy(d, d.mb.RecordHwaccelTemperatureMarginDataPoint, t.Margin, sensor)
-		putBy2(d, d.mb.RecordHwTemperatureLimitDataPoint, t.Shutdown, sensor, metadata.AttributeTemperatureLimitHighCritical)
-		putBy2(d, d.mb.RecordHwTemperatureLimitDataPoint, t.Slowdown, sensor, metadata.AttributeTemperatureLimitHighDegraded)
-		putBy2(d, d.mb.RecordHwTemperatureLimitDataPoint, t.Max, sensor, metadata.AttributeTemperatureLimitMax)
-		putBy2(d, d.mb.RecordHwTemperatureLimitDataPoint, t.Acoustic, sensor, metadata.AttributeTemperatureLimitAcoustic)
+		recordBy(d, d.mb.RecordHwTemperatureDataPoint, t.Celsius, sensor)
+		recordBy(d, d.mb.RecordHwaccelTemperatureMarginDataPoint, t.Margin, sensor)
+		recordByTwo(d, d.mb.RecordHwTemperatureLimitDataPoint, t.Shutdown, sensor, metadata.AttributeTemperatureLimitHighCritical)
+		recordByTwo(d, d.mb.RecordHwTemperatureLimitDataPoint, t.Slowdown, sensor, metadata.AttributeTemperatureLimitHighDegraded)
+		recordByTwo(d, d.mb.RecordHwTemperatureLimitDataPoint, t.Max, sensor, metadata.AttributeTemperatureLimitMax)
+		recordByTwo(d, d.mb.RecordHwTemperatureLimitDataPoint, t.Acoustic, sensor, metadata.AttributeTemperatureLimitAcoustic)
 	}
 	for _, level := range []model.ThermalLevel{model.ThermalNominal, model.ThermalModerate, model.ThermalHeavy, model.ThermalCritical} {
-		putBy(d, d.mb.RecordHwaccelThermalPressureDataPoint, model.When(bit(level == a.ThermalPressure), a.ThermalPressure != ""), string(level))
+		recordBy(d, d.mb.RecordHwaccelThermalPressureDataPoint, model.When(boolToInt(level == a.ThermalPressure), a.ThermalPressure != ""), string(level))
 	}
-	put(d, d.mb.RecordHwFanSpeedRatioDataPoint, a.Fan.Ratio)
-	put(d, d.mb.RecordHwFanSpeedDataPoint, a.Fan.RPM)
+	recordReading(d, d.mb.RecordHwFanSpeedRatioDataPoint, a.Fan.Ratio)
+	recordReading(d, d.mb.RecordHwFanSpeedDataPoint, a.Fan.RPM)
 }
 
-func (d device) power(a *model.Accelerator) {
-	putBy(d, d.mb.RecordHwPowerDataPoint, a.Power.Watts, metadata.AttributeHwTypeGpu)
-	putBy(d, d.mb.RecordHwEnergyDataPoint, a.Power.Joules, metadata.AttributeHwTypeGpu)
-	putBy(d, d.mb.RecordHwaccelPowerLimitDataPoint, a.Power.EnforcedLimit, metadata.AttributePowerLimitEnforced)
-	putBy(d, d.mb.RecordHwaccelPowerLimitDataPoint, a.Power.MaxLimit, metadata.AttributePowerLimitMax)
+func (d deviceRecorder) recordPower(a *model.Accelerator) {
+	recordBy(d, d.mb.RecordHwPowerDataPoint, a.Power.Watts, metadata.AttributeHwTypeGpu)
+	recordBy(d, d.mb.RecordHwEnergyDataPoint, a.Power.Joules, metadata.AttributeHwTypeGpu)
+	recordBy(d, d.mb.RecordHwaccelPowerLimitDataPoint, a.Power.EnforcedLimit, metadata.AttributePowerLimitEnforced)
+	recordBy(d, d.mb.RecordHwaccelPowerLimitDataPoint, a.Power.MaxLimit, metadata.AttributePowerLimitMax)
 	for _, rail := range a.Power.Rails {
-		putBy(d, d.mb.RecordHwaccelPowerRailDataPoint, model.Some(rail.Watts), rail.Name)
+		recordBy(d, d.mb.RecordHwaccelPowerRailDataPoint, model.Some(rail.Watts), rail.Name)
 	}
 	clock := func(domain metadata.AttributeHwaccelClockDomain, c model.Clock) {
-		putBy(d, d.mb.RecordHwaccelClockCurrentDataPoint, c.Current, domain)
-		putBy(d, d.mb.RecordHwaccelClockMaxDataPoint, c.Max, domain)
+		recordBy(d, d.mb.RecordHwaccelClockCurrentDataPoint, c.Current, domain)
+		recordBy(d, d.mb.RecordHwaccelClockMaxDataPoint, c.Max, domain)
 	}
 	clock(metadata.AttributeHwaccelClockDomainGraphics, a.Clocks.Graphics)
 	clock(metadata.AttributeHwaccelClockDomainSm, a.Clocks.SM)
 	clock(metadata.AttributeHwaccelClockDomainMemory, a.Clocks.Memory)
-	put(d, d.mb.RecordHwaccelPerformanceStateDataPoint, a.PerformanceState)
+	recordReading(d, d.mb.RecordHwaccelPerformanceStateDataPoint, a.PerformanceState)
 }
 
-// tenants records the partitions and processes that share an accelerator.
-func (d device) tenants(a *model.Accelerator) {
+// recordPartitions records the partitions and processes that share an accelerator.
+func (d deviceRecorder) recordPartitions(a *model.Accelerator) {
 	for i := range a.Partitions {
 		p := &a.Partitions[i]
-		part, parent := d.part(p.ID)
-		putWith(part, d.mb.RecordHwaccelPartitionInfoDataPoint, present, parent.
+		part, parent := d.child(p.ID)
+		recordWithOptions(part, d.mb.RecordHwaccelPartitionInfoDataPoint, infoValue, parent.
 			text(metadata.WithHwaccelPartitionProfileMetricAttribute, p.Profile).
 			number(metadata.WithHwaccelPartitionInstanceMetricAttribute, p.Instance))
-		part.use(p.Memory, &p.Activity, parent)
+		part.recordMemoryAndActivity(p.Memory, &p.Activity, parent)
 	}
 	for _, p := range a.Processes {
 		held, parent := d, options(nil)
 		if p.Partition != "" {
-			held, parent = d.part(p.Partition)
+			held, parent = d.child(p.Partition)
 		}
-		putByWith(held, d.mb.RecordHwaccelProcessMemoryUsageDataPoint, p.Memory, int64(p.PID), parent)
-		putByWith(held, d.mb.RecordHwaccelProcessUtilizationDataPoint, p.Utilization, int64(p.PID), parent)
+		recordByWithOptions(held, d.mb.RecordHwaccelProcessMemoryUsageDataPoint, p.Memory, int64(p.PID), parent)
+		recordByWithOptions(held, d.mb.RecordHwaccelProcessUtilizationDataPoint, p.Utilization, int64(p.PID), parent)
 	}
 }
 
-// part returns a partition or link of d, which has d's name and model.
-func (d device) part(id string) (device, options) {
-	parent := childOf(d.ID)
+// child returns a partition or link of d, which has d's name and model.
+func (d deviceRecorder) child(id string) (deviceRecorder, options) {
+	parent := withParent(d.ID)
 	d.ID = id
 	return d, parent
 }

@@ -26,7 +26,7 @@ func (s *statusReporter) add(host component.Host) {
 	s.hosts = append(s.hosts, host)
 }
 
-// stop keeps the last, cut-short scrape from passing for a recovery.
+// stop keeps an interrupted last scrape from being reported as a recovery.
 func (s *statusReporter) stop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

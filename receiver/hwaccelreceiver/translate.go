@@ -36,7 +36,7 @@ func (t *translator) metrics(s *model.Snapshot) pmetric.Metrics {
 	}
 	r := recorder{mb: t.builder, ts: pcommon.NewTimestampFromTime(s.Time), perLink: t.cfg.Machine.NVIDIA.PerLink}
 	if !t.cfg.DCGMCompat.Only {
-		r.snapshot(s)
+		r.recordSnapshot(s)
 	}
 	metrics := t.emit()
 	resource(t.cfg.Telemetry.ResourceAttributes, s.Environment).MoveTo(metrics.ResourceMetrics().At(0).Resource())
@@ -69,7 +69,7 @@ func (t *translator) emit() pmetric.Metrics {
 }
 
 // interrupted reports whether the scrape was canceled, as at shutdown. Its
-// snapshot is empty, which does not mean that any series has ended.
+// recordSnapshot is empty, which does not mean that any series has ended.
 func interrupted(s *model.Snapshot) bool {
 	return len(s.Sources) == 0 && s.Environment == model.Environment{}
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
 )
 
-// tenants returns a node whose gpu0 has one pod, whose gpu1 is shared by two,
+// nodeWithPods returns a node whose gpu0 has one pod, whose gpu1 is shared by two,
 // and whose gpu2 is sliced, with a pod on one slice.
-func tenants(t *testing.T, yaml string) (*demo.Node, points.Set) {
+func nodeWithPods(t *testing.T, yaml string) (*demo.Node, points.Set) {
 	t.Helper()
 	node := demo.New(t)
 	node.Change(t, func(s *standin.Scenario) {
@@ -37,7 +37,7 @@ func tenants(t *testing.T, yaml string) (*demo.Node, points.Set) {
 }
 
 func TestOwnersLabelTheirDevices(t *testing.T) {
-	node, set := tenants(t, "metrics: {hwaccel.process.memory.usage: {enabled: true}}")
+	node, set := nodeWithPods(t, "metrics: {hwaccel.process.memory.usage: {enabled: true}}")
 	assert.ElementsMatch(t, []string{"trainer", "left", "right", "slice"}, set.Find("hwaccel.workload.info").Each("k8s.pod.name"))
 	assert.Equal(t, []string{"trainer", "", "", "", "", "", "", ""}, set.Find("hw.power").Each("k8s.pod.name"), "a shared GPU's power appears once")
 	assert.Equal(t, "trainer", set.One(t, "hw.network.up", "hw.parent", node.Scenario.GPUs[0].UUID).Attribute("k8s.pod.name"))
@@ -48,7 +48,7 @@ func TestOwnersLabelTheirDevices(t *testing.T) {
 }
 
 func TestDCGMDropIn(t *testing.T) {
-	node, set := tenants(t, "dcgm_compat: {enabled: true}")
+	node, set := nodeWithPods(t, "dcgm_compat: {enabled: true}")
 	for metric, want := range map[string]float64{
 		"DEV_SM_CLOCK": 1935, "DEV_MEM_CLOCK": 2619, "DEV_MEMORY_TEMP": 71, "DEV_GPU_TEMP": 63, "DEV_POWER_USAGE": 630,
 		"DEV_TOTAL_ENERGY_CONSUMPTION": 4e9, "DEV_PCIE_REPLAY_COUNTER": 0, "DEV_GPU_UTIL": 93, "DEV_MEM_COPY_UTIL": 43,
@@ -69,7 +69,7 @@ func TestDCGMDropIn(t *testing.T) {
 }
 
 func TestDCGMDropInAlone(t *testing.T) {
-	_, set := tenants(t, "dcgm_compat: {enabled: true, only: true, hostname_label: hostname}")
+	_, set := nodeWithPods(t, "dcgm_compat: {enabled: true, only: true, hostname_label: hostname}")
 	assert.Equal(t, 630.0, set.Value(t, "DCGM_FI_DEV_POWER_USAGE", "gpu", "3", "hostname", "simulated-h100", "Hostname", ""))
 	for _, p := range set {
 		require.Regexp(t, "^DCGM_FI_", p.Metric)

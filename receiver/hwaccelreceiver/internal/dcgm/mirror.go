@@ -82,8 +82,8 @@ func (m *Mirror) gpus(s *model.Snapshot) []gpu {
 				continue
 			}
 			labels := m.labels(a, s.Environment.Host.Name, owners[p.ID])
-			put(labels, "GPU_I_PROFILE", p.Profile)
-			put(labels, "GPU_I_ID", strconv.Itoa(id))
+			setLabel(labels, "GPU_I_PROFILE", p.Profile)
+			setLabel(labels, "GPU_I_ID", strconv.Itoa(id))
 			g.instances = append(g.instances, instance{p, labels})
 		}
 		gpus = append(gpus, g)
@@ -95,25 +95,25 @@ func (m *Mirror) gpus(s *model.Snapshot) []gpu {
 func (m *Mirror) labels(a *model.Accelerator, hostname string, owner model.Workload) pcommon.Map {
 	labels := pcommon.NewMap()
 	index, _ := a.Index.Or(model.Some(a.Number)).Get()
-	put(labels, "gpu", strconv.Itoa(index))
-	put(labels, "UUID", a.ID)
+	setLabel(labels, "gpu", strconv.Itoa(index))
+	setLabel(labels, "UUID", a.ID)
 	if domain, rest, ok := strings.Cut(a.PCI.Address, ":"); ok {
-		put(labels, "pci_bus_id", strings.ToUpper(fmt.Sprintf("%08s:%s", domain, rest)))
+		setLabel(labels, "pci_bus_id", strings.ToUpper(fmt.Sprintf("%08s:%s", domain, rest)))
 	}
-	put(labels, "device", "nvidia"+strconv.Itoa(index))
-	put(labels, "modelName", a.Model)
+	setLabel(labels, "device", "nvidia"+strconv.Itoa(index))
+	setLabel(labels, "modelName", a.Model)
 	for _, key := range m.hostnameLabels {
-		put(labels, key, hostname)
+		setLabel(labels, key, hostname)
 	}
-	put(labels, "DCGM_FI_DRIVER_VERSION", a.Driver)
-	put(labels, "namespace", owner.Namespace)
-	put(labels, "pod", owner.Pod)
-	put(labels, "container", owner.Container)
-	put(labels, "hpc_job", owner.SlurmJob)
+	setLabel(labels, "DCGM_FI_DRIVER_VERSION", a.Driver)
+	setLabel(labels, "namespace", owner.Namespace)
+	setLabel(labels, "pod", owner.Pod)
+	setLabel(labels, "container", owner.Container)
+	setLabel(labels, "hpc_job", owner.SlurmJob)
 	return labels
 }
 
-func put(labels pcommon.Map, key, value string) {
+func setLabel(labels pcommon.Map, key, value string) {
 	if value != "" {
 		labels.PutStr(key, value)
 	}
@@ -175,8 +175,8 @@ func (w writer) xid(g *gpu) {
 	}
 	labels := pcommon.NewMap()
 	g.labels.CopyTo(labels)
-	put(labels, "err_code", strconv.FormatInt(g.lastXid.Code, 10))
-	put(labels, "err_msg", meaning)
+	setLabel(labels, "err_code", strconv.FormatInt(g.lastXid.Code, 10))
+	setLabel(labels, "err_msg", meaning)
 	w.add(w.ofGPU(g), labels)
 }
 
