@@ -21,8 +21,8 @@ var pages = sync.Pool{New: func() any { return new([pageSize]byte) }}
 type fastPath = *openRoot
 
 type openRoot struct {
-	dir  *os.File
-	held *held
+	dir   *os.File
+	cache *fdCache
 }
 
 func newFastPath(root string) fastPath {
@@ -31,8 +31,8 @@ func newFastPath(root string) fastPath {
 		return nil
 	}
 	// The garbage collector closes them: a read that is stuck may outlive any owner.
-	r := &openRoot{os.NewFile(uintptr(fd), root), newHeld()}
-	runtime.AddCleanup(r, (*held).closeAll, r.held)
+	r := &openRoot{os.NewFile(uintptr(fd), root), newFDCache(fd)}
+	runtime.AddCleanup(r, (*fdCache).closeAll, r.cache)
 	return r
 }
 
@@ -96,9 +96,9 @@ func (d *Dir) readFile(name string) ([]byte, error) {
 	defer pages.Put(page)
 	defer runtime.KeepAlive(d)
 
-	// A name without links stands for one device for as long as that exists.
+	// Only a name without links is cached, so that checking it takes one call.
 	if d.fast != nil && strings.HasPrefix(name, "/sys/devices/") {
-		if n, ok := d.fast.held.read(name, page[:]); ok {
+		if n, ok := d.fast.cache.read(name, page[:]); ok {
 			return bytes.Clone(page[:n]), nil
 		}
 		fd, err := d.fast.open(name, unix.O_NOCTTY, unix.RESOLVE_NO_SYMLINKS)
@@ -108,7 +108,7 @@ func (d *Dir) readFile(name string) ([]byte, error) {
 		if err == nil {
 			data, err := readAll(fd, page[:], true)
 			if err == nil && isWhole(len(data)) {
-				d.fast.held.keep(name, fd)
+				d.fast.cache.keep(name, fd)
 			} else {
 				unix.Close(fd)
 			}

@@ -13,16 +13,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func openHolding(t *testing.T, root string) (FS, *held) {
+func openCaching(t *testing.T, root string) (FS, *fdCache) {
 	t.Helper()
 	dir := OpenDir(root)
 	if dir.fast == nil {
 		t.Skip("openat2 is not available")
 	}
-	return New(dir), dir.fast.held
+	return New(dir), dir.fast.cache
 }
 
-func TestHeldFileIsNeverStale(t *testing.T) {
+func TestCachedFileIsNeverStale(t *testing.T) {
 	root := t.TempDir()
 	devices := filepath.Join(root, "sys/devices")
 	write := func(name, text string) {
@@ -32,11 +32,11 @@ func TestHeldFileIsNeverStale(t *testing.T) {
 	write("a/state", "first")
 	write("b/state", "other")
 	require.NoError(t, os.Symlink("a", filepath.Join(devices, "link")))
-	f, held := openHolding(t, root)
+	f, cache := openCaching(t, root)
 	f = f.Sub("/sys/devices")
 	assert.Equal(t, "first", f.Text("a/state"))
 	assert.Equal(t, "first", f.Text("link/state"))
-	assert.Len(t, held.files, 1, "a name with a link in it is not held")
+	assert.Len(t, cache.files, 1, "a name with a link in it is not cached")
 
 	write("a/state", "2nd")
 	assert.Equal(t, "2nd", f.Text("a/state"))
@@ -53,12 +53,12 @@ func TestHeldFileIsNeverStale(t *testing.T) {
 	require.NoError(t, os.RemoveAll(filepath.Join(devices, "b")))
 	_, err := f.Read("b/state")
 	require.ErrorIs(t, err, os.ErrNotExist)
-	assert.Empty(t, held.files)
+	assert.Empty(t, cache.files)
 }
 
-func TestRealSysfsAnswersAHeldFileAfresh(t *testing.T) {
+func TestRealSysfsAnswersACachedFileAfresh(t *testing.T) {
 	const counter = "/sys/devices/virtual/net/lo/statistics/tx_packets"
-	f, held := openHolding(t, "/")
+	f, cache := openCaching(t, "/")
 	before, known := f.Int(counter).Get()
 	if !known {
 		t.Skip("sysfs is not mounted")
@@ -70,27 +70,58 @@ func TestRealSysfsAnswersAHeldFileAfresh(t *testing.T) {
 	require.NoError(t, err)
 	defer conn.Close()
 
-	require.Contains(t, held.files, counter)
+	require.Contains(t, cache.files, counter)
 	after, _ := f.Int(counter).Get()
 	assert.Greater(t, after, before)
 }
 
-func TestHeldFilesAreBounded(t *testing.T) {
+func TestCachedFilesAreBounded(t *testing.T) {
 	root := t.TempDir()
 	require.NoError(t, os.MkdirAll(filepath.Join(root, "sys/devices"), 0o755))
 	synctest.Test(t, func(t *testing.T) {
-		f, held := openHolding(t, root)
-		held.limit = 3
+		f, cache := openCaching(t, root)
+		cache.limit = 3
 		for i := range 5 {
 			name := fmt.Sprint("/sys/devices/", i)
 			require.NoError(t, os.WriteFile(root+name, []byte("x"), 0o644))
 			assert.Equal(t, "x", f.Text(name))
 		}
-		assert.Len(t, held.files, 3)
+		assert.Len(t, cache.files, 3)
 		for range 2 {
 			time.Sleep(sweepEvery)
 			f.Text("/sys/devices/0")
 		}
-		assert.Len(t, held.files, 1, "those that are no longer read are closed")
+		assert.Len(t, cache.files, 1, "those that are no longer read are closed")
 	})
+}
+
+func TestNamePassesToAnotherDevice(t *testing.T) {
+	const state = "/sys/devices/virtual/infiniband/rxe0/ports/1/state"
+	for _, sysfs := range []bool{false, true} {
+		root := t.TempDir()
+		create := func(text string) {
+			require.NoError(t, os.MkdirAll(filepath.Dir(root+state), 0o755))
+			require.NoError(t, os.WriteFile(root+state, []byte(text), 0o644))
+		}
+		synctest.Test(t, func(t *testing.T) {
+			f, cache := openCaching(t, root)
+			create("4: ACTIVE")
+			f.Text(state)
+			file := cache.files[state]
+			file.sysfs = sysfs
+			cache.files[state] = file
+			for range 2 {
+				time.Sleep(lookupLasts)
+				assert.Equal(t, "4: ACTIVE", f.Text(state))
+				assert.Equal(t, file.inode, cache.files[state].inode)
+				assert.Equal(t, sysfs, cache.files[state].sysfs, "it was not opened again")
+			}
+
+			class := root + "/sys/devices/virtual/infiniband"
+			require.NoError(t, os.Rename(class+"/rxe0", class+"/renamed"))
+			create("1: DOWN")
+			time.Sleep(lookupLasts)
+			assert.Equal(t, "1: DOWN", f.Text(state))
+		})
+	}
 }
