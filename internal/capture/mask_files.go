@@ -32,7 +32,7 @@ var (
 	// keptValue matches what any other file may keep: a reading, or a PCI id or class.
 	keptValue = oneOf(`-?\d{0,20}(\.\d{1,9})?`, `0x[0-9a-fA-F]{1,8}`)
 	// serialFile matches files that are never kept, although they may hold a plain number.
-	serialFile = oneOf(`serial|serial_number|.*_serial|wwid|uuid|.*guid|eui|address`)
+	serialFile = oneOf(`serial|serial_number|.*_serial|wwid|subsysnqn|uuid|.*guid|eui|address`)
 	// serialText is the prefix that a source goes by, and the serial after it.
 	serialText = regexp.MustCompile(`(?s)^(naa\.|mpath-)?(.*)$`)
 

@@ -27,9 +27,11 @@ type disk struct {
 
 	refresh source.Refresh
 	dir     hostfs.FS // where link leads
-	traits  traits
-	facts   reading
-	nvme    controller
+	// sequence is the kernel's number for this use of the name, from Linux 5.15 on.
+	sequence string
+	traits   traits
+	facts    reading
+	nvme     controller
 }
 
 type reading struct {
@@ -40,7 +42,7 @@ type reading struct {
 func (d *disk) read(now time.Time) reading {
 	var r reading
 	var size model.Opt[int64]
-	if !d.refresh.Due(now) {
+	if !d.refresh.Due(now) && d.dir.Text("diskseq") == d.sequence && !d.nvme.pathsChanged() {
 		size = d.dir.Int("size")
 	}
 	// Without a size, the name may have passed to a disk in another place.
@@ -78,8 +80,8 @@ func (d *disk) read(now time.Time) reading {
 // describe reads what seldom changes. A fact that fails keeps its last value.
 func (d *disk) describe(r *reading) {
 	dir, _ := d.link.Resolve(".") // if it has just gone, its files are missing
-	if dir.Path() != d.dir.Path() {
-		d.dir, d.traits = dir, traits{name: d.name, path: dir.Path()}
+	if sequence := dir.Text("diskseq"); dir.Path() != d.dir.Path() || sequence != d.sequence {
+		d.dir, d.sequence, d.traits = dir, sequence, traits{name: d.name, path: dir.Path()}
 		d.refresh, d.facts = source.Refresh{}, reading{}
 	}
 	t := &d.traits
@@ -90,18 +92,25 @@ func (d *disk) describe(r *reading) {
 		d.nvme = findController(dir)
 		t.transport = cmp.Or(r.text(d.nvme.dir, "transport"), t.transport)
 	}
+	wwid := cmp.Or(d.wwid(), d.facts.WWID) // a path that has failed may no longer give it
 	if fresh := newDisk(d.name, t.model, t.kind()); fresh.Identity != d.facts.Identity || fresh.Kind != d.facts.Kind {
 		d.facts.Disk = fresh
 	}
 	if d.facts.Kind == model.DiskNVMe {
 		d.facts.PCI = d.nvme.function.Place()
 	}
-	d.facts.WWID = d.wwid()
+	d.facts.WWID = wwid
 }
 
-// wwid trusts the ids of SCSI disks only: cheap NVMe drives and USB
-// enclosures share theirs.
+// wwid is the same on every path to a volume. USB enclosures and cheap NVMe
+// drives share their ids, so a namespace's is joined to its subsystem's name,
+// which the kernel keeps unique (nvme_init_subsystem in drivers/nvme/host/core.c).
 func (d *disk) wwid() string {
+	if d.traits.isNVMe() {
+		if id, subsystem := d.dir.Text("wwid"), d.dir.Text("device/subsysnqn"); id != "" && subsystem != "" {
+			return subsystem + "/" + id
+		}
+	}
 	if strings.HasPrefix(d.name, "sd") && !d.traits.under("usb") {
 		if id := d.dir.Text("device/wwid"); strings.HasPrefix(id, "naa.") && strings.Trim(id[len("naa."):], "0") != "" {
 			return id

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
@@ -10,36 +11,59 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source/pci"
 )
 
-// controller is the NVMe controller behind a namespace, or the first of several.
+// controller is the NVMe controller behind a namespace, or the first live one of several.
 type controller struct {
 	dir        hostfs.FS
 	function   pci.Device
 	onPCI      bool
 	sensors    hwmon.Chip
 	hasSensors bool
+	// multipath is set for a namespace that sits in a subsystem, which links to its controllers.
+	multipath bool
+	namespace hostfs.FS
 	// paths are the hidden block devices behind a multipath namespace.
 	paths []hostfs.FS
 }
 
-func findController(namespace hostfs.FS) controller {
-	c := controller{dir: namespace.Sub("device")}
-	place := namespace
-	// A multipath namespace sits in a subsystem, which links to its controllers.
-	if subsystem := namespace.Sub(".."); strings.HasPrefix(path.Base(subsystem.Path()), "nvme-subsys") {
-		name := path.Base(namespace.Path())
-		cut := max(strings.LastIndex(name, "n"), 0)
-		for _, entry := range subsystem.Match(".", "nvme[0-9]*") {
-			if strings.LastIndex(entry, "n") > 0 {
-				continue // a namespace
-			}
-			dir := subsystem.Sub(entry)
-			for _, hidden := range dir.Match(".", name[:cut]+"c*"+name[cut:]) {
-				c.paths = append(c.paths, dir.Sub(hidden))
-			}
-			if place == namespace {
-				c.dir, place = dir, dir
-			}
+// findPaths returns a multipath namespace's paths, and the controller to read.
+func findPaths(namespace hostfs.FS) (paths []hostfs.FS, chosen hostfs.FS) {
+	subsystem, name := namespace.Sub(".."), path.Base(namespace.Path())
+	cut := max(strings.LastIndex(name, "n"), 0)
+	chosen, best := namespace.Sub("device"), 0
+	for _, entry := range subsystem.Match(".", "nvme[0-9]*") {
+		if strings.LastIndex(entry, "n") > 0 {
+			continue // a namespace
 		}
+		dir, rank := subsystem.Sub(entry), 1
+		for _, hidden := range dir.Match(".", name[:cut]+"c*"+name[cut:]) {
+			paths, rank = append(paths, dir.Sub(hidden)), 2
+		}
+		if dir.Text("state") == "live" {
+			rank += 2
+		}
+		if rank > best {
+			chosen, best = dir, rank
+		}
+	}
+	return paths, chosen
+}
+
+// pathsChanged reports whether a path has come, gone or failed since findController.
+func (c *controller) pathsChanged() bool {
+	if !c.multipath {
+		return false
+	}
+	paths, chosen := findPaths(c.namespace)
+	same := func(a, b hostfs.FS) bool { return a.Path() == b.Path() }
+	return !same(chosen, c.dir) || !slices.EqualFunc(paths, c.paths, same)
+}
+
+func findController(namespace hostfs.FS) controller {
+	c := controller{dir: namespace.Sub("device"), namespace: namespace}
+	place := namespace
+	if c.multipath = strings.HasPrefix(path.Base(namespace.Sub("..").Path()), "nvme-subsys"); c.multipath {
+		c.paths, c.dir = findPaths(namespace)
+		place = c.dir
 	}
 	c.function, c.onPCI = pci.Owner(place)
 	// The first kernels with this sensor put it on the PCI function.

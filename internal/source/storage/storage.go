@@ -19,11 +19,13 @@ const maxDisks = 4096
 type Source struct {
 	system source.Source
 	cfg    config.Storage
+	// wwids holds the volume behind each name in read_bandwidth, for when that path goes.
+	wwids map[string]string
 }
 
 // New returns the source for a machine.
 func New(m source.Machine, cfg config.Config) *Source {
-	s := &Source{cfg: cfg.Storage, system: &sysfs{root: m.FS, now: m.Now, exclude: cfg.Storage.Exclude}}
+	s := &Source{cfg: cfg.Storage, wwids: map[string]string{}, system: &sysfs{root: m.FS, now: m.Now, exclude: cfg.Storage.Exclude}}
 	if m.OS == "darwin" {
 		s.system = &diskutil{commands: m.Commands, exclude: cfg.Storage.Exclude}
 	}
@@ -34,7 +36,12 @@ func New(m source.Machine, cfg config.Config) *Source {
 func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	report, err := s.system.Read(ctx)
 	for _, name := range slices.Sorted(maps.Keys(s.cfg.ReadBandwidth)) {
-		if i := slices.IndexFunc(report.Disks, func(d model.Disk) bool { return d.ID == name }); i >= 0 {
+		i := slices.IndexFunc(report.Disks, func(d model.Disk) bool { return d.WWID != "" && d.WWID == s.wwids[name] })
+		if i < 0 {
+			i = slices.IndexFunc(report.Disks, func(d model.Disk) bool { return d.ID == name })
+		}
+		if i >= 0 {
+			s.wwids[name] = report.Disks[i].WWID
 			report.Disks[i].ReadBandwidth = model.Some(int64(s.cfg.ReadBandwidth[name]))
 			report.Disks[i].Basis = model.BasisConfigured
 		} else if err == nil {

@@ -29,6 +29,7 @@ type sysfs struct {
 	now     func() time.Time
 	gate    inflight.Gate
 	entries map[string]*disk // nil for an entry that is no disk of ours
+	volumes volumes
 }
 
 func (s *sysfs) Read(ctx context.Context) (source.Report, error) {
@@ -39,7 +40,6 @@ func (s *sysfs) Read(ctx context.Context) (source.Report, error) {
 	}
 	disks, now := s.entries, s.now()
 	report.Disks = make([]model.Disk, 0, len(names))
-	volumes := map[string]int{}
 	for _, r := range inflight.Each(ctx, &s.gate, names, func(name string) (reading, error) {
 		return disks[name].read(now), nil
 	}) {
@@ -50,17 +50,11 @@ func (s *sysfs) Read(ctx context.Context) (source.Report, error) {
 		}
 		report.Problems = append(report.Problems, found.problems...)
 		found.PCI.Path = slices.Clone(found.PCI.Path)
-		switch i, seen := volumes[found.WWID]; {
-		case found.Size.Is(0): // an empty slot, or a device that is not connected
-		case seen && found.WWID != "":
-			// Each path to a volume carries a part of its traffic.
-			first := &report.Disks[i]
-			first.ReadBytes, first.WrittenBytes = add(first.ReadBytes, found.ReadBytes), add(first.WrittenBytes, found.WrittenBytes)
-		default:
-			volumes[found.WWID] = len(report.Disks)
+		if !found.Size.Is(0) { // an empty slot, or a device that is not connected
 			report.Disks = append(report.Disks, found.Disk)
 		}
 	}
+	report.Disks = s.volumes.merge(report.Disks)
 	return report, nil
 }
 
