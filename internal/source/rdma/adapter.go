@@ -24,6 +24,8 @@ type adapter struct {
 	name  string
 	link  hostfs.FS
 	names *pci.Names
+	// detailed is unset when only the choice of a port matters.
+	detailed bool
 	// outline holds the ports without their readings, for when the call hangs.
 	outline atomic.Pointer[[]model.Port]
 	facts
@@ -33,6 +35,7 @@ type adapter struct {
 type facts struct {
 	refresh  source.Refresh
 	dir      hostfs.FS // where link leads
+	guid     string
 	function pci.Device
 	role     role
 	common   model.Port // what all its ports share
@@ -52,7 +55,7 @@ func (a *adapter) read(now time.Time) (source.Report, error) {
 
 	var report source.Report
 	var link model.PCIeLink
-	if a.onPCI() {
+	if a.onPCI() && a.detailed {
 		link = a.function.Link()
 	}
 	for _, p := range a.ports {
@@ -72,7 +75,7 @@ func (a *adapter) onPCI() bool { return a.function.Address != "" }
 // hasSamePorts is also false once the name has passed to another device.
 func (a *adapter) hasSamePorts() bool {
 	numbers, err := a.dir.List("ports")
-	return err == nil && slices.Equal(numbers, a.numbers)
+	return err == nil && slices.Equal(numbers, a.numbers) && a.dir.Text("node_guid") == a.guid
 }
 
 // describe reads what seldom changes. A fact that fails keeps its last value.
@@ -86,8 +89,8 @@ func (a *adapter) describe(f *files) error {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
 	}
-	if dir.Path() != a.dir.Path() || !slices.Equal(numbers, a.numbers) {
-		a.facts = facts{dir: dir, numbers: numbers}
+	if guid := dir.Text("node_guid"); dir.Path() != a.dir.Path() || guid != a.guid || !slices.Equal(numbers, a.numbers) {
+		a.facts = facts{dir: dir, guid: guid, numbers: numbers}
 		for _, number := range numbers {
 			a.ports = append(a.ports, &port{number: number, dir: dir.Sub("ports").Sub(number)})
 		}
@@ -108,10 +111,14 @@ func (a *adapter) describe(f *files) error {
 		a.role = roleOf(a.function)
 	}
 	a.common.Management = a.role == roleManagement
-	a.common.Firmware = cmp.Or(f.text(dir, "fw_ver"), a.common.Firmware)
+	if a.detailed {
+		a.common.Firmware = cmp.Or(f.text(dir, "fw_ver"), a.common.Firmware)
+	}
 	for _, p := range a.ports {
 		p.netdev = a.netdev(p)
-		p.findCounters(f)
+		if a.detailed {
+			p.findCounters(f)
+		}
 	}
 	a.publish()
 	return nil

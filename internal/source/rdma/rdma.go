@@ -24,6 +24,7 @@ const (
 type Source struct {
 	class    hostfs.FS
 	exclude  config.Patterns
+	detail   config.Detail
 	names    *pci.Names
 	now      func() time.Time
 	gate     inflight.Gate
@@ -32,7 +33,7 @@ type Source struct {
 
 // New returns the source for a machine.
 func New(m source.Machine, cfg config.Config) *Source {
-	return &Source{class: m.FS.Sub(classDir), exclude: cfg.RDMA.Exclude, names: pci.NewNames(m.FS), now: m.Now}
+	return &Source{class: m.FS.Sub(classDir), exclude: cfg.RDMA.Exclude, detail: cfg.Detail, names: pci.NewNames(m.FS), now: m.Now}
 }
 
 // Read implements [source.Source].
@@ -41,7 +42,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	adapters := make(map[string]*adapter, len(names))
 	for _, name := range names {
 		if adapters[name] = s.adapters[name]; adapters[name] == nil {
-			adapters[name] = &adapter{name: name, link: s.class.Sub(name), names: s.names}
+			adapters[name] = &adapter{name: name, link: s.class.Sub(name), names: s.names, detailed: s.detail == config.DetailAll}
 		}
 	}
 	s.adapters = adapters

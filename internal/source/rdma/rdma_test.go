@@ -314,3 +314,18 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+func TestTopologyDetailReadsNoCounter(t *testing.T) {
+	root := testkit.Root(t, testkit.H100Node())
+	m := testkit.Machine(root)
+	files := testkit.Watch(&m, root)
+	ports := read(t, New(m, config.Config{Detail: config.DetailTopology})).Ports
+	assert.NotRegexp(t, "counters|fw_ver|aer_dev|current_link", strings.Join(files.Opened(), " "))
+
+	want := healthy(t, root)
+	for i := range want {
+		p := &want[i]
+		p.Firmware, p.Downs, p.PCIe, p.LinkStats = "", model.Opt[int64]{}, model.PCIeLink{}, model.LinkStats{Bandwidth: p.Bandwidth}
+	}
+	assert.Equal(t, want, ports)
+}

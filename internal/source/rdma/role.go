@@ -40,7 +40,8 @@ func roleOf(d pci.Device) role {
 		return roleData
 	}
 	// Only root may read that. A bridge also has a link too narrow for any data adapter.
-	narrow := d.Link().MaxWidth.If(func(lanes int64) bool { return lanes <= 4 }).Known()
+	isNarrow := func(lanes int64) bool { return lanes >= 1 && lanes <= 4 }
+	narrow := d.Dir.Int("max_link_width").If(isNarrow).Or(d.Dir.Int("../max_link_width").If(isNarrow)).Known()
 	likeBridge := d.Dir.Hex("subsystem_device").Is(bridgeSubsystem)
 	switch {
 	case narrow && likeBridge:
