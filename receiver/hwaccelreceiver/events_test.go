@@ -14,6 +14,10 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/all"
+	"github.com/hwaccel-project/hwaccel/internal/survey"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
 )
 
@@ -116,4 +120,23 @@ func TestQueuedEventsAreDeliveredAtShutdown(t *testing.T) {
 	require.NoError(t, r.Shutdown(t.Context()))
 	assert.Equal(t, 6, sink.LogRecordCount())
 	assert.EqualValues(t, 6, r.counted(accepted))
+}
+
+func TestAnXidAfterTheLastScrapeIsDeliveredAtShutdown(t *testing.T) {
+	node, sink := demo.New(t), &consumertest.LogsSink{}
+	r := start(t, node, "{}", sink)
+	r.survey.Close(t.Context()) // for one whose error queue the test can reach
+	machine := source.Local(node.Root)
+	r.survey = survey.New(machine, all.Sources(machine, r.cfg.machine()), r.cfg.machine())
+	r.events.drainTimeout = time.Minute
+	r.next()
+	machine.Errors.Add(model.DriverError{Time: time.Now(), Kind: model.Xid, Code: 79, Device: node.Scenario.GPUs[3].UUID})
+	require.NoError(t, r.Shutdown(t.Context()))
+
+	require.Equal(t, 1, sink.LogRecordCount())
+	logs := sink.AllLogs()[0].ResourceLogs().At(0)
+	event := logs.ScopeLogs().At(0).LogRecords().At(0)
+	assert.Equal(t, "hwaccel.driver.error", event.EventName())
+	assert.Equal(t, "gpu3", stringAttribute(event.Attributes(), "hw.name"))
+	assert.Equal(t, "simulated-h100", stringAttribute(logs.Resource().Attributes(), "host.name"))
 }
