@@ -214,7 +214,7 @@ attributes:
     type: string
     requirement_level: required
   hwaccel.fault.reason:
-    description: Why the status is not ok. docs/health.md lists the reasons.
+    description: Why the status is not ok. docs/faults.md lists the reasons.
     type: string
     requirement_level: required
   hwaccel.fault.reasons:
@@ -243,6 +243,10 @@ attributes:
     requirement_level: required
   hwaccel.nic.id:
     description: The port's hw.id.
+    type: string
+    requirement_level: required
+  hwaccel.node.state:
+    description: healthy, unhealthy or unknown.
     type: string
     requirement_level: required
   hwaccel.numa.node:
@@ -382,6 +386,10 @@ events:
     enabled: true
     description: A port came up, or an accelerator has more usable links than before.
     attributes: [hw.id, hw.name, hw.model]
+  hwaccel.node.status.changed:
+    enabled: true
+    description: The verdict on the node changed. The body names the cause.
+    attributes: [hwaccel.node.state]
   hwaccel.status.changed:
     enabled: true
     description: A device's state or faults changed, or it was not ok when first seen.
@@ -677,6 +685,20 @@ metrics:
     unit: By
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [hw.id, hw.name, hw.model]
+  hwaccel.node.cause:
+    enabled: true
+    description: 1 for each fault that makes the node unhealthy. For a requirement, the device is named node.
+    stability: development
+    unit: "{fault}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.name, hw.model, hwaccel.fault.reason]
+  hwaccel.node.status:
+    enabled: true
+    description: 1 for the present verdict on the node, 0 for the others.
+    stability: development
+    unit: "1"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hwaccel.node.state]
   hwaccel.partition.info:
     enabled: true
     description: 1 for each MIG instance or compute partition.

@@ -20,8 +20,8 @@ import (
 
 func checkCommand() *cobra.Command {
 	var (
-		o      options
-		asJSON bool
+		o               verdictOptions
+		healthy, asJSON bool
 	)
 	cmd := &cobra.Command{
 		Use:   "check [NAME]",
@@ -39,6 +39,7 @@ Exit codes: 0 satisfied, 1 unsatisfied, 2 bad usage, 3 unknown.`,
 		},
 	}
 	cmd.Flags().AddFlagSet(requirementFlags(&config.Requirement{}))
+	cmd.Flags().BoolVar(&healthy, "healthy", false, "the node's verdict must be healthy too")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
 	o.register(cmd)
 
@@ -58,6 +59,9 @@ Exit codes: 0 satisfied, 1 unsatisfied, 2 bad usage, 3 unknown.`,
 			return err
 		}
 		result := requirement.Assess(name, required, s)
+		if healthy {
+			requireHealthy(&result, &o.withVerdict(cmd, seen, s).Node)
+		}
 		if err := printAssessment(cmd, result, s, asJSON); err != nil {
 			return err
 		}

@@ -91,7 +91,7 @@ func snapshot(t *testing.T, r result) schema.Show {
 	var document schema.Show
 	require.NoError(t, json.Unmarshal([]byte(r.stdout), &document))
 	require.Equal(t, 1, document.Version)
-	document.Time = time.Time{}
+	document.Time, document.Node.Since = time.Time{}, time.Time{}
 	for i := range document.Sources {
 		document.Sources[i].Seconds = 0
 	}

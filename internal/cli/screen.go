@@ -13,6 +13,7 @@ import (
 // screen lays out a snapshot, with what is wrong at the top.
 func screen(t terminal, o *session, s *model.Snapshot) *page {
 	p := newPage(t)
+	p.line(join(" ", plain("node"), headline(&s.Node)))
 	p.line(hostLine(s))
 	p.line(driverLine(s))
 	if o.capture != nil {

@@ -20,7 +20,7 @@ import (
 const shortestInterval = 100 * time.Millisecond
 
 type showOptions struct {
-	options
+	verdictOptions
 	asJSON, watch bool
 	interval      time.Duration
 	datasets      []string
@@ -81,7 +81,7 @@ func (o *showOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	return o.print(cmd.OutOrStdout(), seen, s)
+	return o.print(cmd.OutOrStdout(), seen, o.withVerdict(cmd, seen, s))
 }
 
 func parseDatasets(flags []string) (map[string]config.Size, error) {
@@ -130,6 +130,7 @@ func (o *showOptions) keepShowing(cmd *cobra.Command, seen *session) error {
 		defer fmt.Fprint(w, ansi.ResetModeAltScreenSaveCursor)
 	}
 	for s := seen.collect(ctx); ctx.Err() == nil; s = seen.collect(ctx) {
+		o.withVerdict(cmd, seen, s)
 		var err error
 		if inPlace {
 			err = redraw(w, screen(terminalOf(w), seen, s))

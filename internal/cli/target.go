@@ -14,6 +14,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/capture"
 	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/config"
+	"github.com/hwaccel-project/hwaccel/internal/health"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/all"
 )
@@ -74,6 +75,8 @@ func (o *options) target(cmd *cobra.Command) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A command cannot wait to see whether a fault lasts.
+	cfg.Health.RaiseAfter, cfg.Health.ClearAfter = 0, 0
 	t := &target{cfg: cfg, timeout: o.timeout}
 	if o.replay != "" {
 		if t.capture, err = readCapture(o.replay); err != nil {
@@ -108,7 +111,7 @@ func (o *options) settings() (config.Config, error) {
 	if o.root != "" || o.replay != "" {
 		cfg.RootPath = ""
 	}
-	if err := cfg.Check(all.Names()); err != nil {
+	if err := errors.Join(cfg.Check(all.Names()), health.CheckReasons(cfg.Health)); err != nil {
 		return cfg, errors.Join(loadErr, fmt.Errorf("%s: %w", o.config, err))
 	}
 	if loadErr != nil {

@@ -55,7 +55,7 @@ var machines = []struct {
 // Each pattern matches only a value of the released type.
 var (
 	durationField = regexp.MustCompile(`("duration_seconds":\s*)\d[\d.e-]*`)
-	timeField     = regexp.MustCompile(`("(?:last_)?time":\s*)"2\d{3}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)"`)
+	timeField     = regexp.MustCompile(`("(?:last_time|time|since)":\s*)"2\d{3}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)"`)
 	archField     = regexp.MustCompile(`("arch":\s*)"` + runtime.GOARCH + `"`)
 	innermost     = regexp.MustCompile(`\{\n[^{}\[\]]*\}|\[\n[^{}\[\]]*\]`)
 	lineBreak     = regexp.MustCompile(`\n\s*`)

@@ -34,6 +34,7 @@ func (c Config) Check(sources []string) error {
 	for _, disk := range slices.Sorted(maps.Keys(c.Storage.ReadBandwidth)) {
 		p.notPath("storage.read_bandwidth", disk)
 	}
+	p.health(c.Health, c.Requirements)
 	for _, endpoint := range c.TPU.Endpoints {
 		p.add("tpu.endpoints", checkEndpoint(endpoint))
 	}

@@ -16,6 +16,7 @@ type Config struct {
 	Workloads           Workloads              `mapstructure:"workloads"`
 	StateDirectory      string                 `mapstructure:"state_directory"`
 	StatusFile          string                 `mapstructure:"status_file"`
+	Health              Health                 `mapstructure:"health"`
 
 	// Processes asks sources to list each accelerator's processes. It is no key:
 	// it follows from the metrics and look-ups that are switched on.
@@ -39,6 +40,7 @@ func Default() Config {
 	return Config{
 		HonorVisibleDevices: true,
 		NVIDIA:              NVIDIA{Via: ViaAuto},
+		Health:              defaultHealth(),
 		TPU:                 TPU{Endpoints: []string{"localhost:8431"}},
 	}
 }

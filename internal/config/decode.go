@@ -25,7 +25,7 @@ func CollectorOnly(key string) bool {
 func (c *Config) Decode(settings map[string]any) error { return c.decode(settings) }
 
 func (c *Config) decode(settings map[string]any, hooks ...mapstructure.DecodeHookFunc) error {
-	hook := mapstructure.ComposeDecodeHookFunc(append(hooks, looseHook, mapstructure.TextUnmarshallerHookFunc())...)
+	hook := mapstructure.ComposeDecodeHookFunc(append(hooks, looseHook, mapstructure.StringToTimeDurationHookFunc(), mapstructure.TextUnmarshallerHookFunc())...)
 	into := func(result, value any) error {
 		decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
 			Result: result, DecodeHook: hook, ErrorUnused: true,

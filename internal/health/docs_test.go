@@ -17,9 +17,9 @@ func faultsPage() string {
 	var b strings.Builder
 	b.WriteString("# Faults\n\n<!-- Generated from internal/health/catalog.go by go test ./internal/health -update. -->\n\n")
 	b.WriteString("Each reason that `hwaccel.fault` can have. [Health](health.md) says how verdicts are given.\n\n")
-	b.WriteString("| Reason | State | Means | What to do | Clears |\n|---|---|---|---|---|\n")
+	b.WriteString("| Reason | State | Node | Means | What to do | Clears |\n|---|---|---|---|---|---|\n")
 	for _, e := range Catalog() {
-		fmt.Fprintf(&b, "| `%s` | %s | %s | %s | %s |\n", e.Reason, e.State, e.Meaning, e.Action, e.Clears)
+		fmt.Fprintf(&b, "| `%s` | %s | %s | %s | %s | %s |\n", e.Reason, e.State, e.Effect, e.Meaning, e.Action, e.Clears)
 	}
 	return b.String()
 }

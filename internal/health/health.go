@@ -11,8 +11,8 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// Evaluate gives each device its verdict.
-func Evaluate(inv *model.Inventory, now time.Time) {
+// Evaluate gives each device its verdict, without the faults that are ignored.
+func Evaluate(inv *model.Inventory, now time.Time, ignore ...model.Fault) {
 	most := mostLinks(inv.Accelerators)
 	for i := range inv.Accelerators {
 		a := &inv.Accelerators[i]
@@ -35,6 +35,7 @@ func Evaluate(inv *model.Inventory, now time.Time) {
 		e.check(model.FaultDriverUnresponsive, model.When(d.Status.Unreachable(), !d.Status.Unknown()), "%s", d.Cause)
 		e.conclude(!d.Status.Unknown())
 	}
+	ignoreFaults(inv, ignore)
 }
 
 // evaluation gathers one device's faults. A fault that no check decides stays as
@@ -49,6 +50,8 @@ type evaluation struct {
 // newEvaluation starts with the faults that follow from the status.
 func newEvaluation(device *model.Condition, now time.Time) *evaluation {
 	e := &evaluation{device: device, now: now}
+	held := device.History.Held
+	e.check(model.FaultRepeatOffender, model.Some(held.Reason != ""), "%s", held.Evidence)
 	if status := device.Status; !status.Unknown() {
 		e.check(model.FaultLost, model.Some(status == model.StatusLost), "%s", cmp.Or(device.Cause, "its driver says that it is gone"))
 		e.check(model.FaultUnresponsive, model.Some(status == model.StatusUnresponsive), "%s", cmp.Or(device.Cause, "it gives no readings"))
@@ -83,6 +86,7 @@ func (e *evaluation) conclude(observed bool) {
 	for _, past := range e.device.History.Faults {
 		// A stored fault may be one that only a later release knows.
 		if _, known := Lookup(past.Reason); known && indexOf(faults, past.Reason) < 0 && !slices.Contains(e.cleared, past.Reason) {
+			past.Unconfirmed = true
 			faults = append(faults, past)
 		}
 	}
@@ -90,6 +94,10 @@ func (e *evaluation) conclude(observed bool) {
 		return
 	}
 	slices.SortFunc(faults, func(a, b model.ActiveFault) int { return cmp.Compare(a.Reason, b.Reason) })
+	e.device.Health = verdictOf(faults)
+}
+
+func verdictOf(faults []model.ActiveFault) model.Health {
 	verdict := model.Health{State: model.StateOK, Faults: faults}
 	for _, fault := range faults {
 		entry, _ := Lookup(fault.Reason)
@@ -97,7 +105,21 @@ func (e *evaluation) conclude(observed bool) {
 			verdict.State = state
 		}
 	}
-	e.device.Health = verdict
+	return verdict
+}
+
+func ignoreFaults(inv *model.Inventory, ignore []model.Fault) {
+	ignored := func(f model.ActiveFault) bool { return slices.Contains(ignore, f.Reason) }
+	for _, d := range inv.Devices() {
+		if !slices.ContainsFunc(d.Faults, ignored) {
+			continue
+		}
+		d.Health = verdictOf(slices.DeleteFunc(d.Faults, ignored))
+		// A device that gives no answer is not ok for that.
+		if len(d.Faults) == 0 && !d.Status.Answered() {
+			d.Health = model.Health{}
+		}
+	}
 }
 
 func indexOf(faults []model.ActiveFault, reason model.Fault) int {

@@ -1,4 +1,4 @@
-package health
+package health_test
 
 import (
 	"testing"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/hwaccel-project/hwaccel/internal/health"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/state"
 )
@@ -23,7 +24,7 @@ func verdict(state model.State, faults ...model.Fault) outcome { return outcome{
 
 func verdicts(accelerators ...model.Accelerator) (all []outcome) {
 	inv := model.Inventory{Accelerators: accelerators}
-	Evaluate(&inv, time.Unix(1e9, 0))
+	health.Evaluate(&inv, time.Unix(1e9, 0))
 	for _, a := range inv.Accelerators {
 		all = append(all, outcome{a.State, a.Reasons()})
 	}
@@ -139,7 +140,7 @@ func TestPort(t *testing.T) {
 			p.ID, now = "mlx5_0:1", now.Add(after)
 			inv := model.Inventory{Ports: []model.Port{p}}
 			tracker.Restore(&inv, state.Scrape{Time: now})
-			Evaluate(&inv, now)
+			health.Evaluate(&inv, now)
 			tracker.Commit(&inv, now)
 			return inv.Ports[0].Health
 		}
@@ -148,6 +149,6 @@ func TestPort(t *testing.T) {
 			got = read(p, time.Minute)
 		}
 		assert.Equal(t, tc.want, outcome{got.State, got.Reasons()}, name)
-		assert.False(t, read(tc.readings[len(tc.readings)-1], flapWindow).Has(model.FaultPortFlapping), "%s: flapping clears", name)
+		assert.False(t, read(tc.readings[len(tc.readings)-1], 15*time.Minute).Has(model.FaultPortFlapping), "%s: flapping clears", name)
 	}
 }

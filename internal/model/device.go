@@ -48,12 +48,19 @@ type Condition struct {
 	Health
 }
 
+// Failed reports whether the device cannot be used, even if its fault is ignored.
+func (c *Condition) Failed() bool {
+	return c.State == StateFailed || c.Status.Unreachable() || c.Status == StatusAwaitingReset
+}
+
 // History is what the verdict on a device needs of its past in this boot.
 type History struct {
 	// EverAnswered is set once the device has given readings.
 	EverAnswered bool
 	// Faults are those of the last verdict.
 	Faults []ActiveFault
+	// Held is the fault of a repeat offender. It follows from earlier boots, and is not stored here.
+	Held ActiveFault
 	// Latched holds the faults that an event raised, and that no reading clears.
 	Latched []ActiveFault
 	// Recovery is the last recovery action that the driver gave.
@@ -98,28 +105,53 @@ type Device struct {
 	*Condition
 	// Address is its PCI address, if it has one.
 	Address string
+	// Serial stays with the hardware wherever it is: a UUID or a WWID. Slot is
+	// where it is. Together they are its identity, and either may be empty.
+	Serial, Slot string
 	// Hidden is set on a device that is left out of the snapshot.
 	Hidden bool
 }
 
 // Device returns the accelerator's common parts.
 func (a *Accelerator) Device() Device {
-	return Device{Class: ClassAccelerator, Identity: &a.Identity, Condition: &a.Condition, Address: a.PCI.Address, Hidden: a.Hidden}
+	d := Device{Class: ClassAccelerator, Identity: &a.Identity, Condition: &a.Condition, Address: a.PCI.Address, Hidden: a.Hidden}
+	d.Serial, d.Slot = a.UUID(), a.PCI.Address
+	if d.Slot == "" && len(a.Nodes) > 0 {
+		d.Slot = a.Nodes[0]
+	}
+	return d
+}
+
+// UUID is empty for an accelerator that goes by its PCI address.
+func (a *AcceleratorInfo) UUID() string {
+	if a.ID == a.PCI.Address {
+		return ""
+	}
+	return a.ID
 }
 
 // Device returns the port's common parts.
 func (p *Port) Device() Device {
-	return Device{Class: ClassPort, Identity: &p.Identity, Condition: &p.Condition, Address: p.PCI.Address}
+	return Device{Class: ClassPort, Identity: &p.Identity, Condition: &p.Condition, Address: p.PCI.Address, Slot: p.Slot()}
+}
+
+// Slot is the port's PCI address and number, which a reload of its driver does not change.
+func (p *PortInfo) Slot() string {
+	// Software devices and subfunctions share the address of the function below them.
+	if p.Virtual || p.PCI.Address == "" {
+		return p.PCI.Address + "/" + p.ID
+	}
+	return p.PCI.Address + ":" + p.Number
 }
 
 // Device returns the disk's common parts.
 func (d *Disk) Device() Device {
-	return Device{Class: ClassDisk, Identity: &d.Identity, Condition: &d.Condition, Address: d.PCI.Address}
+	return Device{Class: ClassDisk, Identity: &d.Identity, Condition: &d.Condition, Address: d.PCI.Address, Serial: d.WWID, Slot: d.Name}
 }
 
 // Device returns the switch's common parts.
 func (s *Switch) Device() Device {
-	return Device{Class: ClassSwitch, Identity: &s.Identity, Condition: &s.Condition, Address: s.PCI.Address}
+	return Device{Class: ClassSwitch, Identity: &s.Identity, Condition: &s.Condition, Address: s.PCI.Address, Slot: s.ID}
 }
 
 // Driver is a vendor's driver, which can fail apart from its devices.
@@ -130,7 +162,7 @@ type Driver struct {
 
 // Device returns the driver's common parts.
 func (d *Driver) Device() Device {
-	return Device{Class: ClassDriver, Identity: &d.Identity, Condition: &d.Condition}
+	return Device{Class: ClassDriver, Identity: &d.Identity, Condition: &d.Condition, Slot: d.ID}
 }
 
 // Presence is what the PCI bus says of one address.

@@ -71,6 +71,7 @@ const (
 	EventLinkDown      EventName = "hwaccel.link.down"
 	EventLinkUp        EventName = "hwaccel.link.up"
 	EventStatusChanged EventName = "hwaccel.status.changed"
+	EventNodeChanged   EventName = "hwaccel.node.status.changed"
 )
 
 // Severity is how much an event matters.
@@ -92,6 +93,8 @@ type Event struct {
 	Message  string
 	// Health is the new verdict, for EventStatusChanged.
 	Health Health
+	// Node is the new verdict, for EventNodeChanged, which has no Device.
+	Node NodeState
 	// Error is the code's total so far, for EventDriverError.
 	Error DriverErrorTotal
 }

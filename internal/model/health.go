@@ -19,6 +19,8 @@ type ActiveFault struct {
 	// Evidence says what was seen, and what it was compared with.
 	Evidence string
 	Since    time.Time
+	// Unconfirmed is set when the readings that show it are missing this time.
+	Unconfirmed bool
 }
 
 // Has reports whether f is among the faults.
@@ -63,6 +65,8 @@ const (
 	FaultFabric             Fault = "fabric_unhealthy"
 	FaultHardwareSlowdown   Fault = "hardware_slowdown"
 	FaultPortDown           Fault = "port_down"
+	FaultRepeatOffender     Fault = "repeat_offender"
+	FaultRequirement        Fault = "requirement_unsatisfied"
 	FaultPortFlapping       Fault = "port_flapping"
 )
 

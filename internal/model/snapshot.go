@@ -11,6 +11,7 @@ import "time"
 type Snapshot struct {
 	Time time.Time
 	Inventory
+	Node Node
 
 	// AcceleratorCount counts visible accelerators that have not failed. It is
 	// unknown while an accelerator may be missing from it.

@@ -37,6 +37,11 @@ func Assess(name string, r config.Requirement, s *model.Snapshot) model.Assessme
 	return model.Assessment{Name: name, Overall: overall, Fields: fields}
 }
 
+// Add adds a field to an assessment.
+func Add(a *model.Assessment, f model.Finding) {
+	a.Fields, a.Overall = append(a.Fields, f), worse(a.Overall, f.Outcome)
+}
+
 func worse(a, b model.Outcome) model.Outcome {
 	if a == model.Unsatisfied || b == model.Satisfied {
 		return a
@@ -94,7 +99,7 @@ func newPool(r config.Requirement, s *model.Snapshot) pool {
 	for i := range s.Accelerators {
 		switch a := &s.Accelerators[i]; {
 		case a.Hidden || a.Status == model.StatusDenied:
-		case a.State == model.StateFailed:
+		case a.Failed():
 			p.failed++
 		case a.Status.Unknown():
 			p.late = append(p.late, a)

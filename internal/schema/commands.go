@@ -13,6 +13,7 @@ const commandVersion = 1
 type Show struct {
 	Version int       `json:"schema_version" model:"-"`
 	Time    time.Time `json:"time"`
+	Node    Node      `json:"node"`
 	inventory
 	AcceleratorCount   model.Opt[int]     `json:"accelerator_count,omitzero"`
 	SilentVendors      []string           `json:"silent_vendors,omitempty"`

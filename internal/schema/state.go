@@ -19,6 +19,8 @@ type State struct {
 	Disks            []record[diskInfo]        `json:"disks,omitempty"`
 	Switches         []record[switchInfo]      `json:"switches,omitempty"`
 	Drivers          []record[identity]        `json:"drivers,omitempty"`
+	Node             nodeHistory               `json:"node,omitzero"`
+	Offenses         []offense                 `json:"offenses,omitempty"`
 	Errors           []errorCounter            `json:"driver_errors,omitempty"`
 	NextKernelRecord uint64                    `json:"next_kernel_record,omitempty"`
 }
@@ -84,9 +86,10 @@ type history struct {
 }
 
 type activeFault struct {
-	Reason   string    `json:"reason"`
-	Evidence string    `json:"evidence,omitempty"`
-	Since    time.Time `json:"since"`
+	Reason      string    `json:"reason"`
+	Evidence    string    `json:"evidence,omitempty"`
+	Since       time.Time `json:"since"`
+	Unconfirmed bool      `json:"unconfirmed,omitempty"`
 }
 
 type portHistory struct {
@@ -100,6 +103,27 @@ type portHistory struct {
 type linkHistory struct {
 	Kind   string `json:"kind"`
 	Usable int    `json:"usable"`
+}
+
+type nodeHistory struct {
+	State            string    `json:"state"`
+	Since            time.Time `json:"since"`
+	Cause            string    `json:"cause,omitempty"`
+	QuietSince       time.Time `json:"quiet_since,omitzero"`
+	UnsatisfiedSince time.Time `json:"unsatisfied_since,omitzero"`
+	EverHealthy      bool      `json:"ever_healthy,omitempty"`
+	ServingPorts     []string  `json:"serving_ports,omitempty"`
+}
+
+type offense struct {
+	Device    identity    `json:"device"`
+	Slot      string      `json:"slot,omitempty"`
+	Serial    string      `json:"serial,omitempty"`
+	Reason    string      `json:"reason"`
+	Times     []time.Time `json:"times"`
+	BootID    string      `json:"boot_id,omitempty"`
+	Recovered bool        `json:"recovered,omitempty"`
+	Held      bool        `json:"held,omitempty"`
 }
 
 type errorCounter struct {

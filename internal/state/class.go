@@ -15,14 +15,8 @@ const maxUnlisted = 1024
 type trackedClass interface {
 	restore(*Tracker, *model.Inventory, Scrape)
 	commit(*State, *model.Inventory)
-}
-
-// keys identify a device's hardware. Either may be empty.
-type keys struct {
-	// serial stays with the hardware wherever it is: a UUID or a WWID.
-	serial string
-	// slot is where it is, such as a PCI address.
-	slot string
+	// remembered returns copies of the recorded devices.
+	remembered(*State) []model.Device
 }
 
 // class says how the devices of one type D, whose Info is I, are tracked.
@@ -30,7 +24,6 @@ type class[D, I any, P model.DevicePointer[D]] struct {
 	devices func(*model.Inventory) *[]D
 	records func(*State) *[]Record[I]
 	info    func(*D) *I
-	keys    func(*I) keys
 	// merge completes the Info of a listed device from what is remembered. It may be nil.
 	merge func(device *D, known *I)
 	// advance adds the present readings to the device's history. It may be nil.
@@ -46,7 +39,9 @@ type class[D, I any, P model.DevicePointer[D]] struct {
 
 func (c *class[D, I, P]) restore(t *Tracker, inv *model.Inventory, scrape Scrape) {
 	records, devices := *c.records(&t.state), c.devices(inv)
-	matches, unlisted := c.match(*devices, records)
+	known := c.remembered(&t.state)
+	matches, unlisted := c.match(*devices, records, known)
+	unlisted = slices.DeleteFunc(unlisted, func(record *Record[I]) bool { return t.isCleared(P(c.deviceOf(record)).Device().ID) })
 	keepsID := make([]bool, len(*devices))
 	for i, record := range matches {
 		device := &(*devices)[i]
@@ -56,7 +51,10 @@ func (c *class[D, I, P]) restore(t *Tracker, inv *model.Inventory, scrape Scrape
 			if c.merge != nil {
 				c.merge(device, &record.Info)
 			}
-			keepsID[i] = d.ID == P(c.deviceOf(record)).Device().ID
+			id := P(c.deviceOf(record)).Device().ID
+			if keepsID[i] = d.ID == id; t.isCleared(id) {
+				d.History = model.History{EverAnswered: d.History.EverAnswered}
+			}
 		}
 		d.History.EverAnswered = d.History.EverAnswered || d.Status.Answered()
 	}
@@ -74,11 +72,10 @@ func (c *class[D, I, P]) restore(t *Tracker, inv *model.Inventory, scrape Scrape
 
 // match returns each device's record or nil, and the records that are left over.
 // The record of a device that another has replaced in its slot is in neither.
-func (c *class[D, I, P]) match(devices []D, records []Record[I]) (matches, unlisted []*Record[I]) {
+func (c *class[D, I, P]) match(devices []D, records []Record[I], known []model.Device) (matches, unlisted []*Record[I]) {
 	bySerial, bySlot := make(map[string]int, len(records)), make(map[string]int, len(records))
-	for i := range records {
-		k := c.keys(&records[i].Info)
-		bySerial[k.serial], bySlot[k.slot] = i, i
+	for i, d := range known {
+		bySerial[d.Serial], bySlot[d.Slot] = i, i
 	}
 	taken := make([]bool, len(records))
 	take := func(index map[string]int, key string) *Record[I] {
@@ -91,15 +88,15 @@ func (c *class[D, I, P]) match(devices []D, records []Record[I]) (matches, unlis
 	}
 	matches = make([]*Record[I], len(devices))
 	for i := range devices {
-		matches[i] = take(bySerial, c.keys(c.info(&devices[i])).serial)
+		matches[i] = take(bySerial, P(&devices[i]).Device().Serial)
 	}
 	for i := range devices {
-		k := c.keys(c.info(&devices[i]))
-		record := take(bySlot, k.slot)
+		d := P(&devices[i]).Device()
+		record := take(bySlot, d.Slot)
 		if matches[i] != nil || record == nil {
 			continue
 		}
-		replaced := k.serial != "" && c.keys(&record.Info).serial != "" && P(&devices[i]).Device().Status.Answered()
+		replaced := d.Serial != "" && known[bySlot[d.Slot]].Serial != "" && d.Status.Answered()
 		if !replaced {
 			matches[i] = record
 		}
@@ -110,6 +107,15 @@ func (c *class[D, I, P]) match(devices []D, records []Record[I]) (matches, unlis
 		}
 	}
 	return matches, unlisted
+}
+
+func (c *class[D, I, P]) remembered(s *State) []model.Device {
+	records := *c.records(s)
+	devices := make([]model.Device, len(records))
+	for i := range records {
+		devices[i] = P(c.deviceOf(&records[i])).Device()
+	}
+	return devices
 }
 
 // deviceOf returns a device without readings.
@@ -190,8 +196,7 @@ func (c *class[D, I, P]) separateIDs(devices []D, keepsID []bool) {
 			}
 			d := P(&devices[i]).Device()
 			if taken[d.ID] {
-				k := c.keys(c.info(&devices[i]))
-				if d.ID = cmp.Or(k.serial, k.slot); !listed {
+				if d.ID = cmp.Or(d.Serial, d.Slot); !listed {
 					d.Name = cmp.Or(d.Address, d.ID)
 				}
 				for taken[d.ID] {

@@ -13,7 +13,6 @@ func newClasses() []trackedClass {
 			devices:        func(inv *model.Inventory) *[]model.Accelerator { return &inv.Accelerators },
 			records:        func(s *State) *[]Record[model.AcceleratorInfo] { return &s.Accelerators },
 			info:           func(a *model.Accelerator) *model.AcceleratorInfo { return &a.AcceleratorInfo },
-			keys:           acceleratorKeys,
 			merge:          mergeAccelerator,
 			advance:        advanceAccelerator,
 			canBeLost:      func(*model.AcceleratorInfo) bool { return true },
@@ -23,7 +22,6 @@ func newClasses() []trackedClass {
 			devices:   func(inv *model.Inventory) *[]model.Port { return &inv.Ports },
 			records:   func(s *State) *[]Record[model.PortInfo] { return &s.Ports },
 			info:      func(p *model.Port) *model.PortInfo { return &p.PortInfo },
-			keys:      portKeys,
 			merge:     mergePort,
 			advance:   advancePort,
 			canBeLost: func(p *model.PortInfo) bool { return !p.Virtual },
@@ -32,14 +30,12 @@ func newClasses() []trackedClass {
 			devices: func(inv *model.Inventory) *[]model.Disk { return &inv.Disks },
 			records: func(s *State) *[]Record[model.DiskInfo] { return &s.Disks },
 			info:    func(d *model.Disk) *model.DiskInfo { return &d.DiskInfo },
-			keys:    func(d *model.DiskInfo) keys { return keys{serial: d.WWID, slot: d.Name} },
 			merge:   mergeDisk,
 		},
 		&class[model.Switch, model.SwitchInfo, *model.Switch]{
 			devices:   func(inv *model.Inventory) *[]model.Switch { return &inv.Switches },
 			records:   func(s *State) *[]Record[model.SwitchInfo] { return &s.Switches },
 			info:      func(s *model.Switch) *model.SwitchInfo { return &s.SwitchInfo },
-			keys:      func(s *model.SwitchInfo) keys { return keys{slot: s.ID} },
 			merge:     func(s *model.Switch, known *model.SwitchInfo) { s.Name = known.Name },
 			canBeLost: func(*model.SwitchInfo) bool { return true },
 		},
@@ -47,21 +43,9 @@ func newClasses() []trackedClass {
 			devices: func(inv *model.Inventory) *[]model.Driver { return &inv.Drivers },
 			records: func(s *State) *[]Record[model.Identity] { return &s.Drivers },
 			info:    func(d *model.Driver) *model.Identity { return &d.Identity },
-			keys:    func(d *model.Identity) keys { return keys{slot: d.ID} },
 			merge:   func(d *model.Driver, known *model.Identity) { d.Model = cmp.Or(d.Model, known.Model) },
 		},
 	}
-}
-
-func acceleratorKeys(a *model.AcceleratorInfo) keys {
-	k := keys{serial: a.ID, slot: a.PCI.Address}
-	if a.ID == a.PCI.Address {
-		k.serial = ""
-	}
-	if k.slot == "" && len(a.Nodes) > 0 {
-		k.slot = a.Nodes[0]
-	}
-	return k
 }
 
 func mergeAccelerator(a *model.Accelerator, known *model.AcceleratorInfo) {
@@ -71,19 +55,11 @@ func mergeAccelerator(a *model.Accelerator, known *model.AcceleratorInfo) {
 		a.AcceleratorInfo = *known
 		a.Index = index.Or(known.Index)
 	// The part of the source that knows the UUID and the product's name has failed.
-	case acceleratorKeys(&a.AcceleratorInfo).serial == "" && acceleratorKeys(known).serial != "":
+	case a.UUID() == "" && known.UUID() != "":
 		a.ID, a.Model = known.ID, cmp.Or(known.Model, a.Model)
 	}
 	a.Name, a.Number, a.MemorySize = known.Name, known.Number, known.MemorySize
 	a.Model = cmp.Or(a.Model, known.Model)
-}
-
-func portKeys(p *model.PortInfo) keys {
-	// Software devices and subfunctions share the address of the function below them.
-	if p.Virtual || p.PCI.Address == "" {
-		return keys{slot: p.PCI.Address + "/" + p.ID}
-	}
-	return keys{slot: p.PCI.Address + ":" + p.Number}
 }
 
 func mergePort(p *model.Port, known *model.PortInfo) {

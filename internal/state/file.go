@@ -35,13 +35,22 @@ func (f File) Load() (State, error) {
 // RemoveLeftovers removes the temporary files of writes that a crash cut short.
 func (f File) RemoveLeftovers() {
 	directory, name := filepath.Split(string(f))
-	entries, _ := os.ReadDir(directory) // Save reports a directory that cannot be used
+	// The prefix is that of github.com/moby/sys/atomicwriter.
+	prefix := filepath.Join(directory, ".tmp-"+name)
+	for _, suffix := range siblings(prefix) {
+		_ = os.Remove(prefix + suffix)
+	}
+}
+
+// siblings returns the rest of each file name that starts with a path.
+func siblings(prefix string) (suffixes []string) {
+	entries, _ := os.ReadDir(filepath.Dir(prefix)) // Save reports a directory that cannot be used
 	for _, entry := range entries {
-		// The prefix is that of github.com/moby/sys/atomicwriter.
-		if strings.HasPrefix(entry.Name(), ".tmp-"+name) {
-			_ = os.Remove(filepath.Join(directory, entry.Name()))
+		if suffix, ok := strings.CutPrefix(entry.Name(), filepath.Base(prefix)); ok {
+			suffixes = append(suffixes, suffix)
 		}
 	}
+	return suffixes
 }
 
 // SetAside moves a file that could not be loaded out of the way of the next Save.

@@ -75,8 +75,7 @@ func linkEvent(device model.Identity, up bool, message string, now time.Time) mo
 
 // verdictEvents compares a device's verdict with its last. A device that is ok
 // when first seen sends no event.
-func verdictEvents(d model.Device, now time.Time) (events []model.Event) {
-	before := model.Health{Faults: d.History.Faults}
+func verdictEvents(d model.Device, before model.Health, now time.Time) (events []model.Event) {
 	if d.State == "" || slices.Equal(d.Reasons(), before.Reasons()) {
 		return nil
 	}

@@ -21,6 +21,10 @@ type State struct {
 	Switches     []Record[model.SwitchInfo]
 	Drivers      []Record[model.Identity]
 
+	Node model.NodeHistory
+	// Offenses alone outlast a reboot.
+	Offenses []Offense
+
 	Errors []ErrorCounter
 	// NextKernelRecord is the sequence number after the last error counted from the kernel log.
 	NextKernelRecord uint64
@@ -34,10 +38,10 @@ type Record[I any] struct {
 }
 
 // Resume returns what still holds of a stored state. A reboot renames devices,
-// resets them and empties the kernel log, so nothing of an earlier boot does.
+// resets them and empties the kernel log, so of an earlier boot only the offenses do.
 func Resume(stored State, bootID string, now time.Time) State {
 	if bootID != "" && stored.BootID == bootID {
 		return stored
 	}
-	return State{BootID: bootID, Since: now}
+	return State{BootID: bootID, Since: now, Offenses: stored.Offenses}
 }

@@ -7,7 +7,8 @@ import (
 )
 
 // Tracker follows a machine's devices from scrape to scrape. Each scrape calls
-// Restore, Name, CountErrors and, once the verdicts are given, Commit.
+// Restore, Name and CountErrors, then Commit once the devices have their
+// verdicts, and last EvaluateNode.
 type Tracker struct {
 	state   State
 	classes []trackedClass
@@ -15,10 +16,17 @@ type Tracker struct {
 	environment model.Environment
 	// linkEvents wait, by device id, from Restore until Commit.
 	linkEvents map[string][]model.Event
+	// cleared holds, from Clear until Commit, the faults that each cleared device had.
+	cleared map[string][]model.ActiveFault
+	// skipWait is set from Clear until EvaluateNode.
+	skipWait        bool
+	absentOffenders []model.NodeFault
 }
 
 // NewTracker returns a tracker that goes on from a state.
-func NewTracker(s State) *Tracker { return &Tracker{state: s, classes: newClasses()} }
+func NewTracker(s State) *Tracker {
+	return &Tracker{state: s, classes: newClasses(), cleared: map[string][]model.ActiveFault{}}
+}
 
 // State returns all that is remembered now.
 func (t *Tracker) State() State { return t.state }
@@ -49,6 +57,7 @@ func (t *Tracker) Restore(inv *model.Inventory, scrape Scrape) {
 	for _, c := range t.classes {
 		c.restore(t, inv, scrape)
 	}
+	t.markOffenders(inv)
 	// The last known environment stays, or one late read would start new series for all.
 	if inv.Environment == (model.Environment{}) {
 		inv.Environment = t.environment
@@ -64,10 +73,15 @@ func (t *Tracker) Environment() model.Environment { return t.environment }
 func (t *Tracker) Commit(inv *model.Inventory, now time.Time) []model.Event {
 	var events []model.Event
 	for _, d := range inv.Devices() {
+		before := d.History.Faults
+		if t.isCleared(d.ID) {
+			before = t.cleared[d.ID]
+		}
 		if !d.Hidden {
 			events = append(events, t.linkEvents[d.ID]...)
-			events = append(events, verdictEvents(d, now)...)
+			events = append(events, verdictEvents(d, model.Health{Faults: before}, now)...)
 		}
+		d.History.Held = model.ActiveFault{}
 		if d.State != "" {
 			d.History.Faults = d.Faults
 		}
@@ -75,5 +89,11 @@ func (t *Tracker) Commit(inv *model.Inventory, now time.Time) []model.Event {
 	for _, c := range t.classes {
 		c.commit(&t.state, inv)
 	}
+	clear(t.cleared)
 	return events
+}
+
+func (t *Tracker) isCleared(id string) bool {
+	_, cleared := t.cleared[id]
+	return cleared
 }

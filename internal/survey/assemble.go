@@ -129,7 +129,7 @@ func setAside(s *model.Snapshot, results []sourceResult) (hidden []model.Acceler
 		case a.Hidden && a.Status != model.StatusDenied:
 			hidden = append(hidden, a)
 			return true
-		case a.State == model.StateFailed, a.Status == model.StatusDenied:
+		case a.Failed(), a.Status == model.StatusDenied:
 		case a.Status.Unknown():
 			known = false
 		default:

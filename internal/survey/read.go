@@ -73,7 +73,7 @@ func (s *Survey) callSources(ctx context.Context, wanted func(source.Entry) bool
 		if r.took == 0 {
 			r.took = time.Since(start)
 			// A source that has no hardware is not down because we were paused.
-			if s.absent[c.Key] && errors.Is(c.Err, inflight.ErrLate) && !errors.Is(c.Err, inflight.ErrStuck) {
+			if s.absent[c.Key] && merelyLate(c.Err) {
 				r.err = source.ErrAbsent
 			}
 		}
@@ -117,6 +117,10 @@ func addSourceStatuses(s *model.Snapshot, results []sourceResult) {
 	}
 	slices.Sort(privileges)
 	add(model.DiagnosticMissingPrivileges, "", strings.Join(slices.Compact(privileges), "; "))
+}
+
+func merelyLate(err error) bool {
+	return errors.Is(err, inflight.ErrLate) && !errors.Is(err, inflight.ErrStuck)
 }
 
 func diagnose(kind model.DiagnosticKind, subject string, err error) model.Diagnostic {

@@ -143,10 +143,13 @@ func devices(s *model.Snapshot) []string {
 	return lines
 }
 
+// events gives one line for each event about a device.
 func events(s *model.Snapshot) []string {
 	var lines []string
 	for _, e := range s.Events {
-		lines = append(lines, fmt.Sprint(e.Name, " ", e.Device.ID))
+		if e.Name != model.EventNodeChanged {
+			lines = append(lines, fmt.Sprint(e.Name, " ", e.Device.ID))
+		}
 	}
 	return lines
 }

@@ -6,17 +6,20 @@ import (
 	"fmt"
 	"io/fs"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/state"
+	"github.com/hwaccel-project/hwaccel/internal/status"
 )
 
 const (
 	bootIDPath = "/proc/sys/kernel/random/boot_id"
 	stateKey   = "state_directory"
+	statusKey  = "status_file"
 )
 
 // WithStateFile makes a survey go on from a state file, and keep it up to date.
@@ -29,7 +32,12 @@ func WithStateFrom(file state.File) Option {
 	return func(s *Survey) { s.store.file = file }
 }
 
-// store keeps the state file. Its disk may hang, so it is used under a deadline.
+// WithStatusFile makes a survey, which runs once in each interval, write its verdict to a file.
+func WithStatusFile(name string, interval time.Duration) Option {
+	return func(s *Survey) { s.store.statusFile, s.store.interval = name, interval }
+}
+
+// store keeps the state file and the status file. Their disks may hang, so they are used under a deadline.
 type store struct {
 	file   state.File
 	writes bool
@@ -37,6 +45,11 @@ type store struct {
 	saved  state.State
 	// loadErr is reported by the first save.
 	loadErr error
+	// cleared holds the requests that have been carried out, but not yet removed.
+	cleared []string
+
+	statusFile string
+	interval   time.Duration
 }
 
 // resume starts the tracker from the stored state, if that is of this boot.
@@ -81,7 +94,7 @@ func (st *store) save(ctx context.Context, snapshot *model.Snapshot, current sta
 		case saveErr == nil:
 			st.saved = current
 		// A slow write still lands, so the file may then hold anything.
-		case errors.Is(saveErr, inflight.ErrLate) && !errors.Is(saveErr, inflight.ErrStuck):
+		case merelyLate(saveErr):
 			st.saved = state.State{}
 		default:
 			st.saved, err = state.State{}, saveErr
@@ -89,5 +102,43 @@ func (st *store) save(ctx context.Context, snapshot *model.Snapshot, current sta
 	}
 	if err != nil {
 		snapshot.Diagnostics = append(snapshot.Diagnostics, diagnose(model.DiagnosticOwnFile, stateKey, err))
+	}
+}
+
+// clearRequests returns the devices that hwaccel clear has named since the last scrape.
+func (st *store) clearRequests(ctx context.Context, timeout time.Duration) []string {
+	if st.file == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	file, writes, done := st.file, st.writes, st.cleared
+	ids, err := inflight.One(ctx, &st.gate, "clear", func() ([]string, error) {
+		// A request goes only in the scrape after it, when its outcome is stored.
+		for _, id := range done {
+			if writes {
+				_ = file.FinishClear(id) // one that stays is not carried out again
+			}
+		}
+		return file.ClearRequests(), nil
+	})
+	if err != nil {
+		return nil
+	}
+	st.cleared = ids
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(done, id) })
+}
+
+// publish writes the status file.
+func (st *store) publish(ctx context.Context, snapshot *model.Snapshot, timeout time.Duration) {
+	if st.statusFile == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	verdict := &model.Snapshot{Time: snapshot.Time, Node: snapshot.Node}
+	_, err := inflight.One(ctx, &st.gate, statusKey, func() (struct{}, error) { return struct{}{}, status.Write(st.statusFile, verdict, st.interval) })
+	if err != nil && !merelyLate(err) {
+		snapshot.Diagnostics = append(snapshot.Diagnostics, diagnose(model.DiagnosticOwnFile, statusKey, err))
 	}
 }

@@ -26,7 +26,8 @@ import (
 const (
 	readShare = 82 // the sources return what they have
 	waitShare = 88 // the survey stops waiting for them
-	stepShare = 3  // the bus, the enrichers, the topology file and the state file each
+	stepShare = 2  // each later step that may block: the bus, the enrichers and the files
+	steps     = 6
 )
 
 // Survey takes snapshots of one machine.
@@ -92,11 +93,14 @@ func (s *Survey) Collect(ctx context.Context, timeout time.Duration) *model.Snap
 		return snapshot
 	}
 	// Time that the sources did not use is left to the steps.
-	step = max(step, time.Until(start.Add(timeout))/4)
+	step = max(step, time.Until(start.Add(timeout))/steps)
 
+	for _, id := range s.store.clearRequests(ctx, step) {
+		s.tracker.Clear(id)
+	}
 	s.assemble(ctx, snapshot, results, step)
 	s.tracker.CountErrors(snapshot, s.machine.Errors.Take())
-	health.Evaluate(&snapshot.Inventory, snapshot.Time)
+	health.Evaluate(&snapshot.Inventory, snapshot.Time, s.cfg.Health.Ignore...)
 	snapshot.Events = append(snapshot.Events, s.tracker.Commit(&snapshot.Inventory, snapshot.Time)...)
 	hidden := setAside(snapshot, results)
 
@@ -107,8 +111,10 @@ func (s *Survey) Collect(ctx context.Context, timeout time.Duration) *model.Snap
 		snapshot.Requirements = append(snapshot.Requirements, requirement.Assess(name, s.cfg.Requirements[name], snapshot))
 	}
 	addSourceStatuses(snapshot, results)
+	s.tracker.EvaluateNode(snapshot, s.cfg.Health)
 	// The state is stored before the events are sent, so that a crash sends none twice.
 	s.store.save(context.WithoutCancel(ctx), snapshot, s.tracker.State(), step)
+	s.store.publish(ctx, snapshot, step)
 	return snapshot
 }
 

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
+	"github.com/hwaccel-project/hwaccel/internal/health"
 	"github.com/hwaccel-project/hwaccel/internal/source/all"
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/dcgm"
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
@@ -49,13 +50,14 @@ func (c *Config) Validate() error {
 		hasUnit("initial_delay", c.Controller.InitialDelay),
 		hasUnit("timeout", c.Controller.Timeout),
 		c.Machine.Check(all.Names()),
+		health.CheckReasons(c.Machine.Health),
 	)
 }
 
-// hasUnit refuses a plain 15, which the collector takes for nanoseconds.
+// hasUnit leaves a negative duration to the collector's own check.
 func hasUnit(key string, d time.Duration) error {
-	if d > 0 && d < time.Millisecond {
-		return fmt.Errorf("%s: is only %s; give a unit, as in 15s", key, d)
+	if err := config.CheckDuration(max(d, 0)); err != nil {
+		return fmt.Errorf("%s: %w", key, err)
 	}
 	return nil
 }

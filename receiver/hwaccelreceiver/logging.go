@@ -99,6 +99,8 @@ func (l *snapshotLogger) event(e *model.Event) {
 	switch e.Name {
 	case model.EventStatusChanged:
 		l.logger.Log(level, "Device status changed", fields...)
+	case model.EventNodeChanged:
+		l.logger.Log(level, "Node status changed", zap.String("detail", e.Message))
 	case model.EventDriverError:
 		l.once(level, logKey{"Driver announced an error", e.Device.ID, e.Error.Kind.Label(e.Error.Code)}, fields...)
 	default:

@@ -72,6 +72,7 @@ func (r *hwaccelReceiver) newSurvey() *survey.Survey {
 	if cfg.StateDirectory != "" {
 		options = append(options, survey.WithStateFile(state.FileIn(cfg.StateDirectory, r.settings.ID.String())))
 	}
+	options = append(options, survey.WithStatusFile(cfg.StatusFile, r.cfg.Controller.CollectionInterval))
 	return survey.New(machine, all.Sources(machine, cfg), cfg, options...)
 }
 

@@ -63,6 +63,8 @@ func (r eventRecorder) record(e *model.Event) {
 		r.lb.RecordHwaccelLinkDownEvent(ctx, ts, d.ID, d.Name, d.Model)
 	case model.EventLinkUp:
 		r.lb.RecordHwaccelLinkUpEvent(ctx, ts, d.ID, d.Name, d.Model)
+	case model.EventNodeChanged:
+		r.lb.RecordHwaccelNodeStatusChangedEvent(ctx, ts, string(e.Node))
 	case model.EventDriverError:
 		r.lb.RecordHwaccelDriverErrorEvent(ctx, ts, d.ID, d.Name, d.Model, string(e.Error.Kind), e.Error.Code, string(e.Error.Blame))
 	case model.EventStatusChanged:

@@ -16,9 +16,6 @@ func (d deviceRecorder) recordStatus(h model.Health, hwType metadata.AttributeHw
 	for _, state := range states {
 		recordByTwo(d, d.mb.RecordHwStatusDataPoint, model.Some(boolToInt(state == h.State)), hwType, string(state))
 	}
-	for _, fault := range h.Faults {
-		recordBy(d, d.mb.RecordHwaccelFaultDataPoint, infoValue, string(fault.Reason))
-	}
 }
 
 func (d deviceRecorder) recordErrors(n model.Opt[int64], hwType metadata.AttributeHwType, source, errorType string, parent options) {

@@ -6,6 +6,7 @@ import (
 )
 
 func (r recorder) recordSnapshot(s *model.Snapshot) {
+	r.recordNode(&s.Node)
 	r.recordAccelerators(s)
 	r.recordLinks(s)
 	r.recordDriverErrors(s.DriverErrors)

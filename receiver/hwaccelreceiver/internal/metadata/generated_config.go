@@ -807,6 +807,46 @@ func (ms *HwaccelMemoryReservedMetricConfig) Unmarshal(parser *confmap.Conf) err
 	return nil
 }
 
+// HwaccelNodeCauseMetricConfig provides config for the hwaccel.node.cause metric.
+type HwaccelNodeCauseMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelNodeCauseMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelNodeStatusMetricConfig provides config for the hwaccel.node.status metric.
+type HwaccelNodeStatusMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelNodeStatusMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwaccelPartitionInfoMetricConfig provides config for the hwaccel.partition.info metric.
 type HwaccelPartitionInfoMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1369,6 +1409,8 @@ type MetricsConfig struct {
 	HwaccelMemoryRepairPending    HwaccelMemoryRepairPendingMetricConfig    `mapstructure:"hwaccel.memory.repair.pending"`
 	HwaccelMemoryRepairs          HwaccelMemoryRepairsMetricConfig          `mapstructure:"hwaccel.memory.repairs"`
 	HwaccelMemoryReserved         HwaccelMemoryReservedMetricConfig         `mapstructure:"hwaccel.memory.reserved"`
+	HwaccelNodeCause              HwaccelNodeCauseMetricConfig              `mapstructure:"hwaccel.node.cause"`
+	HwaccelNodeStatus             HwaccelNodeStatusMetricConfig             `mapstructure:"hwaccel.node.status"`
 	HwaccelPartitionInfo          HwaccelPartitionInfoMetricConfig          `mapstructure:"hwaccel.partition.info"`
 	HwaccelPcieGenerationCurrent  HwaccelPcieGenerationCurrentMetricConfig  `mapstructure:"hwaccel.pcie.generation.current"`
 	HwaccelPcieGenerationMax      HwaccelPcieGenerationMaxMetricConfig      `mapstructure:"hwaccel.pcie.generation.max"`
@@ -1519,6 +1561,12 @@ func DefaultMetricsConfig() MetricsConfig {
 		HwaccelMemoryReserved: HwaccelMemoryReservedMetricConfig{
 			Enabled: false,
 		},
+		HwaccelNodeCause: HwaccelNodeCauseMetricConfig{
+			Enabled: true,
+		},
+		HwaccelNodeStatus: HwaccelNodeStatusMetricConfig{
+			Enabled: true,
+		},
 		HwaccelPartitionInfo: HwaccelPartitionInfoMetricConfig{
 			Enabled: true,
 		},
@@ -1621,12 +1669,13 @@ func (ec *EventConfig) Unmarshal(parser *confmap.Conf) error {
 
 // EventsConfig provides config for hwaccel events.
 type EventsConfig struct {
-	HwaccelDeviceBack    EventConfig `mapstructure:"hwaccel.device.back"`
-	HwaccelDeviceLost    EventConfig `mapstructure:"hwaccel.device.lost"`
-	HwaccelDriverError   EventConfig `mapstructure:"hwaccel.driver.error"`
-	HwaccelLinkDown      EventConfig `mapstructure:"hwaccel.link.down"`
-	HwaccelLinkUp        EventConfig `mapstructure:"hwaccel.link.up"`
-	HwaccelStatusChanged EventConfig `mapstructure:"hwaccel.status.changed"`
+	HwaccelDeviceBack        EventConfig `mapstructure:"hwaccel.device.back"`
+	HwaccelDeviceLost        EventConfig `mapstructure:"hwaccel.device.lost"`
+	HwaccelDriverError       EventConfig `mapstructure:"hwaccel.driver.error"`
+	HwaccelLinkDown          EventConfig `mapstructure:"hwaccel.link.down"`
+	HwaccelLinkUp            EventConfig `mapstructure:"hwaccel.link.up"`
+	HwaccelNodeStatusChanged EventConfig `mapstructure:"hwaccel.node.status.changed"`
+	HwaccelStatusChanged     EventConfig `mapstructure:"hwaccel.status.changed"`
 }
 
 func DefaultEventsConfig() EventsConfig {
@@ -1644,6 +1693,9 @@ func DefaultEventsConfig() EventsConfig {
 			Enabled: true,
 		},
 		HwaccelLinkUp: EventConfig{
+			Enabled: true,
+		},
+		HwaccelNodeStatusChanged: EventConfig{
 			Enabled: true,
 		},
 		HwaccelStatusChanged: EventConfig{

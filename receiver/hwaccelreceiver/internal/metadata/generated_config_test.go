@@ -146,6 +146,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelMemoryReserved: HwaccelMemoryReservedMetricConfig{
 						Enabled: true,
 					},
+					HwaccelNodeCause: HwaccelNodeCauseMetricConfig{
+						Enabled: true,
+					},
+					HwaccelNodeStatus: HwaccelNodeStatusMetricConfig{
+						Enabled: true,
+					},
 					HwaccelPartitionInfo: HwaccelPartitionInfoMetricConfig{
 						Enabled: true,
 					},
@@ -369,6 +375,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelMemoryReserved: HwaccelMemoryReservedMetricConfig{
 						Enabled: false,
 					},
+					HwaccelNodeCause: HwaccelNodeCauseMetricConfig{
+						Enabled: false,
+					},
+					HwaccelNodeStatus: HwaccelNodeStatusMetricConfig{
+						Enabled: false,
+					},
 					HwaccelPartitionInfo: HwaccelPartitionInfoMetricConfig{
 						Enabled: false,
 					},
@@ -472,7 +484,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkPacketsMetricConfig{}, HwNetworkUpMetricConfig{}, HwPhysicalDiskSizeMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, HwaccelAcceleratorAsleepMetricConfig{}, HwaccelAcceleratorCoreCountMetricConfig{}, HwaccelAcceleratorCountMetricConfig{}, HwaccelAcceleratorInfoMetricConfig{}, HwaccelAcceleratorUnmonitoredMetricConfig{}, HwaccelAffinityInfoMetricConfig{}, HwaccelBusThroughputMetricConfig{}, HwaccelClockCurrentMetricConfig{}, HwaccelClockMaxMetricConfig{}, HwaccelCounterSaturatedMetricConfig{}, HwaccelDriverErrorLastTimeMetricConfig{}, HwaccelDriverErrorsMetricConfig{}, HwaccelEngineActiveMetricConfig{}, HwaccelFabricInfoMetricConfig{}, HwaccelFaultMetricConfig{}, HwaccelInterconnectBandwidthMetricConfig{}, HwaccelLinkCongestionMetricConfig{}, HwaccelLinkCountMetricConfig{}, HwaccelLinkInfoMetricConfig{}, HwaccelMemoryBusUtilizationMetricConfig{}, HwaccelMemoryRepairFailedMetricConfig{}, HwaccelMemoryRepairPendingMetricConfig{}, HwaccelMemoryRepairsMetricConfig{}, HwaccelMemoryReservedMetricConfig{}, HwaccelPartitionInfoMetricConfig{}, HwaccelPcieGenerationCurrentMetricConfig{}, HwaccelPcieGenerationMaxMetricConfig{}, HwaccelPcieWidthCurrentMetricConfig{}, HwaccelPcieWidthMaxMetricConfig{}, HwaccelPerformanceStateMetricConfig{}, HwaccelPowerLimitMetricConfig{}, HwaccelPowerRailMetricConfig{}, HwaccelProcessMemoryUsageMetricConfig{}, HwaccelProcessUtilizationMetricConfig{}, HwaccelRecoveryInfoMetricConfig{}, HwaccelRequirementStatusMetricConfig{}, HwaccelSourceDurationMetricConfig{}, HwaccelSourceUpMetricConfig{}, HwaccelStorageIngestionTimeMetricConfig{}, HwaccelStorageIoMetricConfig{}, HwaccelStorageReadBandwidthMetricConfig{}, HwaccelTemperatureMarginMetricConfig{}, HwaccelThermalPressureMetricConfig{}, HwaccelThrottleActiveMetricConfig{}, HwaccelThrottleTimeMetricConfig{}, HwaccelUnitActivityMetricConfig{}, HwaccelWorkloadInfoMetricConfig{}, SystemMemoryLimitMetricConfig{}, SystemMemoryLinuxAvailableMetricConfig{}, SystemMemoryUsageMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkPacketsMetricConfig{}, HwNetworkUpMetricConfig{}, HwPhysicalDiskSizeMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, HwaccelAcceleratorAsleepMetricConfig{}, HwaccelAcceleratorCoreCountMetricConfig{}, HwaccelAcceleratorCountMetricConfig{}, HwaccelAcceleratorInfoMetricConfig{}, HwaccelAcceleratorUnmonitoredMetricConfig{}, HwaccelAffinityInfoMetricConfig{}, HwaccelBusThroughputMetricConfig{}, HwaccelClockCurrentMetricConfig{}, HwaccelClockMaxMetricConfig{}, HwaccelCounterSaturatedMetricConfig{}, HwaccelDriverErrorLastTimeMetricConfig{}, HwaccelDriverErrorsMetricConfig{}, HwaccelEngineActiveMetricConfig{}, HwaccelFabricInfoMetricConfig{}, HwaccelFaultMetricConfig{}, HwaccelInterconnectBandwidthMetricConfig{}, HwaccelLinkCongestionMetricConfig{}, HwaccelLinkCountMetricConfig{}, HwaccelLinkInfoMetricConfig{}, HwaccelMemoryBusUtilizationMetricConfig{}, HwaccelMemoryRepairFailedMetricConfig{}, HwaccelMemoryRepairPendingMetricConfig{}, HwaccelMemoryRepairsMetricConfig{}, HwaccelMemoryReservedMetricConfig{}, HwaccelNodeCauseMetricConfig{}, HwaccelNodeStatusMetricConfig{}, HwaccelPartitionInfoMetricConfig{}, HwaccelPcieGenerationCurrentMetricConfig{}, HwaccelPcieGenerationMaxMetricConfig{}, HwaccelPcieWidthCurrentMetricConfig{}, HwaccelPcieWidthMaxMetricConfig{}, HwaccelPerformanceStateMetricConfig{}, HwaccelPowerLimitMetricConfig{}, HwaccelPowerRailMetricConfig{}, HwaccelProcessMemoryUsageMetricConfig{}, HwaccelProcessUtilizationMetricConfig{}, HwaccelRecoveryInfoMetricConfig{}, HwaccelRequirementStatusMetricConfig{}, HwaccelSourceDurationMetricConfig{}, HwaccelSourceUpMetricConfig{}, HwaccelStorageIngestionTimeMetricConfig{}, HwaccelStorageIoMetricConfig{}, HwaccelStorageReadBandwidthMetricConfig{}, HwaccelTemperatureMarginMetricConfig{}, HwaccelThermalPressureMetricConfig{}, HwaccelThrottleActiveMetricConfig{}, HwaccelThrottleTimeMetricConfig{}, HwaccelUnitActivityMetricConfig{}, HwaccelWorkloadInfoMetricConfig{}, SystemMemoryLimitMetricConfig{}, SystemMemoryLinuxAvailableMetricConfig{}, SystemMemoryUsageMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

@@ -4,6 +4,7 @@ package metadata
 
 import (
 	"context"
+
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/filter"
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -206,6 +207,42 @@ func newEventHwaccelLinkUp(cfg EventConfig) eventHwaccelLinkUp {
 	return e
 }
 
+type eventHwaccelNodeStatusChanged struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventHwaccelNodeStatusChanged) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwaccelNodeStateAttributeValue string) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("hwaccel.node.status.changed")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutStr("hwaccel.node.state", hwaccelNodeStateAttributeValue)
+
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventHwaccelNodeStatusChanged) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventHwaccelNodeStatusChanged(cfg EventConfig) eventHwaccelNodeStatusChanged {
+	e := eventHwaccelNodeStatusChanged{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
 type eventHwaccelStatusChanged struct {
 	data   plog.LogRecordSlice // data buffer for generated log records.
 	config EventConfig         // event config provided by user.
@@ -260,6 +297,7 @@ type LogsBuilder struct {
 	eventHwaccelDriverError        eventHwaccelDriverError
 	eventHwaccelLinkDown           eventHwaccelLinkDown
 	eventHwaccelLinkUp             eventHwaccelLinkUp
+	eventHwaccelNodeStatusChanged  eventHwaccelNodeStatusChanged
 	eventHwaccelStatusChanged      eventHwaccelStatusChanged
 }
 
@@ -279,6 +317,7 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 		eventHwaccelDriverError:        newEventHwaccelDriverError(lbc.Events.HwaccelDriverError),
 		eventHwaccelLinkDown:           newEventHwaccelLinkDown(lbc.Events.HwaccelLinkDown),
 		eventHwaccelLinkUp:             newEventHwaccelLinkUp(lbc.Events.HwaccelLinkUp),
+		eventHwaccelNodeStatusChanged:  newEventHwaccelNodeStatusChanged(lbc.Events.HwaccelNodeStatusChanged),
 		eventHwaccelStatusChanged:      newEventHwaccelStatusChanged(lbc.Events.HwaccelStatusChanged),
 		resourceAttributeIncludeFilter: make(map[string]filter.Filter),
 		resourceAttributeExcludeFilter: make(map[string]filter.Filter),
@@ -428,6 +467,7 @@ func (lb *LogsBuilder) EmitForResource(options ...ResourceLogsOption) {
 	lb.eventHwaccelDriverError.emit(ils.LogRecords())
 	lb.eventHwaccelLinkDown.emit(ils.LogRecords())
 	lb.eventHwaccelLinkUp.emit(ils.LogRecords())
+	lb.eventHwaccelNodeStatusChanged.emit(ils.LogRecords())
 	lb.eventHwaccelStatusChanged.emit(ils.LogRecords())
 
 	for _, op := range options {
@@ -488,6 +528,11 @@ func (lb *LogsBuilder) RecordHwaccelLinkDownEvent(ctx context.Context, timestamp
 // RecordHwaccelLinkUpEvent adds a log record of hwaccel.link.up event.
 func (lb *LogsBuilder) RecordHwaccelLinkUpEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
 	lb.eventHwaccelLinkUp.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue)
+}
+
+// RecordHwaccelNodeStatusChangedEvent adds a log record of hwaccel.node.status.changed event.
+func (lb *LogsBuilder) RecordHwaccelNodeStatusChangedEvent(ctx context.Context, timestamp pcommon.Timestamp, hwaccelNodeStateAttributeValue string) {
+	lb.eventHwaccelNodeStatusChanged.recordEvent(ctx, timestamp, hwaccelNodeStateAttributeValue)
 }
 
 // RecordHwaccelStatusChangedEvent adds a log record of hwaccel.status.changed event.

@@ -4,6 +4,9 @@ package metadata
 
 import (
 	"context"
+	"testing"
+	"time"
+
 	"github.com/stretchr/testify/assert"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -11,8 +14,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
-	"testing"
-	"time"
 )
 
 type eventsTestDataSet int
@@ -158,6 +159,9 @@ func TestLogsBuilder(t *testing.T) {
 			lb.RecordHwaccelLinkUpEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val")
 			defaultEventsCount++
 			allEventsCount++
+			lb.RecordHwaccelNodeStatusChangedEvent(ctx, timestamp, "hwaccel.node.state-val")
+			defaultEventsCount++
+			allEventsCount++
 			lb.RecordHwaccelStatusChangedEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val", "hw.state-val", []any{"hwaccel.fault.reasons-item1", "hwaccel.fault.reasons-item2"})
 
 			rb := lb.NewResourceBuilder()
@@ -288,6 +292,16 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("hw.model")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.model-val", attrVal.Str())
+				case "hwaccel.node.status.changed":
+					assert.False(t, validatedEvents["hwaccel.node.status.changed"], "Found a duplicate in the events slice: hwaccel.node.status.changed")
+					validatedEvents["hwaccel.node.status.changed"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("hwaccel.node.state")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.node.state-val", attrVal.Str())
 				case "hwaccel.status.changed":
 					assert.False(t, validatedEvents["hwaccel.status.changed"], "Found a duplicate in the events slice: hwaccel.status.changed")
 					validatedEvents["hwaccel.status.changed"] = true

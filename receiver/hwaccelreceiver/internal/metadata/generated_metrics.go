@@ -3,13 +3,14 @@
 package metadata
 
 import (
+	"time"
+
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/filter"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
 	conventions "go.opentelemetry.io/otel/semconv/v1.45.0"
-	"time"
 )
 
 const (
@@ -487,6 +488,14 @@ var MetricsInfo = metricsInfo{
 		Name:       "hwaccel.memory.reserved",
 		Attributes: []string{"hw.id", "hw.name", "hw.model"},
 	},
+	HwaccelNodeCause: metricInfo{
+		Name:       "hwaccel.node.cause",
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.fault.reason"},
+	},
+	HwaccelNodeStatus: metricInfo{
+		Name:       "hwaccel.node.status",
+		Attributes: []string{"hwaccel.node.state"},
+	},
 	HwaccelPartitionInfo: metricInfo{
 		Name:       "hwaccel.partition.info",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "hwaccel.partition.profile", "hwaccel.partition.instance"},
@@ -632,6 +641,8 @@ type metricsInfo struct {
 	HwaccelMemoryRepairPending    metricInfo
 	HwaccelMemoryRepairs          metricInfo
 	HwaccelMemoryReserved         metricInfo
+	HwaccelNodeCause              metricInfo
+	HwaccelNodeStatus             metricInfo
 	HwaccelPartitionInfo          metricInfo
 	HwaccelPcieGenerationCurrent  metricInfo
 	HwaccelPcieGenerationMax      metricInfo
@@ -3091,6 +3102,117 @@ func newMetricHwaccelMemoryReserved(cfg HwaccelMemoryReservedMetricConfig) metri
 	return m
 }
 
+type metricHwaccelNodeCause struct {
+	data     pmetric.Metric               // data buffer for generated metric.
+	config   HwaccelNodeCauseMetricConfig // metric config provided by user.
+	capacity int                          // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.node.cause metric with initial data.
+func (m *metricHwaccelNodeCause) init() {
+	m.data.SetName("hwaccel.node.cause")
+	m.data.SetDescription("1 for each fault that makes the node unhealthy. For a requirement, the device is named node.")
+	m.data.SetUnit("{fault}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelNodeCause) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelFaultReasonAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	dp.Attributes().PutStr("hwaccel.fault.reason", hwaccelFaultReasonAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelNodeCause) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelNodeCause) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelNodeCause(cfg HwaccelNodeCauseMetricConfig) metricHwaccelNodeCause {
+	m := metricHwaccelNodeCause{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelNodeStatus struct {
+	data     pmetric.Metric                // data buffer for generated metric.
+	config   HwaccelNodeStatusMetricConfig // metric config provided by user.
+	capacity int                           // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.node.status metric with initial data.
+func (m *metricHwaccelNodeStatus) init() {
+	m.data.SetName("hwaccel.node.status")
+	m.data.SetDescription("1 for the present verdict on the node, 0 for the others.")
+	m.data.SetUnit("1")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelNodeStatus) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwaccelNodeStateAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hwaccel.node.state", hwaccelNodeStateAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelNodeStatus) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelNodeStatus) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelNodeStatus(cfg HwaccelNodeStatusMetricConfig) metricHwaccelNodeStatus {
+	m := metricHwaccelNodeStatus{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricHwaccelPartitionInfo struct {
 	data     pmetric.Metric                   // data buffer for generated metric.
 	config   HwaccelPartitionInfoMetricConfig // metric config provided by user.
@@ -4584,6 +4706,8 @@ type MetricsBuilder struct {
 	metricHwaccelMemoryRepairPending    metricHwaccelMemoryRepairPending
 	metricHwaccelMemoryRepairs          metricHwaccelMemoryRepairs
 	metricHwaccelMemoryReserved         metricHwaccelMemoryReserved
+	metricHwaccelNodeCause              metricHwaccelNodeCause
+	metricHwaccelNodeStatus             metricHwaccelNodeStatus
 	metricHwaccelPartitionInfo          metricHwaccelPartitionInfo
 	metricHwaccelPcieGenerationCurrent  metricHwaccelPcieGenerationCurrent
 	metricHwaccelPcieGenerationMax      metricHwaccelPcieGenerationMax
@@ -4675,6 +4799,8 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricHwaccelMemoryRepairPending:    newMetricHwaccelMemoryRepairPending(mbc.Metrics.HwaccelMemoryRepairPending),
 		metricHwaccelMemoryRepairs:          newMetricHwaccelMemoryRepairs(mbc.Metrics.HwaccelMemoryRepairs),
 		metricHwaccelMemoryReserved:         newMetricHwaccelMemoryReserved(mbc.Metrics.HwaccelMemoryReserved),
+		metricHwaccelNodeCause:              newMetricHwaccelNodeCause(mbc.Metrics.HwaccelNodeCause),
+		metricHwaccelNodeStatus:             newMetricHwaccelNodeStatus(mbc.Metrics.HwaccelNodeStatus),
 		metricHwaccelPartitionInfo:          newMetricHwaccelPartitionInfo(mbc.Metrics.HwaccelPartitionInfo),
 		metricHwaccelPcieGenerationCurrent:  newMetricHwaccelPcieGenerationCurrent(mbc.Metrics.HwaccelPcieGenerationCurrent),
 		metricHwaccelPcieGenerationMax:      newMetricHwaccelPcieGenerationMax(mbc.Metrics.HwaccelPcieGenerationMax),
@@ -4910,6 +5036,8 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwaccelMemoryRepairPending.emit(ils.Metrics())
 	mb.metricHwaccelMemoryRepairs.emit(ils.Metrics())
 	mb.metricHwaccelMemoryReserved.emit(ils.Metrics())
+	mb.metricHwaccelNodeCause.emit(ils.Metrics())
+	mb.metricHwaccelNodeStatus.emit(ils.Metrics())
 	mb.metricHwaccelPartitionInfo.emit(ils.Metrics())
 	mb.metricHwaccelPcieGenerationCurrent.emit(ils.Metrics())
 	mb.metricHwaccelPcieGenerationMax.emit(ils.Metrics())
@@ -5165,6 +5293,16 @@ func (mb *MetricsBuilder) RecordHwaccelMemoryRepairsDataPoint(ts pcommon.Timesta
 // RecordHwaccelMemoryReservedDataPoint adds a data point to hwaccel.memory.reserved metric.
 func (mb *MetricsBuilder) RecordHwaccelMemoryReservedDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
 	mb.metricHwaccelMemoryReserved.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue)
+}
+
+// RecordHwaccelNodeCauseDataPoint adds a data point to hwaccel.node.cause metric.
+func (mb *MetricsBuilder) RecordHwaccelNodeCauseDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelFaultReasonAttributeValue string) {
+	mb.metricHwaccelNodeCause.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelFaultReasonAttributeValue)
+}
+
+// RecordHwaccelNodeStatusDataPoint adds a data point to hwaccel.node.status metric.
+func (mb *MetricsBuilder) RecordHwaccelNodeStatusDataPoint(ts pcommon.Timestamp, val int64, hwaccelNodeStateAttributeValue string) {
+	mb.metricHwaccelNodeStatus.recordDataPoint(mb.startTime, ts, val, hwaccelNodeStateAttributeValue)
 }
 
 // RecordHwaccelPartitionInfoDataPoint adds a data point to hwaccel.partition.info metric.

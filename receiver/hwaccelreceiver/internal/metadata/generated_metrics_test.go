@@ -188,6 +188,12 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwaccelMemoryReservedDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val")
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHwaccelNodeCauseDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.fault.reason-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwaccelNodeStatusDataPoint(ts, 1, "hwaccel.node.state-val")
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHwaccelPartitionInfoDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", WithHwParentMetricAttribute("hw.parent-val"), WithHwaccelPartitionProfileMetricAttribute("hwaccel.partition.profile-val"), WithHwaccelPartitionInstanceMetricAttribute(26))
 			defaultMetricsCount++
 			allMetricsCount++
@@ -1415,6 +1421,49 @@ func TestMetricsBuilder(t *testing.T) {
 					hwModelAttrVal, ok := dp.Attributes().Get("hw.model")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.model-val", hwModelAttrVal.Str())
+				case "hwaccel.node.cause":
+					assert.False(t, validatedMetrics["hwaccel.node.cause"], "Found a duplicate in the metrics slice: hwaccel.node.cause")
+					validatedMetrics["hwaccel.node.cause"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "1 for each fault that makes the node unhealthy. For a requirement, the device is named node.", mi.Description())
+					assert.Equal(t, "{fault}", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					hwNameAttrVal, ok := dp.Attributes().Get("hw.name")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.name-val", hwNameAttrVal.Str())
+					hwModelAttrVal, ok := dp.Attributes().Get("hw.model")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.model-val", hwModelAttrVal.Str())
+					hwaccelFaultReasonAttrVal, ok := dp.Attributes().Get("hwaccel.fault.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.fault.reason-val", hwaccelFaultReasonAttrVal.Str())
+				case "hwaccel.node.status":
+					assert.False(t, validatedMetrics["hwaccel.node.status"], "Found a duplicate in the metrics slice: hwaccel.node.status")
+					validatedMetrics["hwaccel.node.status"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "1 for the present verdict on the node, 0 for the others.", mi.Description())
+					assert.Equal(t, "1", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hwaccelNodeStateAttrVal, ok := dp.Attributes().Get("hwaccel.node.state")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.node.state-val", hwaccelNodeStateAttrVal.Str())
 				case "hwaccel.partition.info":
 					assert.False(t, validatedMetrics["hwaccel.partition.info"], "Found a duplicate in the metrics slice: hwaccel.partition.info")
 					validatedMetrics["hwaccel.partition.info"] = true

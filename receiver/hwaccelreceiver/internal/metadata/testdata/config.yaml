@@ -81,6 +81,10 @@ all_set:
       enabled: true
     hwaccel.memory.reserved:
       enabled: true
+    hwaccel.node.cause:
+      enabled: true
+    hwaccel.node.status:
+      enabled: true
     hwaccel.partition.info:
       enabled: true
     hwaccel.pcie.generation.current:
@@ -143,6 +147,8 @@ all_set:
     hwaccel.link.down:
       enabled: true
     hwaccel.link.up:
+      enabled: true
+    hwaccel.node.status.changed:
       enabled: true
     hwaccel.status.changed:
       enabled: true
@@ -261,6 +267,10 @@ none_set:
       enabled: false
     hwaccel.memory.reserved:
       enabled: false
+    hwaccel.node.cause:
+      enabled: false
+    hwaccel.node.status:
+      enabled: false
     hwaccel.partition.info:
       enabled: false
     hwaccel.pcie.generation.current:
@@ -323,6 +333,8 @@ none_set:
     hwaccel.link.down:
       enabled: false
     hwaccel.link.up:
+      enabled: false
+    hwaccel.node.status.changed:
       enabled: false
     hwaccel.status.changed:
       enabled: false

@@ -1,0 +1,195 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hwaccel-project/hwaccel/internal/config"
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/requirement"
+	"github.com/hwaccel-project/hwaccel/internal/schema"
+	"github.com/hwaccel-project/hwaccel/internal/status"
+)
+
+// defaultStateDirectory is where the packages and the chart keep the state.
+const defaultStateDirectory = "/var/lib/hwaccel"
+
+// verdictOptions are the flags of a command that needs the node's verdict.
+type verdictOptions struct {
+	options
+	statusFile string
+}
+
+func (o *verdictOptions) register(cmd *cobra.Command) {
+	o.options.register(cmd)
+	cmd.Flags().StringVar(&o.statusFile, "status-file", "",
+		"take a running collector's verdict from `FILE` (default "+status.DefaultFile+", unless another machine is read)")
+}
+
+func (o *verdictOptions) readsThisMachine() bool {
+	return o.root == "" && o.replay == "" && o.library == ""
+}
+
+// stored returns a running collector's verdict. The error is [fs.ErrNotExist] where no collector writes one.
+func (o *verdictOptions) stored(cmd *cobra.Command, cfg *config.Config) (model.Node, error) {
+	name := o.statusFile
+	if !cmd.Flag("status-file").Changed && o.readsThisMachine() {
+		if name = cfg.StatusFile; name == "" && cfg.RootPath == "" {
+			name = status.DefaultFile
+		}
+	}
+	if name == "" {
+		return model.Node{}, fs.ErrNotExist
+	}
+	return status.Read(name, time.Now())
+}
+
+// verdict returns a running collector's verdict, and otherwise reads the machine.
+func (o *verdictOptions) verdict(cmd *cobra.Command) (model.Node, error) {
+	t, err := o.target(cmd)
+	if err != nil {
+		return model.Node{}, err
+	}
+	stored, storedErr := o.stored(cmd, &t.cfg)
+	if storedErr == nil {
+		return stored, nil
+	}
+	// The verdict is on the whole node, also in a prolog that is given some of its GPUs.
+	t.cfg.HonorVisibleDevices = false
+	if o.readsThisMachine() && t.cfg.RootPath == "" {
+		t.cfg.StateDirectory = cmp.Or(t.cfg.StateDirectory, defaultStateDirectory)
+	}
+	seen := t.open(t.sources())
+	defer seen.close()
+	s, err := seen.settle(cmd.Context(), never, unrecorded)
+	if err != nil {
+		return model.Node{}, err
+	}
+	if !errors.Is(storedErr, fs.ErrNotExist) {
+		warn(cmd, storedErr.Error())
+	}
+	return combine(stored, storedErr, s.Node), nil
+}
+
+// combine chooses between a collector's verdict and our own. A collector that
+// has stopped may know of a fault that one reading cannot show, so a clean
+// reading does not outweigh its silence.
+func combine(stored model.Node, storedErr error, own model.Node) model.Node {
+	switch {
+	case storedErr == nil:
+		return stored
+	case errors.Is(storedErr, fs.ErrNotExist):
+		return own
+	}
+	if own.State == model.NodeHealthy {
+		stored.Faults = own.Faults
+		return stored
+	}
+	return own
+}
+
+// withVerdict gives a snapshot the verdict that hwaccel health would give.
+func (o *verdictOptions) withVerdict(cmd *cobra.Command, seen *session, s *model.Snapshot) *model.Snapshot {
+	stored, err := o.stored(cmd, &seen.cfg)
+	s.Node = combine(stored, err, s.Node)
+	return s
+}
+
+func healthCommand() *cobra.Command {
+	var (
+		o             verdictOptions
+		quiet, asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "health",
+		Short: "Say whether this node should take new work",
+		Long: `Print the node's verdict in one line, and then each fault with its evidence and what to do.
+The verdict is a running collector's. Without one, the machine is read, with no waiting period.
+
+Exit codes: 0 healthy, 1 unhealthy, 2 bad usage, 3 unknown.`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "print the first line alone")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the verdict as JSON")
+	o.register(cmd)
+	cmd.MarkFlagsMutuallyExclusive("quiet", "json")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		node, err := o.verdict(cmd)
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			err = writeJSON(cmd.OutOrStdout(), schema.NewHealth(&node), "  ")
+		} else {
+			err = healthPage(terminalOf(cmd.OutOrStdout()), &node, quiet).writeTo(cmd.OutOrStdout())
+		}
+		switch {
+		case err != nil || node.State == model.NodeHealthy:
+			return err
+		case node.State == model.NodeUnhealthy:
+			return exit(exitNo, "")
+		}
+		return exit(exitUnknown, "")
+	}
+	return cmd
+}
+
+var nodeStyles = map[model.NodeState]style{model.NodeHealthy: green, model.NodeUnhealthy: red, model.NodeUnknown: yellow}
+
+func headline(node *model.Node) cell { return styled(nodeStyles[node.State], node.Headline()) }
+
+var roleWords = map[model.FaultRole]string{
+	model.RoleCause:     "makes the node unhealthy",
+	model.RolePending:   "makes the node unhealthy if it lasts",
+	model.RoleTolerated: "leaves the node healthy",
+}
+
+func healthPage(t terminal, node *model.Node, quiet bool) *page {
+	p := newPage(t)
+	p.line(headline(node))
+	if quiet {
+		return p
+	}
+	if node.State == model.NodeUnhealthy && (len(node.Faults) == 0 || node.Faults[0].Role != model.RoleCause) {
+		p.section([]cell{plain("That fault no longer shows. The node is healthy once it has been seen without any for health.clear_after.")})
+	}
+	for _, f := range node.Faults {
+		lines := []cell{join(" ", styled(bold, f.Device.Name), styled(bold, string(f.Reason)), styled(faint, "("+cmp.Or(roleWords[f.Role], string(f.Role))+")"))}
+		add := func(label, value string) {
+			if value != "" {
+				lines = append(lines, join(" ", styled(faint, fmt.Sprintf("  %-8s", label)), plain(value)))
+			}
+		}
+		if f.Device.ID != "" {
+			add("device", f.Device.Model+", "+f.Device.ID)
+		}
+		add("evidence", f.Evidence)
+		add("since", f.Since.UTC().Format("2006-01-02 15:04:05 UTC"))
+		add("jobs", strings.Join(namesOf(f.Workloads, workloadName), ", "))
+		add("means", f.Meaning)
+		add("do", f.Action)
+		p.section(lines)
+	}
+	return p
+}
+
+func workloadName(w model.Workload) string {
+	if w.SlurmJob != "" {
+		return "job " + w.SlurmJob
+	}
+	return "pod " + w.Namespace + "/" + w.Pod
+}
+
+// requireHealthy adds the node's verdict to an assessment, as one more field.
+func requireHealthy(a *model.Assessment, node *model.Node) {
+	outcomes := map[model.NodeState]model.Outcome{model.NodeHealthy: model.Satisfied, model.NodeUnhealthy: model.Unsatisfied}
+	requirement.Add(a, model.Finding{Field: "healthy", Outcome: cmp.Or(outcomes[node.State], model.Unknown), Required: "healthy", Observed: node.Headline()})
+}

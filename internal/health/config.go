@@ -1,0 +1,32 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hwaccel-project/hwaccel/internal/config"
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+// CheckReasons returns an error for each reason in the settings that the catalog lacks.
+func CheckReasons(cfg config.Health) error {
+	var known []string
+	for _, entry := range catalog {
+		known = append(known, string(entry.Reason))
+	}
+	slices.Sort(known)
+	var errs []error
+	check := func(key string, reasons []model.Fault) {
+		for _, reason := range reasons {
+			if !slices.Contains(known, string(reason)) {
+				errs = append(errs, fmt.Errorf("health.%s: %q is not a reason; there are %s", key, reason, strings.Join(known, ", ")))
+			}
+		}
+	}
+	check("ignore", cfg.Ignore)
+	check("tolerate", cfg.Tolerate)
+	check("drain_on", cfg.DrainOn)
+	return errors.Join(errs...)
+}

@@ -1,0 +1,217 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hwaccel-project/hwaccel/internal/config"
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+// Node returns the verdict on the machine, and the history for the next one.
+// absent holds the faults that stand against devices which the snapshot lacks.
+func Node(s *model.Snapshot, absent []model.NodeFault, cfg config.Health, past model.NodeHistory) (model.Node, model.NodeHistory) {
+	next := past
+	next.ServingPorts = servingPorts(s, past.ServingPorts)
+	requirement := assessmentOf(s, cfg.Requirement)
+	next.UnsatisfiedSince = unsatisfiedSince(requirement.Overall, past.UnsatisfiedSince, s.Time)
+
+	node := model.Node{Faults: deviceFaults(s, next.ServingPorts)}
+	node.Faults = append(node.Faults, absent...)
+	if !next.UnsatisfiedSince.IsZero() {
+		node.Faults = append(node.Faults, requirementFault(requirement, next.UnsatisfiedSince))
+	}
+	node.Faults = slices.DeleteFunc(node.Faults, func(f model.NodeFault) bool { return slices.Contains(cfg.Ignore, f.Reason) })
+	for i := range node.Faults {
+		f := &node.Faults[i]
+		entry, _ := Lookup(f.Reason)
+		f.Meaning, f.Action = entry.Meaning, entry.Action
+		f.Role = cmp.Or(f.Role, roleOf(f, effectOf(entry, cfg), s.Time.Sub(f.Since) >= cfg.RaiseAfter, past.State))
+	}
+	slices.SortStableFunc(node.Faults, worstFirst)
+
+	blind := blindness(s, next.ServingPorts)
+	if blind == "" && requirement.Overall == model.Unknown {
+		blind = "requirement " + requirement.Name + " cannot be checked"
+	}
+	decide(&node, &next, blind, s.Time, cfg.ClearAfter)
+	if node.State != past.State {
+		next.State, next.Since = node.State, s.Time
+	}
+	next.EverHealthy = next.EverHealthy || node.State == model.NodeHealthy
+	node.Since, node.Summary = next.Since, Shorten(node.Summary)
+	return node, next
+}
+
+// decide sets the state and the summary. blind says what we cannot see, if anything.
+func decide(node *model.Node, h *model.NodeHistory, blind string, now time.Time, clearAfter time.Duration) {
+	causes, pending := summarize(node.Faults, model.RoleCause), summarize(node.Faults, model.RolePending)
+	if causes != "" || pending != "" || blind != "" {
+		h.QuietSince = time.Time{}
+	} else if h.State == model.NodeUnhealthy && h.QuietSince.IsZero() {
+		h.QuietSince = now
+	}
+	switch {
+	case causes != "":
+		node.State, node.Summary, h.Cause = model.NodeUnhealthy, causes, causes
+		return
+	case h.State == model.NodeUnhealthy && (h.QuietSince.IsZero() || now.Sub(h.QuietSince) < clearAfter):
+		node.State, node.Summary = model.NodeUnhealthy, h.Cause
+		return
+	case blind != "":
+		node.State, node.Summary = model.NodeUnknown, blind
+	// A fault that has survived a reboot must not pass for a repair.
+	case pending != "" && !h.EverHealthy:
+		node.State, node.Summary = model.NodeUnknown, pending+", not yet confirmed"
+	default:
+		node.State = model.NodeHealthy
+	}
+	h.Cause, h.QuietSince = "", time.Time{}
+}
+
+func effectOf(entry Entry, cfg config.Health) Effect {
+	switch {
+	case slices.Contains(cfg.Tolerate, entry.Reason):
+		return Tolerated
+	case entry.Effect == Tolerated && slices.Contains(cfg.DrainOn, entry.Reason):
+		return Drains
+	}
+	return entry.Effect
+}
+
+func roleOf(f *model.NodeFault, effect Effect, hasLasted bool, before model.NodeState) model.FaultRole {
+	switch {
+	case effect == Tolerated:
+		return model.RoleTolerated
+	// Time in which we could not see the device does not count against it.
+	case effect == Conclusive, hasLasted && (!f.Unconfirmed || before == model.NodeUnhealthy):
+		return model.RoleCause
+	}
+	return model.RolePending
+}
+
+func deviceFaults(s *model.Snapshot, serving []string) (faults []model.NodeFault) {
+	spare := map[string]bool{}
+	for i := range s.Ports {
+		spare[s.Ports[i].ID] = !slices.Contains(serving, s.Ports[i].Slot())
+	}
+	for _, d := range s.Devices() {
+		for _, fault := range d.Faults {
+			f := model.NodeFault{Device: *d.Identity, ActiveFault: fault, Workloads: workloadsOn(s, d.ID)}
+			if spare[d.ID] {
+				f.Role = model.RoleTolerated
+			}
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+func workloadsOn(s *model.Snapshot, id string) (workloads []model.Workload) {
+	for _, a := range s.Assignments {
+		if (a.Device.ID == id || a.Parent == id) && !slices.Contains(workloads, a.Workload) {
+			workloads = append(workloads, a.Workload)
+		}
+	}
+	return workloads
+}
+
+// assessmentOf is satisfied where no requirement is named.
+func assessmentOf(s *model.Snapshot, name string) model.Assessment {
+	if i := slices.IndexFunc(s.Requirements, func(a model.Assessment) bool { return a.Name == name }); i >= 0 {
+		return s.Requirements[i]
+	}
+	return model.Assessment{Overall: model.Satisfied}
+}
+
+func unsatisfiedSince(outcome model.Outcome, since, now time.Time) time.Time {
+	switch {
+	case outcome == model.Satisfied:
+		return time.Time{}
+	case outcome == model.Unsatisfied && since.IsZero():
+		return now
+	}
+	return since
+}
+
+func requirementFault(a model.Assessment, since time.Time) model.NodeFault {
+	var evidence []string
+	for _, f := range a.Fields {
+		if f.Outcome == a.Overall {
+			evidence = append(evidence, fmt.Sprintf("%s is %s, and must be %s", f.Field, f.Observed, f.Required))
+		}
+	}
+	return model.NodeFault{ActiveFault: model.ActiveFault{
+		Reason: model.FaultRequirement, Evidence: a.Name + ": " + strings.Join(evidence, "; "), Since: since, Unconfirmed: a.Overall == model.Unknown,
+	}}
+}
+
+func worstFirst(a, b model.NodeFault) int {
+	roles := []model.FaultRole{model.RoleCause, model.RolePending, model.RoleTolerated}
+	first, _ := Lookup(a.Reason)
+	second, _ := Lookup(b.Reason)
+	return cmp.Or(slices.Index(roles, a.Role)-slices.Index(roles, b.Role), Compare(second.State, first.State))
+}
+
+// summarize names the worst fault of a role, and counts the other devices that have one.
+func summarize(faults []model.NodeFault, role model.FaultRole) string {
+	var summary string
+	devices := map[string]bool{}
+	for _, f := range faults {
+		if f.Role != role || summary != "" && f.Device.ID == "" {
+			continue
+		}
+		summary = cmp.Or(summary, strings.TrimSpace(f.Device.Name+" "+string(f.Reason)))
+		devices[f.Device.ID] = true
+	}
+	if len(devices) > 1 {
+		summary += fmt.Sprintf(", and %d more", len(devices)-1)
+	}
+	return summary
+}
+
+// Shorten cuts a summary to [model.MaxSummary] bytes, between two characters.
+func Shorten(summary string) string {
+	return strings.ToValidUTF8(summary[:min(len(summary), model.MaxSummary)], "")
+}
+
+// blindness says what we cannot see of the devices that the verdict follows.
+func blindness(s *model.Snapshot, serving []string) string {
+	if len(s.SilentVendors) > 0 {
+		return "the " + s.SilentVendors[0] + " accelerators cannot be read"
+	}
+	for i := range s.Accelerators {
+		if a := &s.Accelerators[i]; a.Status.Unknown() {
+			return a.Name + " was not read: " + string(a.Status)
+		}
+	}
+	for _, u := range s.Unmonitored {
+		if mayHideAFault(u, s.Accelerators) {
+			return u.Name + " is not monitored: " + string(u.Reason)
+		}
+	}
+	for i := range s.Ports {
+		if p := &s.Ports[i]; p.State == "" && slices.Contains(serving, p.Slot()) {
+			return p.ID + " was not read"
+		}
+	}
+	return ""
+}
+
+func mayHideAFault(u model.Unmonitored, monitored []model.Accelerator) bool {
+	switch u.Reason {
+	case model.Passthrough:
+		return false
+	// A container is often allowed only some of the GPUs.
+	case model.NotShown:
+		return len(monitored) == 0
+	// A processor's own GPU often has no driver, and no job misses it.
+	case model.NoDriver:
+		return len(monitored) == 0 || slices.ContainsFunc(monitored, func(a model.Accelerator) bool { return a.Vendor == u.Vendor })
+	default:
+		return true
+	}
+}

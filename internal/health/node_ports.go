@@ -1,0 +1,63 @@
+package health
+
+import (
+	"slices"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+// servingPorts returns the slots of the ports that carry the accelerators'
+// traffic. The others are spare, or for storage.
+func servingPorts(s *model.Snapshot, before []string) []string {
+	ports := make(map[string]*model.Port, len(s.Ports))
+	allUp := true
+	for i := range s.Ports {
+		p := &s.Ports[i]
+		ports[p.ID] = p
+		allUp = allUp && (p.Up.Is(true) && len(p.Faults) == 0 || !slices.Contains(before, p.Slot()))
+	}
+	nearest, users := map[string][]model.Affinity{}, map[string]int{}
+	for i := range s.Accelerators {
+		nearest[s.Accelerators[i].ID] = nil
+	}
+	for _, a := range s.Affinities {
+		if list, isAccelerator := nearest[a.Device.ID]; isAccelerator && ports[a.Port] != nil {
+			nearest[a.Device.ID] = append(list, a)
+			if a.Preferred {
+				users[a.Port]++
+			}
+		}
+	}
+	var serving []string
+	// A port that fails is no longer preferred, and the storage port that takes its place serves no job.
+	if !allUp {
+		serving = slices.Clone(before)
+	}
+	for _, choices := range nearest {
+		i := slices.IndexFunc(choices, func(a model.Affinity) bool { return a.Preferred })
+		if i < 0 {
+			continue
+		}
+		preferred := ports[choices[i].Port]
+		for _, a := range choices {
+			if p := ports[a.Port]; allUp && a.Preferred && p.Up.Is(true) || servesByWiring(a.Path, p, preferred, users[preferred.ID]) {
+				serving = append(serving, p.Slot())
+			}
+		}
+	}
+	slices.Sort(serving)
+	return slices.Compact(serving)
+}
+
+// servesByWiring decides for a port behind an accelerator's own PCIe switch,
+// which needs no history. users counts the accelerators that prefer preferred.
+func servesByWiring(path model.PathClass, p, preferred *model.Port, users int) bool {
+	switch {
+	case path != model.PathPIX && path != model.PathPXB:
+		return false
+	case p.Up.Is(true):
+		return p.Bandwidth == preferred.Bandwidth
+	}
+	// Without it, the accelerator has no port, or shares one.
+	return !preferred.Up.Is(true) || users > 1
+}

@@ -1,0 +1,73 @@
+package model
+
+import "time"
+
+// NodeState is the one-word verdict on the whole machine.
+type NodeState string
+
+// The verdicts on a node.
+const (
+	NodeHealthy   NodeState = "healthy"
+	NodeUnhealthy NodeState = "unhealthy"
+	NodeUnknown   NodeState = "unknown"
+)
+
+// MaxSummary is the most bytes in Node.Summary.
+const MaxSummary = 64
+
+// Node says whether the machine should take new work.
+type Node struct {
+	State NodeState
+	// Summary names the worst device and reason, or says why State is unknown.
+	Summary string
+	Since   time.Time
+	// Faults holds every fault on the machine, the worst first.
+	Faults []NodeFault
+	// Remembered is set on a collector's verdict, which rests on more than one reading.
+	Remembered bool
+}
+
+// NodeFault is a fault, and what it means for the node.
+type NodeFault struct {
+	// Device is empty for a requirement.
+	Device Identity
+	ActiveFault
+	Role FaultRole
+	// Meaning and Action come from the catalog of the release that found the fault.
+	Meaning, Action string
+	// Workloads hold the device now.
+	Workloads []Workload
+}
+
+// FaultRole is the part that a fault plays in the node's verdict.
+type FaultRole string
+
+// The roles, weightiest first.
+const (
+	RoleCause     FaultRole = "cause"     // it makes the node unhealthy
+	RolePending   FaultRole = "pending"   // it will if it lasts
+	RoleTolerated FaultRole = "tolerated" // it leaves the node healthy
+)
+
+// NodeHistory is what the verdict on the node needs of its past in this boot.
+type NodeHistory struct {
+	State NodeState
+	Since time.Time
+	// Cause is the summary of the last unhealthy verdict.
+	Cause string
+	// QuietSince is when the last cause of an unhealthy verdict went away.
+	QuietSince       time.Time
+	UnsatisfiedSince time.Time
+	EverHealthy      bool
+	// ServingPorts holds the slots of the ports that served accelerators when all were last up.
+	ServingPorts []string
+}
+
+// Headline returns the state and the summary in at most 80 bytes, which is what
+// node-problem-detector keeps of a plugin's output.
+func (n *Node) Headline() string {
+	if n.Summary == "" {
+		return string(n.State)
+	}
+	return string(n.State) + ": " + n.Summary
+}
