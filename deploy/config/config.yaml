@@ -3,6 +3,10 @@
 receivers:
   hwaccel:
     staleness_markers: true # a lost GPU's readings end at once, not after 5 minutes
+    # Identities and faults, which outlast a restart.
+    state_directory: ${env:HWACCEL_STATE_DIRECTORY:-/var/lib/hwaccel}
+    # The latest verdict, for the hwaccel command and for schedulers.
+    status_file: ${env:HWACCEL_STATUS_FILE:-/run/hwaccel/status.json}
     nvidia:
       # While this file exists, no GPU is held open: create it before a GPU reset,
       # a change of MIG mode or a driver upgrade.

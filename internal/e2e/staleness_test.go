@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -36,11 +35,12 @@ scrape_configs:
 	machine := node.Config() + fmt.Sprintf("    collection_interval: 1s\n    timeout: 1m\n    workloads: {kubelet_socket: %q, label_devices: true}\n", kubelet.Socket)
 	cmd := exec.Command(Built(t, "otelcol-hwaccel"),
 		"--config", Project("deploy/config/config.yaml"), "--config", Project("deploy/config/dcgm.yaml"),
-		"--config", "yaml:"+machine, "--config", "yaml:"+strings.Replace(machine, "hwaccel:", "hwaccel/dcgm:", 1),
+		"--config", "yaml:"+machine,
 		"--config", fmt.Sprintf(`yaml:
 exporters: {otlp_http: {endpoint: %q, sending_queue: {num_consumers: 1}}}
 service: {pipelines: {metrics: {exporters: [prometheus, otlp_http]}}}`, prometheus.OTLP()))
 	cmd.Env = []string{"HWACCEL_PROMETHEUS_ENDPOINT=" + agent, "HWACCEL_DCGM_ENDPOINT=" + dropIn, "HWACCEL_HEALTH_ENDPOINT=" + FreeAddress(t)}
+	cmd.Env = append(cmd.Env, "HWACCEL_STATE_DIRECTORY="+t.TempDir(), "HWACCEL_STATUS_FILE="+filepath.Join(t.TempDir(), "status.json"))
 	collector := Start(t, cmd)
 
 	// power is the first GPU's, by each of the three ways.

@@ -146,7 +146,11 @@ func startChartCluster(t *testing.T) *cluster {
 func TestChart(t *testing.T) {
 	c, node, prometheus := startChartCluster(t), kubernetesNode(t), e2e.StartPrometheus(t, "")
 	for _, v := range []variant{
-		{name: "default", serves: []string{gpus}},
+		{name: "default", serves: []string{gpus}, also: func(t *testing.T, p pod, s settings) {
+			assert.Equal(t, "/var/lib/hwaccel", p.hostPath("state"))
+			assert.Equal(t, "/run/hwaccel", p.hostPath("run"))
+			assert.FileExists(t, filepath.Join(s.queue, "hwaccel.json"))
+		}},
 		{name: "runtime-class", values: "runtimeClassName: nvidia", serves: []string{gpus}},
 		{name: "operator", values: "nvidia: {driver: operator}", privilege: privileged, serves: []string{gpus}},
 		{name: "no-driver", values: "nvidia: {driver: none}"},

@@ -17,6 +17,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/e2e"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
 )
 
 const (
@@ -34,6 +35,23 @@ func TestListenersDefaultToLoopback(t *testing.T) {
 			assert.Regexp(t, `^\$\{env:HWACCEL_(OTLP_ENDPOINT|\w+:-127\.0\.0\.1:\d+)\}$`, match[1], name)
 		}
 	}
+}
+
+func TestShippedConfigRemembersAGPUAcrossARestart(t *testing.T) {
+	node, s := demo.New(t), newSettings(t)
+	start := func() *e2e.Process {
+		return e2e.Start(t, collector(t, s.environ(), shipped("config.yaml"), inline(node.Config()), inline(often)))
+	}
+	first := start()
+	assertServesNode(t, s.prometheus)
+	require.Zero(t, first.Stop())
+
+	gpu := node.Scenario.GPUs[7]
+	node.Change(t, func(s *standin.Scenario) { s.GPUs = s.GPUs[:7] })
+	start()
+	faults := series(awaitPage(t, s.prometheus, `hwaccel_fault_reason="lost"`), "hwaccel_fault")
+	require.Len(t, faults, 1)
+	assert.Contains(t, faults[0], gpu.UUID)
 }
 
 func TestDropInIsSpelledAsDCGMExporter(t *testing.T) {

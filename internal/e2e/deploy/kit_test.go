@@ -69,7 +69,7 @@ func shipped(name string) string { return "--config=" + e2e.Project("deploy/conf
 
 func inline(config string) string { return "--config=yaml:" + config }
 
-// settings are the variables that give the shipped configs a test's own ports and queue.
+// settings are the variables that give the shipped configs a test's own ports and directory.
 type settings struct{ prometheus, dcgm, health, telemetry, queue string }
 
 func newSettings(t *testing.T) settings {
@@ -87,6 +87,8 @@ func (s settings) environ(more ...string) []string {
 		"HWACCEL_TELEMETRY_HOST=" + host,
 		"HWACCEL_TELEMETRY_PORT=" + port,
 		"HWACCEL_QUEUE_DIRECTORY=" + s.queue,
+		"HWACCEL_STATE_DIRECTORY=" + s.queue,
+		"HWACCEL_STATUS_FILE=" + filepath.Join(s.queue, "status.json"),
 	}, more...)
 }
 

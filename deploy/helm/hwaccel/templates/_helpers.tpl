@@ -52,7 +52,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 
 {{/* The config that is merged over the image's. */}}
 {{- define "hwaccel.config" -}}
-{{- $machine := dict "root_path" "/hostfs" "staleness_markers" true -}}
+{{- $machine := dict "root_path" "/hostfs" "staleness_markers" true "state_directory" "/var/lib/hwaccel" "status_file" "/run/hwaccel/status.json" -}}
 {{- if not (.Values.persistence).enabled -}}
   {{- $_ := set $machine "nvidia" (dict "release_file" "/hostfs/run/hwaccel/release") -}}
 {{- end -}}
