@@ -65,7 +65,7 @@ func newCommand(version string) *cobra.Command {
 		Use:   "hwaccel",
 		Short: "See whether a machine can do accelerator work",
 		Long: `See a machine's accelerators, links and disks, check them against a requirement,
-and find the RDMA adapter that serves each accelerator. It only reads.
+and find the RDMA adapter that serves each accelerator. It changes no device.
 
 Exit codes: 0 yes, 1 no, 2 bad usage, 3 unknown.`,
 		Version:       version,
@@ -75,7 +75,7 @@ Exit codes: 0 yes, 1 no, 2 bad usage, 3 unknown.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nsee '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(showCommand(), healthCommand(), clearCommand(), checkCommand(), nicCommand(), captureCommand(version))
+	root.AddCommand(showCommand(), healthCommand(), clearCommand(), enforceCommand(), checkCommand(), nicCommand(), captureCommand(version))
 	return root
 }
 

@@ -100,7 +100,7 @@ func (c *capped) Write(p []byte) (int, error) {
 func Environ() []string {
 	passed := []string{
 		"PATH=", "LD_LIBRARY_PATH=", "LD_PRELOAD=",
-		"NVIDIA_VISIBLE_DEVICES=", "NVIDIA_DRIVER_", "NVIDIA_MIG_", "NVML_", "__NVML_", "HLML_",
+		"NVIDIA_VISIBLE_DEVICES=", "NVIDIA_DRIVER_", "NVIDIA_MIG_", "NVML_", "__NVML_", "HLML_", "SLURM_CONF",
 		"SYSTEMROOT=", "PROGRAMFILES=", "PROGRAMW6432=",
 	}
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {

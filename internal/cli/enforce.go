@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/text"
+)
+
+func enforceCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "enforce",
+		Short: "Keep new work off this node while it is unhealthy",
+		Args:  cobra.NoArgs,
+		// Help with exit code 0 would pass for a node that is looked after.
+		RunE: func(*cobra.Command, []string) error { return errors.New("name the scheduler: slurm or kubernetes") },
+	}
+	cmd.AddCommand(enforceSlurmCommand(), enforceKubernetesCommand())
+	return cmd
+}
+
+// enforcedVerdict reads the machine only where no collector is expected. A collector that
+// is late or restarting gives unknown, so its waiting periods and overrides are never bypassed.
+func (o *verdictOptions) enforcedVerdict(cmd *cobra.Command) (model.Node, error) {
+	t, err := o.target(cmd)
+	if err != nil {
+		return model.Node{}, err
+	}
+	verdict, err := o.stored(cmd, &t.cfg)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && o.statusFile == "" && t.cfg.StatusFile == "":
+		return o.verdict(cmd)
+	case err != nil:
+		return model.Node{State: model.NodeUnknown, Summary: err.Error()}, nil
+	}
+	return verdict, nil
+}
+
+// report prints one line on what was done. A line that is lost is no reason to stop enforcing.
+func report(cmd *cobra.Command, dryRun bool, line string) {
+	if dryRun {
+		line = "dry run: " + line
+	}
+	fmt.Fprintln(cmd.OutOrStdout(), text.Clean(line))
+}

@@ -1,0 +1,117 @@
+// Package kubernetes keeps a node's condition and taint in step with its verdict.
+// docs/enforcing.md describes it.
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+const (
+	// pollInterval is how often the verdict is read. That makes no call to the API server.
+	pollInterval = time.Second
+	// heartbeat is the longest time between two syncs. The kubelet reports as often.
+	heartbeat  = 5 * time.Minute
+	maxBackoff = time.Minute
+	// stepTimeout bounds each step of a sync, so that a slow one does not cost the next its turn.
+	stepTimeout = 10 * time.Second
+)
+
+// Enforcer changes one node. It is not safe for concurrent use.
+type Enforcer struct {
+	Client    rest.Interface
+	Node      string
+	Condition Condition
+	// Limit is nil if the node is never to be tainted.
+	Limit  *Limit
+	DryRun bool
+	// Report is told of each change, and of each new error that Run goes on from.
+	Report func(line string)
+
+	// holdsNoSlot spares a healthy node from looking for its slot more than once.
+	holdsNoSlot bool
+}
+
+// Run follows the verdict until ctx ends, and then sets the condition to Unknown.
+func (e *Enforcer) Run(ctx context.Context, read func() model.Node) error {
+	var (
+		synced  model.Node
+		due     time.Time
+		backoff time.Duration
+		failure string
+	)
+	poll := time.NewTicker(pollInterval)
+	defer poll.Stop()
+	for ctx.Err() == nil {
+		if verdict := read(); differs(verdict, synced) || !time.Now().Before(due) {
+			next, err := e.Sync(ctx, verdict)
+			switch {
+			case ctx.Err() != nil:
+			case err != nil:
+				if backoff == 0 || err.Error() != failure {
+					e.Report(fmt.Sprintf("%v; trying again until it works", err))
+				}
+				failure, backoff = err.Error(), min(max(2*backoff, pollInterval), maxBackoff)
+				next = backoff
+			case backoff > 0:
+				backoff = 0
+				e.Report("the node agrees with the verdict again")
+			}
+			// Nodes that started or failed together must not stay in step.
+			synced, due = verdict, time.Now().Add(next-rand.N(next/5+1))
+		}
+		select {
+		case <-poll.C:
+		case <-ctx.Done():
+		}
+	}
+	return e.stop(context.WithoutCancel(ctx))
+}
+
+// differs ignores the summary of an unknown verdict, which may hold the age of a stale file.
+func differs(a, b model.Node) bool {
+	return a.State != b.State || a.State == model.NodeUnhealthy && a.Summary != b.Summary
+}
+
+// Sync makes the node agree with a verdict, and returns how soon to do so again.
+func (e *Enforcer) Sync(ctx context.Context, verdict model.Node) (time.Duration, error) {
+	n, err := e.getNode(ctx)
+	if err != nil {
+		return 0, err
+	}
+	want, next := e.Condition.of(verdict), heartbeat
+	var taintErr error
+	if e.Limit != nil {
+		var reached int
+		if reached, taintErr = e.syncTaint(ctx, n, verdict.State); reached > 0 {
+			want.Message += fmt.Sprintf("; not tainted, since the limit of %d tainted nodes is reached", reached)
+			next = slotRetry(reached)
+		}
+	}
+	return next, cmp.Or(e.setCondition(ctx, n, want), taintErr)
+}
+
+func (e *Enforcer) stop(ctx context.Context) error {
+	n, err := e.getNode(ctx)
+	if err != nil {
+		return err
+	}
+	return e.setCondition(ctx, n, e.Condition.stopped())
+}
+
+func (e *Enforcer) getNode(ctx context.Context) (node, error) {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	n, err := get[node](ctx, e.Client.Get().AbsPath("/api/v1").Resource("nodes").Name(e.Node))
+	if err != nil {
+		return n, fmt.Errorf("cannot read the node %s: %w", e.Node, err)
+	}
+	return n, nil
+}

@@ -1,0 +1,141 @@
+package kubernetes
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+)
+
+// The labels of a slot. The holder is a node's UID, since its name may be too long for a label.
+const (
+	limitLabel  = "hwaccel/taint-limit"
+	holderLabel = "hwaccel/holder"
+)
+
+// Limit caps how many of a DaemonSet's nodes are tainted. Each tainted node holds a slot,
+// which is a Lease with one of a few fixed names. The API server lets only one node create
+// each, so the limit holds without a leader. The Node owns its Lease, so the garbage
+// collector frees the slot of a node that is deleted.
+type Limit struct {
+	namespace, daemonSet string
+	value                int
+	percent              bool
+}
+
+var (
+	daemonSetPattern = regexp.MustCompile(`^([a-z0-9-]+)/([a-z0-9.-]+)$`)
+	limitPattern     = regexp.MustCompile(`^(?:[1-9]\d{0,5}|(?:[1-9]\d?|100)%)$`)
+)
+
+// NewLimit returns the limit for a DaemonSet, given as NAMESPACE/NAME. most is a number or a percentage.
+func NewLimit(daemonSet, most string) (*Limit, error) {
+	name := daemonSetPattern.FindStringSubmatch(daemonSet)
+	if name == nil {
+		return nil, fmt.Errorf("%q is not a DaemonSet's NAMESPACE/NAME", daemonSet)
+	}
+	if !limitPattern.MatchString(most) {
+		return nil, fmt.Errorf("the limit %q is neither a number of nodes from 1 up nor a percentage from 1%% to 100%%", most)
+	}
+	number, percent := strings.CutSuffix(most, "%")
+	value, err := strconv.Atoi(number)
+	return &Limit{namespace: name[1], daemonSet: name[2], value: value, percent: percent}, err
+}
+
+// slotRetry is how long a node waits to look for a free slot again. The list grows with
+// the limit, and so do the nodes that may be waiting: at 1,000 slots it is over ten minutes.
+func slotRetry(limit int) time.Duration {
+	return 15*time.Second + time.Duration(limit)*600*time.Millisecond
+}
+
+func (e *Enforcer) slotCount(ctx context.Context) (int, error) {
+	l := e.Limit
+	if !l.percent {
+		return l.value, nil
+	}
+	set, err := get[daemonSet](ctx, e.Client.Get().AbsPath("/apis/apps/v1").Namespace(l.namespace).Resource("daemonsets").Name(l.daemonSet))
+	return max(1, set.Status.DesiredNumberScheduled*l.value/100), err
+}
+
+// takeSlot returns the limit if all slots are held by other nodes, and 0 if this node holds one.
+func (e *Enforcer) takeSlot(ctx context.Context, n node) (int, error) {
+	if own, err := e.ownSlots(ctx, n); err != nil || len(own) > 0 {
+		return 0, err
+	}
+	limit, err := e.slotCount(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for {
+		held, err := e.listSlots(ctx, "")
+		if err != nil {
+			return 0, err
+		}
+		free := e.Limit.free(held, limit)
+		if len(free) == 0 {
+			return limit, nil
+		}
+		slot := lease{ObjectMeta: metav1.ObjectMeta{
+			Name:            free[rand.N(len(free))],
+			Labels:          map[string]string{limitLabel: e.Limit.daemonSet, holderLabel: string(n.UID)},
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: n.Name, UID: n.UID}},
+		}}
+		slot.Spec.HolderIdentity = n.Name
+		if err := write(ctx, e.leases(e.Client.Post()), slot, e.DryRun); !apierrors.IsAlreadyExists(err) {
+			return 0, err
+		}
+	}
+}
+
+// free returns the slots that may be taken. After the limit has dropped, slots beyond it
+// still count. Racing nodes then agree on the lowest names, and cannot take too many.
+func (l *Limit) free(held []lease, limit int) []string {
+	taken := map[string]bool{}
+	for _, slot := range held {
+		taken[slot.Name] = true
+	}
+	var free []string
+	for i := 0; len(held)+len(free) < limit; i++ {
+		if name := fmt.Sprintf("%s-taint-%d", l.daemonSet, i); !taken[name] {
+			free = append(free, name)
+		}
+	}
+	return free
+}
+
+func (e *Enforcer) freeSlot(ctx context.Context, n node) error {
+	own, err := e.ownSlots(ctx, n)
+	if err != nil {
+		return err
+	}
+	for _, slot := range own {
+		options := metav1.NewPreconditionDeleteOptions(string(slot.UID))
+		if e.DryRun { // the server ignores the parameter when there is a body
+			options.DryRun = []string{metav1.DryRunAll}
+		}
+		if err := write(ctx, e.leases(e.Client.Delete()).Name(slot.Name), options, e.DryRun); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Enforcer) ownSlots(ctx context.Context, n node) ([]lease, error) {
+	return e.listSlots(ctx, ","+holderLabel+"="+string(n.UID))
+}
+
+func (e *Enforcer) listSlots(ctx context.Context, selector string) ([]lease, error) {
+	list, err := get[struct{ Items []lease }](ctx, e.leases(e.Client.Get()).Param("labelSelector", limitLabel+"="+e.Limit.daemonSet+selector))
+	return list.Items, err
+}
+
+func (e *Enforcer) leases(request *rest.Request) *rest.Request {
+	return request.AbsPath("/apis/coordination.k8s.io/v1").Namespace(e.Limit.namespace).Resource("leases").SetHeader("Content-Type", "application/json")
+}
