@@ -15,8 +15,16 @@ import (
 var version = "devel"
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal ends the process at once.
-	context.AfterFunc(ctx, stop)
-	os.Exit(cli.Run(ctx, version, os.Args[1:], os.Stdout, os.Stderr))
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	os.Exit(run(ctx, stop))
+}
+
+// runCommand runs the command line in this process. After a first signal, a second ends it at once.
+func runCommand(ctx context.Context, stopSignals func(), process cli.Process) int {
+	context.AfterFunc(ctx, stopSignals)
+	return cli.Run(cli.WithProcess(ctx, process), version, os.Args[1:], os.Stdout, os.Stderr)
 }

@@ -7,9 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/stretchr/testify/assert"
@@ -29,6 +31,7 @@ func onTerminal(t *testing.T, cmd *exec.Cmd) io.Reader {
 	}
 	t.Cleanup(func() { screen.Close() })
 	require.NoError(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
+	require.NoError(t, unix.IoctlSetWinsize(int(screen.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Col: 80, Row: 100}))
 	number, err := unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN)
 	require.NoError(t, err)
 	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
@@ -50,6 +53,9 @@ func TestTheBuiltCommand(t *testing.T) {
 	require.NoError(t, err, "%s", out)
 	root, library := testkit.Root(t, testkit.H100Node()), standin.New(t, standin.H100Node())
 	command := func(line string, variables ...string) *exec.Cmd {
+		if !strings.Contains(line, "--timeout") {
+			line += " --timeout 2m"
+		}
 		cmd := exec.CommandContext(t.Context(), binary, append(strings.Fields(line), "--root", root, "--nvml-library", library.Path)...)
 		cmd.Env = append([]string{"TERM=xterm"}, variables...)
 		return cmd
@@ -75,16 +81,110 @@ func TestTheBuiltCommand(t *testing.T) {
 			require.NoError(t, cmd.Wait())
 		}
 	})
-	t.Run("watch gives the terminal back", func(t *testing.T) {
-		cmd := command("show --watch --interval 100ms")
-		screen := bufio.NewReader(onTerminal(t, cmd))
-		for frames := 0; frames < 2; {
-			line, err := screen.ReadString('\n')
-			require.NoError(t, err)
-			frames += strings.Count(line, ansi.CursorHomePosition)
-		}
-		require.NoError(t, cmd.Process.Signal(os.Interrupt))
-		assert.Contains(t, rest(screen), ansi.ResetModeAltScreenSaveCursor)
+	t.Run("show fits the terminal", func(t *testing.T) {
+		cmd := command("show")
+		screen := ansi.Strip(rest(onTerminal(t, cmd)))
 		require.NoError(t, cmd.Wait())
+		assert.Contains(t, strings.Join(strings.Fields(screen), " "), "12 of 12 RDMA ports up")
+		for line := range strings.Lines(screen) {
+			assert.LessOrEqual(t, ansi.StringWidth(line), 80, line)
+		}
 	})
+	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, os.Kill} {
+		t.Run("watch gives the terminal back after "+signal.String(), func(t *testing.T) {
+			cmd := command("show --watch --interval 100ms")
+			screen := bufio.NewReader(onTerminal(t, cmd))
+			for frames := 0; frames < 2; {
+				line, err := screen.ReadString('\n')
+				require.NoError(t, err)
+				frames += strings.Count(line, ansi.CursorHomePosition)
+			}
+			require.NoError(t, cmd.Process.Signal(signal))
+			assert.Contains(t, rest(screen), ansi.ResetModeAltScreenSaveCursor)
+			assert.Equal(t, signal != os.Kill, cmd.Wait() == nil)
+		})
+	}
+	t.Run("the caller's descriptors reach the command", func(t *testing.T) {
+		for _, name := range []string{"/dev/stdin", "/dev/fd/3"} {
+			config, writer, err := os.Pipe()
+			require.NoError(t, err)
+			fmt.Fprint(writer, "hwaccel: {requirements: {a: {count: 9, name: }}}")
+			writer.Close()
+			cmd := command("check --config " + name)
+			cmd.Stdin, cmd.ExtraFiles = config, []*os.File{config}
+			out, _ := cmd.CombinedOutput()
+			config.Close()
+			assert.Equal(t, 1, cmd.ProcessState.ExitCode())
+			assert.Regexp(t, `^hwaccel: requirements.a.name is empty.*\nFIELD`, string(out))
+		}
+	})
+	t.Run("output that cannot be written", func(t *testing.T) {
+		full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+		require.NoError(t, err)
+		defer full.Close()
+		cmd := command("nic")
+		cmd.Stdout = full
+		require.Error(t, cmd.Run())
+		assert.Equal(t, 3, cmd.ProcessState.ExitCode())
+	})
+
+	// Nothing ends the read of a FIFO that has a silent writer.
+	stuck := func(t *testing.T, timeout string) (*exec.Cmd, *strings.Builder) {
+		t.Helper()
+		fifo := filepath.Join(t.TempDir(), "fifo")
+		require.NoError(t, unix.Mkfifo(fifo, 0o600))
+		writer, err := os.OpenFile(fifo, os.O_RDWR, 0)
+		require.NoError(t, err)
+		t.Cleanup(func() { writer.Close() })
+		cmd, out := command("check --config "+fifo+" --timeout "+timeout), &strings.Builder{}
+		cmd.Stdout, cmd.Stderr = out, out
+		require.NoError(t, cmd.Start())
+		return cmd, out
+	}
+	t.Run("a command that is stuck ends at its timeout", func(t *testing.T) {
+		cmd, out := stuck(t, "300ms")
+		require.Error(t, cmd.Wait())
+		assert.Equal(t, 3, cmd.ProcessState.ExitCode())
+		assert.Equal(t, "hwaccel: no answer within --timeout 300ms\n", out.String())
+	})
+	t.Run("a command that is stuck can be interrupted", func(t *testing.T) {
+		cmd, out := stuck(t, "1h")
+		childOf(t, cmd)
+		require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
+		require.Error(t, cmd.Wait())
+		assert.Equal(t, 130, cmd.ProcessState.ExitCode())
+		assert.Empty(t, out.String())
+	})
+	t.Run("a child that dies gives no verdict", func(t *testing.T) {
+		cmd, out := stuck(t, "1h")
+		require.NoError(t, unix.Kill(childOf(t, cmd), unix.SIGKILL))
+		require.Error(t, cmd.Wait())
+		assert.Equal(t, 3, cmd.ProcessState.ExitCode())
+		assert.Contains(t, out.String(), "ended without an answer")
+	})
+	t.Run("a child that lives on holds none of the caller's pipes", func(t *testing.T) {
+		cmd, _ := stuck(t, "1h")
+		child := childOf(t, cmd)
+		require.NoError(t, unix.Kill(child, unix.SIGSTOP))
+		defer func() { _ = unix.Kill(child, unix.SIGKILL) }()
+		require.NoError(t, cmd.Process.Kill())
+		require.Error(t, cmd.Wait()) // which waits for the end of the output
+	})
+}
+
+// childOf waits for the process in which a command reads the machine.
+func childOf(t *testing.T, cmd *exec.Cmd) (pid int) {
+	t.Helper()
+	require.Eventually(t, func() bool {
+		processes, _ := filepath.Glob("/proc/[0-9]*")
+		for _, dir := range processes {
+			status, _ := os.ReadFile(dir + "/status")
+			environ, _ := os.ReadFile(dir + "/environ")
+			if strings.Contains(string(status), fmt.Sprintf("PPid:\t%d\n", cmd.Process.Pid)) && strings.Contains(string(environ), childVariable) {
+				pid, _ = strconv.Atoi(filepath.Base(dir))
+			}
+		}
+		return pid > 0
+	}, time.Minute, 10*time.Millisecond)
+	return pid
 }

@@ -33,8 +33,11 @@ func TestACaptureOfTheDemoNodeReplaysToTheSameSnapshot(t *testing.T) {
 	assert.Empty(t, calls)
 	assert.NoFileExists(t, ran)
 
-	want.Environment.Host.Name, want.Environment.Host.ID = "masked-1", "masked-2"
-	assert.Equal(t, want, snapshot(t, run(t, "show", "--json", "--replay", masked)))
+	got := snapshot(t, run(t, "show", "--json", "--replay", masked))
+	host := got.Environment.Host
+	assert.Regexp(t, `^masked-\d+ masked-\d+$`, host.Name+" "+host.ID)
+	want.Environment.Host.Name, want.Environment.Host.ID = host.Name, host.ID
+	assert.Equal(t, want, got)
 }
 
 // The file was written by the first release, from a simulated node. It is never written again.

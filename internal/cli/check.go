@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -52,16 +53,30 @@ Exit codes: 0 satisfied, 1 unsatisfied, 2 bad usage, 3 unknown.`,
 		if err != nil {
 			return err
 		}
-		seen := t.open(t.sources())
+		for _, warning := range t.cfg.Warnings {
+			warn(cmd, warning)
+		}
+		t.cfg.Warnings, t.cfg.Topology, t.cfg.Workloads.Slurm = nil, config.Topology{}, false
+		needed := needsOf(required)
+		stored, storedErr := o.stored(cmd, &t.cfg)
+		needed.everything = healthy && storedErr != nil
+		assess := func(s *model.Snapshot) model.Assessment {
+			result := requirement.Assess(name, required, s)
+			if !needed.accelerators && !needed.everything {
+				result.Fields[slices.IndexFunc(result.Fields, func(f model.Finding) bool { return f.Field == "count" })].Observed = "not read"
+			}
+			if healthy {
+				requireHealthy(&result, new(combine(stored, storedErr, s.Node)))
+			}
+			return result
+		}
+		seen := t.open(needed.filter(t.sources()))
 		defer seen.close()
-		s, err := seen.settle(cmd.Context(), never, unrecorded)
+		s, err := seen.collectUntil(cmd.Context(), t.timeout, func(s *model.Snapshot) bool { return assess(s).Overall != model.Unknown })
 		if err != nil {
 			return err
 		}
-		result := requirement.Assess(name, required, s)
-		if healthy {
-			requireHealthy(&result, &o.withVerdict(cmd, seen, s).Node)
-		}
+		result := assess(s)
 		if err := printAssessment(cmd, result, s, asJSON); err != nil {
 			return err
 		}
@@ -78,12 +93,31 @@ Exit codes: 0 satisfied, 1 unsatisfied, 2 bad usage, 3 unknown.`,
 	return cmd
 }
 
+// needsOf returns what has to be read to assess a requirement.
+func needsOf(r config.Requirement) needs {
+	var n needs
+	for _, f := range requirement.Assess("", r, &model.Snapshot{}).Fields {
+		switch {
+		case f.Required == "", f.Field == "count" && f.Outcome == model.Satisfied:
+		case strings.HasPrefix(f.Field, "rdma_"):
+			n.ports = true
+		case f.Field == "host_memory":
+			n.hostMemory = true
+		default:
+			n.accelerators, n.driverErrors = true, true
+			// An integrated GPU's memory is the host's.
+			n.hostMemory = n.hostMemory || f.Field == "memory"
+		}
+	}
+	return n
+}
+
 // requirementFlags returns flags that write into r.
 func requirementFlags(r *config.Requirement) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SortFlags = false
 	r.Count = new(*cmp.Or(r.Count, new(1)))
-	flags.IntVar(r.Count, "count", *r.Count, "at least `N` accelerators, which meet all of the next six together")
+	flags.Var((*decimalFlag)(r.Count), "count", "at least `N` accelerators, which meet all of the next six together")
 	flags.Var(&textFlag{value: &r.Memory}, "memory", "at least this `SIZE` of memory on each: 80GB, 80GiB")
 	flags.StringVar(&r.Vendor, "vendor", r.Vendor, "the vendor's `NAME`: nvidia, amd, intel")
 	flags.StringVar(&r.Architecture, "architecture", r.Architecture, "the architecture's `NAME`: hopper, gfx942")
@@ -91,9 +125,24 @@ func requirementFlags(r *config.Requirement) *pflag.FlagSet {
 	flags.Var(&textFlag{value: &r.ComputeCapability}, "compute-capability", "at least this `VERSION`: 9.0, sm_90")
 	flags.StringVar(&r.Name, "name", r.Name, "whole `WORDS` of the product name: H100")
 	flags.Var(&textFlag{value: &r.HostMemory}, "host-memory", "at least this `SIZE` of host memory")
-	flags.IntVar(&r.RDMAPorts, "rdma-ports", r.RDMAPorts, "at least `N` active RDMA ports")
+	flags.Var((*decimalFlag)(&r.RDMAPorts), "rdma-ports", "at least `N` active RDMA ports")
 	flags.Var(&textFlag{value: &r.RDMASpeed}, "rdma-speed", "at least this `SPEED` on each of them, in Gb/s")
 	return flags
+}
+
+// decimalFlag is an int flag that does not read 010 as octal.
+type decimalFlag int
+
+func (f *decimalFlag) String() string { return strconv.Itoa(int(*f)) }
+func (f *decimalFlag) Type() string   { return "int" }
+
+func (f *decimalFlag) Set(text string) error {
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil {
+		return fmt.Errorf("%q is not a whole number", text)
+	}
+	*f = decimalFlag(n)
+	return nil
 }
 
 // textFlag is a flag that takes what the configuration takes.

@@ -6,7 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
 )
 
 func TestCheck(t *testing.T) {
@@ -70,4 +72,63 @@ func TestAMachineWithNothing(t *testing.T) {
 	assert.Equal(t, 0, run(t, "check", "--root", root, "--count", "0").code)
 	assert.Equal(t, result{1, "", "hwaccel: this machine has no RDMA adapter\n"}, run(t, "nic", "--root", root))
 	assert.Contains(t, run(t, "show", "--root", root).stdout, "no accelerator\n")
+}
+
+func TestNumbersAreDecimal(t *testing.T) {
+	n := newNode(t)
+	assert.Equal(t, 1, n.run(t, "check", "--count", "010").code)
+	assert.Equal(t, 0, n.run(t, "check", "--count", "08").code)
+	assert.Equal(t, 1, n.run(t, "check", "--rdma-ports", "014").code)
+}
+
+func TestAnEmptyFieldOfARequirementIsNamed(t *testing.T) {
+	n := newNode(t)
+	t.Setenv("HWACCEL_TEST_SET", "8")
+	config := file(t, `
+hwaccel:
+  requirements:
+    train:
+      count: ${env:HWACCEL_TEST_SET}
+      architecture: ${env:HWACCEL_TEST_UNSET:-hopper}
+      memory: ${env:HWACCEL_TEST_UNSET}
+      name: " "
+      vendor:
+`)
+	const rest = " is empty, or its variable is unset, so it counts as left out\n"
+	r := n.run(t, "check", "--config", config)
+	assert.Equal(t, result{0, r.stdout, "hwaccel: requirements.train.memory" + rest +
+		"hwaccel: requirements.train.name" + rest + "hwaccel: requirements.train.vendor" + rest}, r)
+	assert.Contains(t, n.run(t, "show", "--config", config).stdout, "requirements.train.memory"+rest)
+	assert.Empty(t, n.run(t, "check", "--config", file(t, "hwaccel: {requirements: {any: }}")).stderr)
+}
+
+func TestTheAcceleratorsOfADisabledSourceAreUnknown(t *testing.T) {
+	n := newNode(t)
+	without := func(sources string) string { return file(t, "hwaccel: {disabled_sources: ["+sources+"]}") }
+	for _, sources := range []string{"nvidia", "nvidia, pci"} {
+		r := n.run(t, "check", "--count", "8", "--config", without(sources))
+		assert.Equal(t, 3, r.code)
+		assert.Contains(t, r.stdout, "the source for nvidia is disabled")
+		assert.False(t, snapshot(t, n.run(t, "show", "--json", "--config", without(sources))).AcceleratorCount.Known())
+		assert.Equal(t, 3, n.run(t, "nic", "cuda:0", "--config", without(sources)).code)
+	}
+	assert.Contains(t, n.run(t, "show", "--config", without("nvidia")).stdout, "gpu[0-7] not monitored: its source is disabled")
+	assert.Equal(t, 1, n.run(t, "check", "--vendor", "amd", "--config", without("nvidia")).code)
+
+	// The machine has none of these, and the driver keeps one GPU from us.
+	n.change(t, func(s *standin.Scenario) { s.GPUs = s.GPUs[:7] })
+	assert.Equal(t, 1, n.run(t, "check", "--count", "8", "--config", without("amd, apple, jetson, tpu")).code)
+}
+
+func TestNvidiaSMIIsFoundWithoutAPath(t *testing.T) {
+	root := testkit.Root(t, testkit.H100Node())
+	usual := command.DefaultPath
+	t.Cleanup(func() { command.DefaultPath = usual })
+	command.DefaultPath = t.TempDir() + ":" + testkit.Script(t, "nvidia-smi", `echo "found in $PATH"; exit 9`)
+	args := []string{"check", "--root", root, "--config", file(t, "hwaccel: {nvidia: {via: smi}}"), "--count", "8", "--timeout", "2m"}
+
+	t.Setenv("PATH", "")
+	assert.Contains(t, run(t, args...).stderr, "found in "+command.DefaultPath)
+	t.Setenv("PATH", t.TempDir())
+	assert.NotContains(t, run(t, args...).stderr, "found in /", "a PATH that is given is all that is searched")
 }

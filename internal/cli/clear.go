@@ -31,11 +31,11 @@ Exit codes: 0 requested, 1 no such device, 2 bad usage, 3 the state cannot be re
 	o.register(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		t, err := o.target(cmd)
+		cfg, err := o.load(cmd)
 		if err != nil {
 			return err
 		}
-		directory = cmp.Or(directory, t.cfg.StateDirectory)
+		directory = cmp.Or(directory, cfg.StateDirectory)
 		switch {
 		case o.replay != "":
 			return errors.New("--replay: a capture has nothing to clear")

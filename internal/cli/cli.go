@@ -23,6 +23,12 @@ const (
 	exitInterrupted = 130 // as a shell gives for SIGINT
 )
 
+// The exit codes that main gives when the command's child gives none.
+const (
+	ExitUnknown     = exitUnknown
+	ExitInterrupted = exitInterrupted
+)
+
 // exitError ends the command with a code. Any other error is bad usage.
 type exitError struct {
 	code    int
@@ -45,6 +51,11 @@ func Run(ctx context.Context, version string, args []string, stdout, stderr io.W
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
+	// Likewise for an unknown topic.
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = checkHelpTopic
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
@@ -79,14 +90,23 @@ Exit codes: 0 yes, 1 no, 2 bad usage, 3 unknown.`,
 	return root
 }
 
-// warn writes to standard error. A message may quote a driver or a capture.
-func warn(cmd *cobra.Command, message string) {
+func checkHelpTopic(help *cobra.Command, args []string) error {
+	if _, rest, err := help.Root().Find(args); err != nil || len(rest) > 0 {
+		return fmt.Errorf("there is no command %q\nsee 'hwaccel --help'", strings.Join(args, " "))
+	}
+	return nil
+}
+
+// Warn writes a message for standard error. It may quote a driver or a capture.
+func Warn(stderr io.Writer, message string) {
 	for line := range strings.Lines(message) {
 		if line = text.Clean(line); line != "" {
-			cmd.PrintErrln("hwaccel: " + line)
+			fmt.Fprintln(stderr, "hwaccel: "+line)
 		}
 	}
 }
+
+func warn(cmd *cobra.Command, message string) { Warn(cmd.ErrOrStderr(), message) }
 
 func writeJSON[T any](w io.Writer, document T, indent string) error {
 	encoder := json.NewEncoder(w)

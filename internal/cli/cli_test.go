@@ -125,6 +125,9 @@ func TestBadUsage(t *testing.T) {
 		`"gpu:-1" is not a hint`:             {"nic", "gpu:-1"},
 		`"disk:0" is not a hint`:             {"nic", "disk:0"},
 		`"" is not a hint`:                   {"nic", ""},
+		`there is no command "nope"`:         {"help", "nope"},
+		`there is no command "nic x"`:        {"help", "nic", "x"},
+		`"0x8" is not a whole number`:        {"check", "--count", "0x8"},
 		`unknown command "bsh"`:              {"completion", "bsh"},
 		"--name: the value is missing":       {"check", "--name", "--json"},
 		"is only 80 bytes":                   {"check", "--memory", "80"},
@@ -141,6 +144,8 @@ func TestBadUsage(t *testing.T) {
 func TestHelpVersionAndCompletion(t *testing.T) {
 	assert.Equal(t, result{0, "hwaccel version 1.2.3\n", ""}, run(t, "--version"))
 	assert.Contains(t, run(t).stdout, "Exit codes")
+	assert.Equal(t, run(t, "nic", "--help"), run(t, "help", "nic"))
+	assert.Equal(t, 0, run(t, "help").code)
 	assert.Contains(t, run(t, "completion", "bash").stdout, "__start_hwaccel")
 	assert.Contains(t, run(t, "__complete", "check", "--config", file(t, "hwaccel: {requirements: {train: }}"), "").stdout, "train\n")
 }

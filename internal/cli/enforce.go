@@ -26,13 +26,14 @@ func enforceCommand() *cobra.Command {
 // enforcedVerdict reads the machine only where no collector is expected. A collector that
 // is late or restarting gives unknown, so its waiting periods and overrides are never bypassed.
 func (o *verdictOptions) enforcedVerdict(cmd *cobra.Command) (model.Node, error) {
-	t, err := o.target(cmd)
+	cfg, err := o.load(cmd)
 	if err != nil {
 		return model.Node{}, err
 	}
-	verdict, err := o.stored(cmd, &t.cfg)
+	verdict, err := o.stored(cmd, &cfg)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && o.statusFile == "" && t.cfg.StatusFile == "":
+	case errors.Is(err, fs.ErrNotExist) && o.statusFile == "" && cfg.StatusFile == "":
+		o.outlastsTimeout = true // the scheduler has yet to be told
 		return o.verdict(cmd)
 	case err != nil:
 		return model.Node{State: model.NodeUnknown, Summary: err.Error()}, nil

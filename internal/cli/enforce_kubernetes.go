@@ -65,14 +65,14 @@ func (o *kubernetesOptions) run(cmd *cobra.Command) error {
 		_, err = e.Sync(cmd.Context(), verdict)
 		return refused(err)
 	}
-	t, err := o.target(cmd)
+	cfg, err := o.load(cmd)
 	if err != nil {
 		return err
 	}
 	if o.statusFile == "" && (!o.readsThisMachine() || cmd.Flag("status-file").Changed) {
 		return errors.New("the condition follows a running collector: give its --status-file, or use --dry-run")
 	}
-	file := cmp.Or(o.statusFile, t.cfg.StatusFile, status.DefaultFile)
+	file := cmp.Or(o.statusFile, cfg.StatusFile, status.DefaultFile)
 	err = e.Run(cmd.Context(), func() model.Node {
 		verdict, err := status.Read(file, time.Now())
 		if err != nil {

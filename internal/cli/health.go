@@ -52,13 +52,17 @@ func (o *verdictOptions) stored(cmd *cobra.Command, cfg *config.Config) (model.N
 
 // verdict returns a running collector's verdict, and otherwise reads the machine.
 func (o *verdictOptions) verdict(cmd *cobra.Command) (model.Node, error) {
-	t, err := o.target(cmd)
+	cfg, err := o.load(cmd)
 	if err != nil {
 		return model.Node{}, err
 	}
-	stored, storedErr := o.stored(cmd, &t.cfg)
+	stored, storedErr := o.stored(cmd, &cfg)
 	if storedErr == nil {
 		return stored, nil
+	}
+	t, err := o.target(cmd)
+	if err != nil {
+		return model.Node{}, err
 	}
 	// The verdict is on the whole node, also in a prolog that is given some of its GPUs.
 	t.cfg.HonorVisibleDevices = false
@@ -67,7 +71,7 @@ func (o *verdictOptions) verdict(cmd *cobra.Command) (model.Node, error) {
 	}
 	seen := t.open(t.sources())
 	defer seen.close()
-	s, err := seen.settle(cmd.Context(), never, unrecorded)
+	s, err := seen.collectUntil(cmd.Context(), t.timeout, func(s *model.Snapshot) bool { return s.Node.State == model.NodeUnhealthy })
 	if err != nil {
 		return model.Node{}, err
 	}

@@ -7,12 +7,13 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/schema"
-	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/pci"
 	"github.com/hwaccel-project/hwaccel/internal/topology"
 )
@@ -83,21 +84,37 @@ func parseHint(text string) (hint, error) {
 
 func (h hint) String() string { return h.kind + ":" + cmp.Or(h.name, strconv.Itoa(h.number)) }
 
+// firstLook is how long nic waits for all devices, before it sees whether it needs those that are late.
+const firstLook = time.Second
+
+// decidedBy reports whether the devices that were late could not change the answer.
+// A late accelerator still takes its share of the ports, since the bus shows where it is.
+func (h hint) decidedBy(s *model.Snapshot) bool {
+	if h.kind == "nic" {
+		return slices.ContainsFunc(s.Ports, func(p model.Port) bool { return (p.Name == h.name || p.ID == h.name) && p.Status.Answered() })
+	}
+	if slices.ContainsFunc(s.Sources, func(status model.SourceStatus) bool {
+		return status.Late && (status.Name == "rdma" || status.Name == "pci")
+	}) {
+		return false
+	}
+	_, err := chooser{Snapshot: s}.device(h)
+	return err == nil
+}
+
 func findAdapter(cmd *cobra.Command, t *target, h hint) (schema.NIC, error) {
 	// Ranks that each see one GPU must still be spread over the ports, so the
 	// choice is made among all the machine's accelerators.
-	entries := t.sources()
+	t.cfg.Detail, t.cfg.Workloads.Slurm = config.DetailTopology, false
+	entries := needs{accelerators: h.kind != "cpu" && h.kind != "nic", ports: true}.filter(t.sources())
 	for i, e := range entries {
 		if e.Vendor != "" {
 			entries[i].Source = unhidden{e.Source}
 		}
 	}
-	if h.kind == "cpu" || h.kind == "nic" {
-		entries = slices.DeleteFunc(entries, func(e source.Entry) bool { return e.Vendor != "" })
-	}
 	o := t.open(entries)
 	defer o.close()
-	s, err := o.settle(cmd.Context(), never, unrecorded)
+	s, err := o.collectUntil(cmd.Context(), firstLook, h.decidedBy)
 	if err != nil {
 		return schema.NIC{}, err
 	}
@@ -118,6 +135,9 @@ func findAdapter(cmd *cobra.Command, t *target, h hint) (schema.NIC, error) {
 		if err == nil && h.kind == "cuda" && d.Kind == model.DiagnosticOrdinalCaveat {
 			warn(cmd, formatDiagnostic(d))
 		}
+	}
+	if err == nil && h.kind != "nic" && s.PortsUnknown {
+		c.warn("not every adapter answered, so a nearer one may exist")
 	}
 	if err == nil && !found.Up.Is(true) {
 		c.warn("%s is not up", found.Port)
@@ -198,7 +218,7 @@ func (c chooser) device(h hint) (model.Identity, error) {
 	if h.kind == "cuda" {
 		// Programs built for ROCm call its GPUs cuda:N too.
 		vendor = "amd"
-		if slices.Contains(c.SilentVendors, "nvidia") || slices.ContainsFunc(c.Accelerators, func(a model.Accelerator) bool { return a.Vendor == "nvidia" }) {
+		if slices.Contains(slices.Concat(c.SilentVendors, c.DisabledVendors), "nvidia") || slices.ContainsFunc(c.Accelerators, func(a model.Accelerator) bool { return a.Vendor == "nvidia" }) {
 			vendor = "nvidia"
 		}
 		matches = func(a model.Accelerator) bool { return a.Vendor == vendor && a.Ordinal.Is(h.number) }
@@ -217,6 +237,9 @@ func (c chooser) device(h hint) (model.Identity, error) {
 func (c chooser) doubt(vendor string) string {
 	if len(c.SilentVendors) > 0 {
 		return "the " + c.SilentVendors[0] + " driver does not answer"
+	}
+	if len(c.DisabledVendors) > 0 {
+		return "the source for " + c.DisabledVendors[0] + " is disabled"
 	}
 	for i := range c.Accelerators {
 		switch a := &c.Accelerators[i]; {

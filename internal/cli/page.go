@@ -17,8 +17,8 @@ const pipeWidth = 120
 
 // terminal is what the output can show.
 type terminal struct {
-	interactive, colour bool
-	width, height       int
+	interactive, colour, wraps bool
+	width, height              int
 }
 
 func terminalOf(w io.Writer) terminal {
@@ -29,7 +29,7 @@ func terminalOf(w io.Writer) terminal {
 	t := terminal{interactive: os.Getenv("TERM") != "dumb", width: pipeWidth}
 	t.colour = t.interactive && os.Getenv("NO_COLOR") == ""
 	if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-		t.width, t.height = width, height
+		t.width, t.height, t.wraps = width, height, true
 	}
 	return t
 }
@@ -145,7 +145,17 @@ type page struct {
 
 func newPage(t terminal) *page { return &page{terminal: t} }
 
-func (p *page) line(c cell) { p.lines = append(p.lines, strings.TrimRight(c.render(p.colour), " ")) }
+// line wraps between words on a terminal. In a pipe a line stays whole, for grep.
+func (p *page) line(c cell) {
+	const indent = "  "
+	line := strings.TrimRight(c.render(p.colour), " ")
+	if !p.wraps || ansi.StringWidth(line) <= p.width {
+		p.lines = append(p.lines, line)
+		return
+	}
+	wrapped := ansi.Wrap(line, max(p.width-len(indent), 1), "")
+	p.lines = append(p.lines, strings.Split(strings.ReplaceAll(wrapped, "\n", "\n"+indent), "\n")...)
+}
 
 func (p *page) blank() {
 	if len(p.lines) > 0 {

@@ -149,7 +149,7 @@ func TestACaptureOfAnImpossibleMachineIsRefused(t *testing.T) {
 		})
 	}
 	refused := file(t, captureOf(t, adapters(5, 820, toAdapter), ""))
-	assert.Equal(t, 2, run(t, "check", "--count", "1", "--replay", refused).code)
+	assert.Equal(t, 2, run(t, "check", "--rdma-ports", "1", "--replay", refused).code)
 	assert.Equal(t, 2, run(t, "nic", "gpu0", "--replay", refused).code)
 	assert.Contains(t, replayed(t, captureOf(t, adapters(1, 999, toAdapter), "")), `"mlx5_0:999"`, "a large real adapter")
 }

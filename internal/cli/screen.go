@@ -74,7 +74,7 @@ func driverLine(s *model.Snapshot) cell {
 	}
 	summary := plain(plural(len(s.Accelerators), "accelerator"))
 	switch {
-	case len(s.Accelerators) == 0 && len(s.SilentVendors) > 0:
+	case len(s.Accelerators) == 0 && !s.AcceleratorCount.Known():
 		summary = styled(yellow, "accelerators unknown")
 	case len(s.Accelerators) == 0:
 		summary = plain("no accelerator")
@@ -130,7 +130,11 @@ func troubles(s *model.Snapshot) []cell {
 		}
 	}
 	for _, u := range s.Unmonitored {
-		t.add(plain(u.Name), join(": ", styled(yellow, "not monitored"), plain(cmp.Or(unmonitoredWords[u.Reason], spaced(u.Reason)))))
+		cause := cmp.Or(unmonitoredWords[u.Reason], spaced(u.Reason))
+		if u.Reason == model.NotShown && slices.Contains(s.DisabledVendors, u.Vendor) {
+			cause = "its source is disabled"
+		}
+		t.add(plain(u.Name), join(": ", styled(yellow, "not monitored"), plain(cause)))
 	}
 	var lines []cell
 	for _, row := range folded(t).rows {

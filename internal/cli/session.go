@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/all"
@@ -21,9 +23,11 @@ import (
 const (
 	// ratePause lies between the two readings that a rate takes.
 	ratePause = 200 * time.Millisecond
-	// closeTimeout is how long a command waits for the sources to let go.
-	closeTimeout = 4 * time.Second
-	maxNotes     = 20
+	// retryPause lies between a reading in which something was late and the next.
+	retryPause = 100 * time.Millisecond
+	// shortestReading is the least time in which a further reading is worth starting.
+	shortestReading = 200 * time.Millisecond
+	maxNotes        = 20
 	// defaultReceiver is the id of the receiver whose state a command starts from.
 	defaultReceiver = "hwaccel"
 )
@@ -54,22 +58,37 @@ func (t *target) open(entries []source.Entry) *session {
 
 func (t *target) openWith(m source.Machine, entries []source.Entry, options ...survey.Option) *session {
 	o := &session{target: t}
-	var err error
-	switch {
-	case t.capture != nil && t.capture.NCCLTopology != "":
-		o.hints, err = topology.ParseNCCL([]byte(t.capture.NCCLTopology))
-	case t.cfg.Topology.NCCLFile != "":
-		o.hints, err = survey.ReadHints(t.cfg.Topology.NCCLFile)
+	if t.capture != nil && t.capture.NCCLTopology != "" {
+		o.setHints(topology.ParseNCCL([]byte(t.capture.NCCLTopology)))
+		options = append(options, survey.WithHints(o.hints))
 	}
-	if err != nil {
-		o.hintsErr = fmt.Errorf("topology.nccl_file: %w", err)
-	}
-	o.survey = survey.New(m, entries, t.cfg, append(options, survey.WithHints(o.hints))...)
+	o.survey = survey.New(m, entries, t.cfg, options...)
 	return o
 }
 
+func (o *session) setHints(hints *topology.Hints, err error) {
+	if o.hints, o.hintsErr = hints, nil; err != nil {
+		o.hintsErr = fmt.Errorf("%s: %w", survey.HintsKey, err)
+	}
+}
+
+// margin is the end of the timeout that is kept for writing the answer and closing the sources.
+func (t *target) margin() time.Duration { return min(t.timeout/10, CloseTimeout) }
+
+// remaining returns the time that a reading may take.
+func (t *target) remaining() time.Duration {
+	if t.deadline.IsZero() {
+		return t.timeout
+	}
+	return max(time.Until(t.deadline)-t.margin(), 0)
+}
+
 func (o *session) close() {
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	timeout := CloseTimeout
+	if !o.deadline.IsZero() {
+		timeout = min(timeout, time.Until(o.deadline)-o.margin()/2)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	o.survey.Close(ctx)
 	if o.player != nil {
@@ -79,10 +98,40 @@ func (o *session) close() {
 
 // collect reads the machine once.
 func (o *session) collect(ctx context.Context) *model.Snapshot {
+	return o.collectWithin(ctx, o.remaining())
+}
+
+func (o *session) collectWithin(ctx context.Context, timeout time.Duration) *model.Snapshot {
 	if o.player != nil {
-		ctx = o.player.Context(ctx, o.timeout)
+		ctx = o.player.Context(ctx, timeout)
 	}
-	return o.survey.Collect(ctx, o.timeout)
+	s := o.survey.Collect(ctx, timeout)
+	if o.capture == nil || o.capture.NCCLTopology == "" {
+		o.setHints(o.survey.Hints())
+	}
+	return s
+}
+
+// collectUntil reads the machine again and again, until a snapshot decides the
+// question, nothing in it is late, or the time is up. The first reading takes at
+// most limit, and each further one twice as long, so that a device that hangs
+// need not hold up an answer about another.
+func (o *session) collectUntil(ctx context.Context, limit time.Duration, decides func(*model.Snapshot) bool) (*model.Snapshot, error) {
+	if o.player != nil {
+		return o.settle(ctx, never, unrecorded)
+	}
+	end := time.Now().Add(o.remaining())
+	s := o.collectWithin(ctx, min(limit, time.Until(end)))
+	undecided := func() bool { return errors.Is(o.hintsErr, inflight.ErrLate) || isLate(s) && !decides(s) }
+	for undecided() && time.Until(end) > retryPause+shortestReading && pause(ctx, retryPause) {
+		limit = min(limit, o.timeout/2) * 2
+		s = o.collectWithin(ctx, min(limit, time.Until(end)))
+	}
+	return s, ctx.Err()
+}
+
+func isLate(s *model.Snapshot) bool {
+	return slices.ContainsFunc(s.Sources, func(status model.SourceStatus) bool { return status.Late })
 }
 
 // settle takes a first snapshot, and a second if again asks for one. Each is
@@ -98,11 +147,13 @@ func (o *session) settle(ctx context.Context, again func(*model.Snapshot) bool, 
 	}
 	round(take)
 	// A device or driver that has hung would make us wait again.
-	hung := len(s.SilentVendors) > 0 || slices.ContainsFunc(s.Devices(), func(d model.Device) bool {
-		return d.Status == model.StatusUnresponsive || d.Status == model.StatusLate
-	})
-	if !hung && again(s) && pause(ctx, ratePause) {
-		round(take)
+	hung := isLate(s) || len(s.SilentVendors) > 0 ||
+		slices.ContainsFunc(s.Devices(), func(d model.Device) bool { return d.Status == model.StatusUnresponsive })
+	if first := s; !hung && again(s) && o.remaining() > ratePause+shortestReading && pause(ctx, ratePause) {
+		// Rates are not worth the devices for which the time ran out.
+		if round(take); isLate(s) {
+			s = first
+		}
 	}
 	return s, ctx.Err()
 }
@@ -131,7 +182,7 @@ func (o *session) notes(s *model.Snapshot) []string {
 	}
 	for _, d := range s.Diagnostics {
 		repeatsSource := slices.ContainsFunc(s.Sources, func(status model.SourceStatus) bool { return status.Error == d.Text })
-		if note := text.Clean(formatDiagnostic(d)); !repeatsSource && !slices.Contains(notes, note) {
+		if note := text.Clean(formatDiagnostic(d)); !repeatsSource && d.Subject != survey.HintsKey && !slices.Contains(notes, note) {
 			notes = append(notes, note)
 		}
 	}

@@ -56,6 +56,7 @@ func (o *showOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	o.outlastsTimeout = o.watch
 	t, err := o.target(cmd)
 	if err != nil {
 		return err

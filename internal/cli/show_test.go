@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -107,4 +108,44 @@ func TestAnInterruptedCheckGivesNoVerdict(t *testing.T) {
 	var out strings.Builder
 	assert.Equal(t, 130, cli.Run(ctx, "", []string{"check", "--count", "0", "--root", t.TempDir()}, &out, &out))
 	assert.Empty(t, out.String())
+}
+
+// frames runs a step after each line that a command writes.
+type frames struct {
+	seen  []string
+	steps []func()
+}
+
+func (f *frames) Write(p []byte) (int, error) {
+	f.seen = append(f.seen, string(p))
+	f.steps[len(f.seen)-1]()
+	return len(p), nil
+}
+
+func TestWatchDropsTheNoteOfAProblemThatHasEnded(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	n, jobs, topology := newNode(t), testkit.Root(t, "-- 0 --\n"+strings.Repeat("x", 200)), file(t, "<a/>")
+	out := &frames{steps: []func(){func() {}, func() {
+		testkit.Write(t, jobs, "-- 0 --\n7\n")
+		require.NoError(t, os.WriteFile(topology, []byte(oneSwitch), 0o600))
+	}, cancel}}
+	config := file(t, "hwaccel: {workloads: {job_mapping_dir: "+jobs+"}, topology: {nccl_file: "+topology+"}}")
+	args := []string{"show", "--watch", "--json", "--interval", "100ms", "--timeout", "2m", "--root", n.root, "--nvml-library", n.library.Path, "--config", config}
+	require.Equal(t, 0, cli.Run(ctx, "", args, out, io.Discard))
+	for _, note := range []string{"a job id is longer", "topology.nccl_file"} {
+		assert.Equal(t, 1, strings.Count(out.seen[1], note), "it stays while the problem does")
+		assert.NotContains(t, out.seen[2], note)
+	}
+}
+
+func TestJobFilesAsEditorsSaveThem(t *testing.T) {
+	n := newNode(t)
+	jobs := t.TempDir()
+	for gpu, text := range []string{
+		"41\n42\n", "\ufeff41\r\n42\r\n", "41\r42\r", "\xff\xfe4\x001\x00\r\x00\n\x004\x002\x00", "41 42\n",
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(jobs, strconv.Itoa(gpu)), []byte(text), 0o600))
+	}
+	r := n.run(t, "show", "--config", file(t, "hwaccel: {workloads: {job_mapping_dir: "+jobs+"}}"))
+	assert.Regexp(t, `SLURM JOB\ngpu\[0-3\] +41\ngpu\[0-3\] +42\ngpu4 +41 42\n`, r.stdout)
 }

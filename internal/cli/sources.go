@@ -13,6 +13,17 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source/pci"
 )
 
+// needs says which parts of the machine a command reads. The PCI bus goes with
+// accelerators and ports. Only everything includes disks, whose reads can stall for a minute.
+type needs struct{ everything, accelerators, driverErrors, ports, hostMemory bool }
+
+func (n needs) filter(entries []source.Entry) []source.Entry {
+	byName := map[string]bool{"pci": n.accelerators || n.ports, "kmsg": n.driverErrors, "memory": n.hostMemory}
+	return slices.DeleteFunc(entries, func(e source.Entry) bool {
+		return !n.everything && !byName[e.Name] && (!n.accelerators || e.Vendor == "") && (!n.ports || !e.Ports)
+	})
+}
+
 var errNotAsked = errors.New("not asked, since --root holds another machine's files; --local-drivers asks this machine's driver all the same")
 
 // localSources leaves out the driver that would speak of this machine in another's

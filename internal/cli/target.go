@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,6 +25,11 @@ type options struct {
 	root, replay, library, config string
 	localDrivers                  bool
 	timeout                       time.Duration
+	// outlastsTimeout is set by a command that does more than read the machine once.
+	// The timeout then bounds each reading.
+	outlastsTimeout bool
+	// loaded holds the settings once they are read, since --config may be a pipe.
+	loaded *config.Config
 }
 
 func (o *options) register(cmd *cobra.Command) {
@@ -35,7 +41,7 @@ func (o *options) register(cmd *cobra.Command) {
 	flags.StringVar(&o.library, "nvml-library", "", "load NVML from `FILE`")
 	flags.BoolVar(&o.localDrivers, "local-drivers", false, "ask this machine's drivers even if --root holds another machine's files")
 	// An NVIDIA driver without persistence mode takes seconds to start.
-	flags.DurationVar(&o.timeout, "timeout", 20*time.Second, "give up on a device or driver within this time")
+	flags.DurationVar(&o.timeout, "timeout", 20*time.Second, "end within this time, whatever hangs")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("root"), cmd.MarkFlagFilename("config", "yaml", "yml")))
 }
 
@@ -59,7 +65,9 @@ func (o *options) check(cmd *cobra.Command) error {
 type target struct {
 	cfg     config.Config
 	timeout time.Duration
-	machine source.Machine
+	// deadline is when the command must have ended. It is zero if the timeout bounds each reading.
+	deadline time.Time
+	machine  source.Machine
 	// foreign is set when the files are another machine's, and no driver is asked.
 	foreign bool
 	// capture and player are set in a replay.
@@ -67,21 +75,25 @@ type target struct {
 	player  *capture.Player
 }
 
+// target prepares to read the machine. Unless that is a replay, the command starts
+// again in a child process (see [Process]), so it must not have written anything yet.
 func (o *options) target(cmd *cobra.Command) (*target, error) {
 	if err := o.check(cmd); err != nil {
 		return nil, err
 	}
-	cfg, err := o.settings()
+	deadline := o.isolate(processOf(cmd.Context()))
+	cfg, err := o.load(cmd)
 	if err != nil {
 		return nil, err
 	}
 	// A command cannot wait to see whether a fault lasts.
 	cfg.Health.RaiseAfter, cfg.Health.ClearAfter = 0, 0
-	t := &target{cfg: cfg, timeout: o.timeout}
+	t := &target{cfg: cfg, timeout: o.timeout, deadline: deadline}
 	if o.replay != "" {
 		if t.capture, err = readCapture(o.replay); err != nil {
 			return nil, err
 		}
+		t.cfg.DisabledSources = slices.Concat(cfg.DisabledSources, t.capture.Settings.DisabledSources)
 		t.player = capture.NewPlayer(t.capture)
 		t.machine = t.player.Machine()
 		if t.player.Hangs() && !cmd.Flag("timeout").Changed {
@@ -100,6 +112,42 @@ func (o *options) target(cmd *cobra.Command) (*target, error) {
 		t.machine.Offline, t.machine.Commands = true, noPrograms{}
 	}
 	return t, nil
+}
+
+// isolate returns the command's deadline, in the process that is to read the machine.
+func (o *options) isolate(p Process) (deadline time.Time) {
+	if o.replay != "" {
+		return time.Time{}
+	}
+	var timeout time.Duration
+	if !o.outlastsTimeout {
+		timeout, deadline = o.timeout, p.Start.Add(o.timeout)
+	}
+	// A child could not read a pipe again.
+	if drained := o.loaded != nil && isPipe(o.config); p.Isolate != nil && !drained {
+		p.Isolate(timeout)
+	}
+	return deadline
+}
+
+func isPipe(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && !info.Mode().IsRegular()
+}
+
+// load returns the settings alone, for a command that may not have to read the machine.
+func (o *options) load(cmd *cobra.Command) (config.Config, error) {
+	if o.loaded != nil {
+		return *o.loaded, nil
+	}
+	if err := o.check(cmd); err != nil {
+		return config.Config{}, err
+	}
+	cfg, err := o.settings()
+	if err == nil {
+		o.loaded = &cfg
+	}
+	return cfg, err
 }
 
 func (o *options) settings() (config.Config, error) {

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +30,10 @@ var (
 	// ErrTooLarge marks a program that printed more than MaxOutput.
 	ErrTooLarge = fmt.Errorf("printed more than %d bytes", MaxOutput)
 )
+
+// DefaultPath is searched when there is no PATH, as in a Slurm prolog. It ends
+// with the places of nvidia-smi on GKE and under WSL.
+var DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/nvidia/bin:/usr/lib/wsl/lib"
 
 // Runner runs a program, and returns its standard output even when it fails.
 type Runner interface {
@@ -62,8 +68,12 @@ func run(parent context.Context, name string, args []string) ([]byte, error) {
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
 	stdout, stderr := &capped{full: stop}, &capped{full: stop}
+	env := append(Environ(), "LC_ALL=C")
+	if os.Getenv("PATH") == "" && runtime.GOOS != "windows" {
+		name, env = lookInDefaultPath(name), append(env, "PATH="+DefaultPath)
+	}
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Env = append(Environ(), "LC_ALL=C")
+	cmd.Env = env
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	// Long enough for a throttled container to read what a program left in its pipes.
 	cmd.WaitDelay = time.Second
@@ -79,6 +89,16 @@ func run(parent context.Context, name string, args []string) ([]byte, error) {
 		return stdout.data, &ExitError{Code: exit.ExitCode(), Printed: string(printed[:min(len(printed), quoted)])}
 	}
 	return stdout.data, err
+}
+
+// lookInDefaultPath returns the bare name of a program that is not there.
+func lookInDefaultPath(name string) string {
+	for _, dir := range filepath.SplitList(DefaultPath) {
+		if found, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return found
+		}
+	}
+	return name
 }
 
 type capped struct {

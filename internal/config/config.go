@@ -23,6 +23,8 @@ type Config struct {
 	Processes bool `mapstructure:"-"`
 	// Detail is no key either: a command lowers it when it needs less.
 	Detail Detail `mapstructure:"-"`
+	// Warnings name the keys that were accepted, but probably do not say what was meant.
+	Warnings []string `mapstructure:"-"`
 }
 
 // Detail says how much the sources read of each device.

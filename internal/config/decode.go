@@ -45,7 +45,9 @@ func (c *Config) decode(settings map[string]any, hooks ...mapstructure.DecodeHoo
 	p.decoding(into(c, settings))
 	// The decoder drops a requirement for one bad field, which would hide the others' problems.
 	requirements, _ := settings["requirements"].(map[string]any)
-	for name, fields := range requirements {
+	for _, name := range slices.Sorted(maps.Keys(requirements)) {
+		fields := requirements[name]
+		c.Warnings = append(c.Warnings, emptyFields("requirements."+name, fields, hooks)...)
 		if _, kept := c.Requirements[name]; !kept {
 			var r Requirement
 			_ = into(&r, fields) // named above
@@ -56,6 +58,23 @@ func (c *Config) decode(settings map[string]any, hooks ...mapstructure.DecodeHoo
 		}
 	}
 	return errors.Join(p...)
+}
+
+// emptyFields warns of each field that has no value, as when its variable is unset.
+// The requirement then asks for less than its author meant.
+func emptyFields(key string, requirement any, hooks []mapstructure.DecodeHookFunc) (warnings []string) {
+	fields, _ := requirement.(map[string]any)
+	for _, field := range slices.Sorted(maps.Keys(fields)) {
+		value := fields[field]
+		if text, isText := value.(string); isText {
+			// A hook's error is reported when the field is decoded.
+			value, _ = mapstructure.DecodeHookExec(mapstructure.ComposeDecodeHookFunc(hooks...), reflect.ValueOf(text), reflect.ValueOf(""))
+		}
+		if text, isText := value.(string); fields[field] == nil || isText && strings.TrimSpace(text) == "" {
+			warnings = append(warnings, key+"."+field+" is empty, or its variable is unset, so it counts as left out")
+		}
+	}
+	return warnings
 }
 
 var (

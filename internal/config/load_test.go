@@ -78,6 +78,7 @@ hwaccel:
 	want := Default()
 	want.RootPath, want.DisabledSources, want.HonorVisibleDevices = "/host/${fs}", []string{"kmsg", "tpu"}, false
 	want.Requirements = map[string]Requirement{"unset": {}, "job": {Count: new(4), Memory: 40e9, Name: "0x10"}}
+	want.Warnings = []string{"requirements.unset.count is empty, or its variable is unset, so it counts as left out"}
 	assert.Equal(t, want, got)
 }
 

@@ -19,6 +19,9 @@ type Snapshot struct {
 	// SilentVendors names the vendors whose source failed. They may have more
 	// accelerators than are listed.
 	SilentVendors []string
+	// DisabledVendors names the vendors whose source is disabled, and whose
+	// accelerators the machine has or may have.
+	DisabledVendors []string
 	// PortsUnknown is set when there may be more RDMA ports than are listed.
 	PortsUnknown bool
 
@@ -41,4 +44,6 @@ type SourceStatus struct {
 	Up      bool
 	Seconds float64
 	Error   string
+	// Late is set when more time might have given more of its devices.
+	Late bool
 }

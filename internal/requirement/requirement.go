@@ -89,10 +89,11 @@ type pool struct {
 	late                []*model.Accelerator
 	failed, unmonitored int
 	silent              []string // vendors
+	disabled            []string // those of the silent vendors whose source is disabled
 }
 
 func newPool(r config.Requirement, s *model.Snapshot) pool {
-	p := pool{needed: 1, silent: s.SilentVendors}
+	p := pool{needed: 1, silent: slices.Concat(s.SilentVendors, s.DisabledVendors), disabled: s.DisabledVendors}
 	if r.Count != nil {
 		p.needed = *r.Count
 	}
@@ -154,7 +155,11 @@ func (p pool) count() model.Finding {
 		observed = append(observed, fmt.Sprintf("%d more on the bus but not usable", p.unmonitored))
 	}
 	for _, vendor := range p.silent {
-		observed = append(observed, "the "+vendor+" driver does not answer")
+		if slices.Contains(p.disabled, vendor) {
+			observed = append(observed, "the source for "+vendor+" is disabled")
+		} else {
+			observed = append(observed, "the "+vendor+" driver does not answer")
+		}
 	}
 	return model.Finding{
 		Field: "count", Outcome: p.tally().outcome(p.needed),

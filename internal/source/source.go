@@ -56,6 +56,8 @@ type Entry struct {
 	// While it fails, those are unknown rather than absent.
 	Vendor string
 	Ports  bool
+	// OffBus is set where this machine may have such accelerators although its PCI bus shows none.
+	OffBus bool
 	// SelfNumbered is set where users know the accelerators by the driver's index.
 	SelfNumbered bool
 	// HasDriverErrors is set where the driver announces errors by code.

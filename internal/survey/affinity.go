@@ -11,6 +11,16 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/topology"
 )
 
+// HintsKey is the subject of a diagnostic about the NCCL topology file.
+const HintsKey = "topology.nccl_file"
+
+// Hints returns the NCCL topology of the last snapshot, or why its file could not be used.
+func (s *Survey) Hints() (*topology.Hints, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.affinity.hints, s.affinity.err
+}
+
 // WithHints stands in for topology.nccl_file, which is then not read. Nil means none.
 func WithHints(hints *topology.Hints) Option {
 	return func(s *Survey) { s.affinity.file, s.affinity.hints = "", hints }
@@ -21,6 +31,7 @@ func WithHints(hints *topology.Hints) Option {
 type affinityFinder struct {
 	file  string
 	hints *topology.Hints
+	err   error
 	gate  inflight.Gate
 	cache topology.Cache
 }
@@ -30,9 +41,8 @@ func (f *affinityFinder) find(ctx context.Context, s *model.Snapshot, hidden []m
 	if f.file != "" && f.hints == nil {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		var err error
-		if f.hints, err = inflight.One(ctx, &f.gate, f.file, func() (*topology.Hints, error) { return ReadHints(f.file) }); err != nil {
-			s.Diagnostics = append(s.Diagnostics, diagnose(model.DiagnosticReadFailed, "topology.nccl_file", err))
+		if f.hints, f.err = inflight.One(ctx, &f.gate, f.file, func() (*topology.Hints, error) { return readHints(f.file) }); f.err != nil {
+			s.Diagnostics = append(s.Diagnostics, diagnose(model.DiagnosticReadFailed, HintsKey, f.err))
 		}
 	}
 	if len(hidden) == 0 {
@@ -47,8 +57,8 @@ func (f *affinityFinder) find(ctx context.Context, s *model.Snapshot, hidden []m
 	})
 }
 
-// ReadHints reads an NCCL topology file, whose path is used as written.
-func ReadHints(file string) (*topology.Hints, error) {
+// readHints reads an NCCL topology file, whose path is used as written.
+func readHints(file string) (*topology.Hints, error) {
 	place, err := hostfs.AsWritten(file)
 	if err != nil {
 		return nil, err

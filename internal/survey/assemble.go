@@ -41,6 +41,7 @@ func (s *Survey) assemble(ctx context.Context, snapshot *model.Snapshot, results
 
 	onBus := inv.Unmonitored
 	inv.Unmonitored = unmonitored(snapshot, secondary)
+	snapshot.DisabledVendors = disabledVendors(inv, s.disabled, results)
 	for _, d := range inv.Devices() {
 		if d.Model != "" && !d.Status.Unknown() {
 			continue
@@ -122,7 +123,7 @@ func unmonitored(s *model.Snapshot, secondary []string) []model.Unmonitored {
 // They counted as siblings until now. It also lists as unmonitored those that
 // we cannot read at all, unless a fault stands against them, and counts the rest.
 func setAside(s *model.Snapshot, results []sourceResult) (hidden []model.Accelerator) {
-	working, known := 0, len(s.SilentVendors) == 0
+	working, known := 0, len(s.SilentVendors) == 0 && len(s.DisabledVendors) == 0
 	s.Accelerators = slices.DeleteFunc(s.Accelerators, func(a model.Accelerator) bool {
 		reason := unmonitoredReason(&a, results)
 		switch {

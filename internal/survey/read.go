@@ -32,6 +32,14 @@ func (r *sourceResult) outcome() state.Outcome {
 	return state.Complete
 }
 
+func (r *sourceResult) late() bool {
+	if r.err != nil {
+		return errors.Is(r.err, inflight.ErrLate)
+	}
+	released := slices.ContainsFunc(r.Unmonitored, func(u model.Unmonitored) bool { return u.Reason == model.Released })
+	return r.Incomplete && !released || slices.ContainsFunc(r.Devices(), func(d model.Device) bool { return d.Status == model.StatusLate })
+}
+
 // read gives the sources until deadline, and waits until last for what they have by then.
 func (s *Survey) read(ctx context.Context, deadline, last time.Time) []sourceResult {
 	waiting, stopWaiting := context.WithDeadline(ctx, last)
@@ -109,7 +117,7 @@ func addSourceStatuses(s *model.Snapshot, results []sourceResult) {
 		if r.outcome() == state.Absent {
 			continue
 		}
-		status := model.SourceStatus{Name: r.entry.Name, Up: r.err == nil, Seconds: r.took.Seconds()}
+		status := model.SourceStatus{Name: r.entry.Name, Up: r.err == nil, Late: r.late(), Seconds: r.took.Seconds()}
 		if r.err != nil {
 			status.Error = text.Clean(r.err.Error())
 		}

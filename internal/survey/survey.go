@@ -17,7 +17,9 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/requirement"
 	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/all"
 	"github.com/hwaccel-project/hwaccel/internal/state"
+	"github.com/hwaccel-project/hwaccel/internal/text"
 	"github.com/hwaccel-project/hwaccel/internal/workload"
 )
 
@@ -34,10 +36,12 @@ const (
 type Survey struct {
 	machine source.Machine
 	entries []source.Entry
-	cfg     config.Config
-	closed  context.Context
-	close   context.CancelFunc
-	gate    inflight.Gate
+	// disabled lists the sources of disabled_sources, which are never read.
+	disabled []source.Entry
+	cfg      config.Config
+	closed   context.Context
+	close    context.CancelFunc
+	gate     inflight.Gate
 
 	mu       sync.Mutex // held for a whole Collect
 	started  time.Time
@@ -51,6 +55,7 @@ type Survey struct {
 // New returns a survey of a machine's sources, which it then owns. It reads nothing yet.
 func New(m source.Machine, entries []source.Entry, cfg config.Config, options ...Option) *Survey {
 	s := &Survey{machine: m, entries: entries, cfg: cfg, started: m.Now(), absent: map[string]bool{}}
+	s.disabled = all.Disabled(m, cfg)
 	s.affinity.file = cfg.Topology.NCCLFile
 	s.closed, s.close = context.WithCancel(context.Background())
 	for _, option := range options {
@@ -112,6 +117,9 @@ func (s *Survey) Collect(ctx context.Context, timeout time.Duration) *model.Snap
 	}
 	addSourceStatuses(snapshot, results)
 	s.tracker.EvaluateNode(snapshot, s.cfg.Health)
+	for _, warning := range s.cfg.Warnings {
+		snapshot.Diagnostics = append(snapshot.Diagnostics, model.Diagnostic{Kind: model.DiagnosticWarning, Subject: "config", Text: text.Clean(warning)})
+	}
 	// The state is stored before the events are sent, so that a crash sends none twice.
 	s.store.save(context.WithoutCancel(ctx), snapshot, s.tracker.State(), step)
 	s.store.publish(ctx, snapshot, step)

@@ -26,15 +26,24 @@ import (
 
 // Sources returns the sources that are not disabled. It touches nothing.
 func Sources(m source.Machine, cfg config.Config) []source.Entry {
+	return slices.DeleteFunc(entries(m, cfg), func(e source.Entry) bool { return slices.Contains(cfg.DisabledSources, e.Name) })
+}
+
+// Disabled returns the sources that [Sources] leaves out.
+func Disabled(m source.Machine, cfg config.Config) []source.Entry {
+	return slices.DeleteFunc(entries(m, cfg), func(e source.Entry) bool { return !slices.Contains(cfg.DisabledSources, e.Name) })
+}
+
+func entries(m source.Machine, cfg config.Config) []source.Entry {
 	// Slurm jobs are found from the processes.
 	cfg.Processes = cfg.Processes || cfg.Workloads.Slurm
-	all := []source.Entry{
+	return []source.Entry{
 		{Name: "environment", Source: environment.New(m, cfg)},
 		{Name: "memory", Source: memory.New(m, cfg)},
 		{Name: "storage", Source: storage.New(m, cfg)},
 		{Name: "rdma", Source: rdma.New(m, cfg), Ports: true},
 		{Name: "nvidia", Source: nvidia.New(m, cfg), Vendor: "nvidia", SelfNumbered: true, HasDriverErrors: true, Live: true},
-		{Name: "jetson", Source: jetson.New(m, cfg), Vendor: "nvidia"},
+		{Name: "jetson", Source: jetson.New(m, cfg), Vendor: "nvidia", OffBus: m.Arch == "arm64"},
 		{Name: "amd", Source: amd.New(m, cfg), Vendor: "amd"},
 		{Name: "intel", Source: intel.New(m, cfg), Vendor: "intel"},
 		{Name: "gaudi", Source: gaudi.New(m, cfg), Vendor: "intel"},
@@ -47,7 +56,6 @@ func Sources(m source.Machine, cfg config.Config) []source.Entry {
 		// Last: its view of the bus yields to the vendors' own.
 		{Name: "pci", Source: pci.New(m, cfg)},
 	}
-	return slices.DeleteFunc(all, func(e source.Entry) bool { return slices.Contains(cfg.DisabledSources, e.Name) })
 }
 
 // Names returns the name of every source.

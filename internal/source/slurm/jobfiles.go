@@ -9,6 +9,9 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
@@ -65,8 +68,8 @@ func (j *jobFiles) read(devices map[string]string) (source.Report, error) {
 		if !ok {
 			continue
 		}
-		text, readErr := dir.ReadText(name)
-		jobs, parseErr := parseJobs(text)
+		data, readErr := dir.Read(name)
+		jobs, parseErr := parseJobs(data)
 		// An epilog may have removed it since the listing.
 		if err := errors.Join(readErr, parseErr); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			report.Problem(path.Join(dir.Path(), name), err)
@@ -79,8 +82,9 @@ func (j *jobFiles) read(devices map[string]string) (source.Report, error) {
 }
 
 // parseJobs returns the jobs that it can use, also with an error.
-func parseJobs(text string) (jobs []string, err error) {
-	for line := range strings.Lines(text) {
+func parseJobs(data []byte) (jobs []string, err error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	for line := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '\n' || r == '\r' || r == 0 }) {
 		switch job := strings.TrimSpace(line); {
 		case job == "":
 		case len(job) > maxJobLength:

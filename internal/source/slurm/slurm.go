@@ -40,7 +40,7 @@ func New(m source.Machine, cfg config.Config) *Source {
 	return s
 }
 
-// Follow implements [source.Enricher].
+// Enrich implements [source.Enricher].
 func (s *Source) Enrich(ctx context.Context, accelerators []model.Accelerator) (source.Report, error) {
 	if len(s.keys) == 0 {
 		return source.Report{}, source.ErrAbsent

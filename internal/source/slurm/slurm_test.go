@@ -182,8 +182,8 @@ func FuzzJobOf(f *testing.F) {
 func FuzzParseJobs(f *testing.F) {
 	f.Add("41\r\n\n 42_7")
 	f.Fuzz(func(t *testing.T, text string) {
-		jobs, _ := parseJobs(text)
-		again, err := parseJobs(strings.Join(jobs, "\n"))
+		jobs, _ := parseJobs([]byte(text))
+		again, err := parseJobs([]byte("\n" + strings.Join(jobs, "\n")))
 		require.NoError(t, err)
 		assert.Equal(t, jobs, again)
 	})
