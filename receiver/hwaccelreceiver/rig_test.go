@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
@@ -47,7 +48,7 @@ type rig struct {
 	telemetry *componenttest.Telemetry
 }
 
-func start(tb testing.TB, node *demo.Node, yaml string, logs consumer.Logs) *rig {
+func start(tb testing.TB, node *demo.Node, yaml string, logs consumer.Logs, changes ...func(*receiver.Settings)) *rig {
 	tb.Helper()
 	cfg, err := load(tb, yaml)
 	require.NoError(tb, err)
@@ -61,6 +62,9 @@ func start(tb testing.TB, node *demo.Node, yaml string, logs consumer.Logs) *rig
 	telemetry := componenttest.NewTelemetry()
 	set.TelemetrySettings = telemetry.NewTelemetrySettings()
 	set.Logger = zap.New(core)
+	for _, change := range changes {
+		change(&set)
+	}
 	factory := NewFactory()
 	metrics, err := factory.CreateMetrics(tb.Context(), set, cfg, consumertest.NewNop())
 	require.NoError(tb, err)
