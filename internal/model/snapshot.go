@@ -10,6 +10,8 @@ import "time"
 // Snapshot is the state of one machine at one moment.
 type Snapshot struct {
 	Time time.Time
+	// Interrupted is set when the scrape was canceled. The snapshot is then empty.
+	Interrupted bool
 	Inventory
 	Node Node
 

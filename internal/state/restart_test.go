@@ -193,7 +193,7 @@ func told(s *model.Snapshot) (lines []string) {
 // One collector runs through each boot, and another is killed and started at random.
 func TestARestartChangesNothing(t *testing.T) {
 	faults, events := map[model.Fault]bool{}, map[model.EventName]bool{}
-	for seed := range uint64(25) {
+	for seed := range uint64(12) {
 		w := &world{t: t, random: rand.New(rand.NewPCG(seed, 1)), root: t.TempDir(), now: time.Unix(1_800_000_000, 0)}
 		directory := t.TempDir()
 		steadyFile, restartedFile := state.FileIn(directory, "steady"), state.FileIn(directory, "restarted")

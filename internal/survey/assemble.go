@@ -81,9 +81,14 @@ func markUnknown(s *model.Snapshot, results []sourceResult) {
 		}
 		s.PortsUnknown = s.PortsUnknown && (!r.entry.Ports || inconclusive)
 		seesErrors = seesErrors || r.SeesDriverErrors
-		needsErrors = needsErrors || r.entry.HasDriverErrors && len(r.Accelerators) > 0
+		needsErrors = needsErrors || r.entry.HasDriverErrors && slices.ContainsFunc(r.Accelerators, func(a model.Accelerator) bool { return a.Status.Answered() })
 	}
-	s.DriverErrorsUnseen = needsErrors && !seesErrors
+	if s.DriverErrorsUnseen = needsErrors && !seesErrors; s.DriverErrorsUnseen {
+		s.Diagnostics = append(s.Diagnostics, model.Diagnostic{
+			Kind: model.DiagnosticNote, Subject: "driver errors",
+			Text: "Xid errors cannot be seen, since neither NVML's events nor the kernel log can be read",
+		})
+	}
 }
 
 // findOnBus returns the first entry for an address, since a vendor's source comes before the bus.

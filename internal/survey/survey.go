@@ -73,7 +73,7 @@ func (s *Survey) Collect(ctx context.Context, timeout time.Duration) *model.Snap
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	snapshot := &model.Snapshot{Time: s.machine.Now()}
-	if s.closed.Err() != nil {
+	if snapshot.Interrupted = s.closed.Err() != nil; snapshot.Interrupted {
 		return snapshot
 	}
 	// A deadline that passed during a pause makes devices late, and does not void the scrape.
@@ -94,7 +94,7 @@ func (s *Survey) Collect(ctx context.Context, timeout time.Duration) *model.Snap
 		s.resume(ctx, waitShare*percent/4)
 	}
 	results := s.read(ctx, start.Add(readShare*percent), start.Add(waitShare*percent))
-	if canceled() {
+	if snapshot.Interrupted = canceled(); snapshot.Interrupted {
 		return snapshot
 	}
 	// Time that the sources did not use is left to the steps.

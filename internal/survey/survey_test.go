@@ -67,7 +67,7 @@ func TestCloseEndsATakeAndBlamesNoDevice(t *testing.T) {
 			return gpus(unreachable(1, model.StatusUnresponsive)), nil
 		})
 		assert.Equal(t, time.Second, time.Since(start))
-		assert.Equal(t, &model.Snapshot{Time: r.now}, s)
+		assert.Equal(t, &model.Snapshot{Time: r.now, Interrupted: true}, s)
 		assert.Empty(t, s.Diagnostics)
 	})
 }

@@ -31,7 +31,8 @@ func newTranslator(cfg *Config, set receiver.Settings) *translator {
 }
 
 func (t *translator) metrics(s *model.Snapshot) pmetric.Metrics {
-	if interrupted(s) {
+	// No series has ended because a scrape was canceled.
+	if s.Interrupted {
 		return pmetric.NewMetrics()
 	}
 	r := recorder{mb: t.builder, ts: pcommon.NewTimestampFromTime(s.Time), perLink: t.cfg.Machine.NVIDIA.PerLink}
@@ -66,10 +67,4 @@ func (t *translator) emit() pmetric.Metrics {
 		scope.SetVersion(t.version) // a marker must repeat the scope of its series
 	}
 	return metrics
-}
-
-// interrupted reports whether the scrape was canceled, as at shutdown. Its
-// recordSnapshot is empty, which does not mean that any series has ended.
-func interrupted(s *model.Snapshot) bool {
-	return len(s.Sources) == 0 && s.Environment == model.Environment{}
 }

@@ -31,6 +31,7 @@ type gpu struct {
 	*model.Accelerator
 	labels     pcommon.Map
 	instances  []instance
+	xidsUnseen bool
 	lastXid    model.DriverErrorTotal
 	nvlinkRate reading
 }
@@ -68,7 +69,7 @@ func (m *Mirror) gpus(s *model.Snapshot) []gpu {
 		}
 		rate := m.nvlink[a.ID]
 		g := gpu{Accelerator: a, labels: m.labels(a, s.Environment.Host.Name, owners[a.ID]), nvlinkRate: rate.Next(nvlinkBytes(a), s.Time)}
-		rates[a.ID] = rate
+		rates[a.ID], g.xidsUnseen = rate, s.DriverErrorsUnseen
 		for _, e := range s.DriverErrors {
 			if e.Device.ID == a.ID && e.Kind == model.Xid && !e.Last.Before(g.lastXid.Last) {
 				g.lastXid = e
@@ -170,7 +171,7 @@ func (w writer) xid(g *gpu) {
 	meaning := "No Error"
 	if g.lastXid.Count > 0 {
 		meaning = xid.Lookup(model.Xid, g.lastXid.Code).Meaning
-	} else if !g.Status.Answered() && g.Status != model.StatusSuspended {
+	} else if g.xidsUnseen || !g.Status.Answered() && g.Status != model.StatusSuspended {
 		return
 	}
 	labels := pcommon.NewMap()
