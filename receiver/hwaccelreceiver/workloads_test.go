@@ -24,7 +24,7 @@ func nodeWithPods(t *testing.T, yaml string) (*demo.Node, points.Set) {
 			{UUID: "MIG-a", Profile: "3g.40gb", GPUInstance: 1, Memory: standin.Memory{Total: 40 << 30, Used: 1 << 30}, GPM: &standin.Activity{Tensor: 25}},
 			{UUID: "MIG-b", Profile: "1g.10gb", GPUInstance: 7, Memory: standin.Memory{Total: 10 << 30, Used: 2 << 30}},
 		}
-		s.GPUs[7].Licence = model.Some[int64](1)
+		s.GPUs[7].License = model.Some[int64](1)
 		s.GPUs[0].Processes = []standin.Process{{PID: 4242, Memory: 1 << 30, Utilization: 60}}
 	})
 	gpus := node.Scenario.GPUs

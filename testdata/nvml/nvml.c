@@ -8,7 +8,7 @@
 
 #include "scenario.h"
 
-static atomic_bool initialised;
+static atomic_bool initialized;
 static char handles[MAX_GPUS + MAX_GPUS * SLOTS];
 
 #define INDEX(device) ((int)((char *)(device).handle - handles))
@@ -17,7 +17,7 @@ static char handles[MAX_GPUS + MAX_GPUS * SLOTS];
 // ENTER begins a call, and declares the device d and the scratch row r.
 #define ENTER(device) \
   int d = (device); row r; (void)r; TRY(enter(d, __func__)); \
-  if (!initialised) return NVML_ERROR_UNINITIALIZED
+  if (!initialized) return NVML_ERROR_UNINITIALIZED
 #define NEED(name, a, b) if (!find(&r, d, name, a, b)) return NVML_ERROR_NOT_SUPPORTED
 #define GET(out, name, a) do { NEED(name, a, 0); (out) = r.value; } while (0)
 #define VERSION(got, want) if ((got) != (want)) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH
@@ -49,14 +49,24 @@ static bool matches_driver(void) {
   return find(&r, LIBRARY, "driver", 0, 0) && !strcmp(r.text, own_version);
 }
 
-nvmlReturn_t nvmlInit_v2(void) {
-  TRY(enter(LIBRARY, __func__));
+// A GPU that is off the bus when NVML starts is left out, and those after it are renumbered.
+static int unlisted[MAX_GPUS];
+static unsigned unlisted_count;
+
+static nvmlReturn_t start(const char *call) {
+  row count, r;
+  TRY(enter(LIBRARY, call));
   if (!matches_driver()) return NVML_ERROR_LIB_RM_VERSION_MISMATCH;
-  initialised = true;
+  unlisted_count = 0;
+  for (int gpu = 0; find(&count, LIBRARY, "count", 0, 0) && gpu < (int)count.value; gpu++)
+    if (find(&r, gpu, "off_bus", 0, 0)) unlisted[unlisted_count++] = gpu;
+  initialized = true;
   return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlShutdown(void) { ENTER(LIBRARY); initialised = false; return NVML_SUCCESS; }
+nvmlReturn_t nvmlInit_v2(void) { return start(__func__); }
+nvmlReturn_t nvmlInitWithFlags(unsigned flags) { return flags == NVML_INIT_FLAG_NO_ATTACH ? start(__func__) : NVML_ERROR_INVALID_ARGUMENT; }
+nvmlReturn_t nvmlShutdown(void) { ENTER(LIBRARY); initialized = false; return NVML_SUCCESS; }
 const char *nvmlErrorString(nvmlReturn_t code) { return code ? "Simulated Error" : "Success"; }
 nvmlReturn_t nvmlSystemGetDriverVersion(char *out, unsigned size) { ENTER(LIBRARY); return text(d, "driver", out, size); }
 
@@ -70,10 +80,12 @@ nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
   ENTER(LIBRARY);
   if (!matches_driver()) return NVML_ERROR_LIB_RM_VERSION_MISMATCH;
   GET(*count, "count", 0);
+  *count -= unlisted_count;
   return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *out) {
+  for (unsigned i = 0; i < unlisted_count; i++) index += (int)index >= unlisted[i];
   if (index >= MAX_GPUS) return NVML_ERROR_INVALID_ARGUMENT;
   ENTER((int)index);
   if (!find(&r, d, "name", 0, 0)) return NVML_ERROR_INVALID_ARGUMENT;
@@ -196,7 +208,7 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t h, nvmlGpuFabricInfoV_t *o
 
 nvmlReturn_t nvmlDeviceGetGridLicensableFeatures_v4(nvmlDevice_t h, nvmlGridLicensableFeatures_t *out) {
   ENTER(INDEX(h));
-  out->licensableFeaturesCount = out->isGridLicenseSupported = find(&r, d, "licence", 0, 0);
+  out->licensableFeaturesCount = out->isGridLicenseSupported = find(&r, d, "license", 0, 0);
   if (out->isGridLicenseSupported) out->gridLicensableFeatures[0].featureState = r.value;
   return NVML_SUCCESS;
 }
@@ -204,6 +216,8 @@ nvmlReturn_t nvmlDeviceGetGridLicensableFeatures_v4(nvmlDevice_t h, nvmlGridLice
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t h, int count, nvmlFieldValue_t *values) {
   ENTER(INDEX(h));
   bool any = false;
+  for (int i = 0; i < count; i++)
+    if (find(&r, d, "spoils_batch", values[i].fieldId, 0)) return NVML_ERROR_NOT_SUPPORTED;
   for (nvmlFieldValue_t *v = values; v < values + count; v++) {
     memset(&v->value, 0xa5, sizeof v->value); // what a narrow value leaves is junk
     if (find(&r, d, "field_return", v->fieldId, 0)) {
@@ -312,9 +326,10 @@ nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *get) {
   return NVML_SUCCESS;
 }
 
-// Events. A set serves one GPU, and misses the Xids from before it was registered.
+// Events. A set serves one GPU, and misses those from before it was registered.
+// A row's value is the data, and its text the type.
 
-struct nvmlEventSet_st { int device; unsigned next; };
+struct nvmlEventSet_st { int device; unsigned next; unsigned long long types; };
 
 nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *out) {
   ENTER(LIBRARY);
@@ -325,16 +340,22 @@ nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set) { ENTER(LIBRARY); free(set.han
 
 nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t h, unsigned long long types, nvmlEventSet_t set) {
   ENTER(INDEX(h));
-  if (types != nvmlEventTypeXidCriticalError) return NVML_ERROR_NOT_SUPPORTED;
-  for (set.handle->device = d; find(&r, d, "xid", set.handle->next, 0);) set.handle->next++;
+  NEED("event_types", 0, 0);
+  if (types & ~r.value) return NVML_ERROR_NOT_SUPPORTED;
+  set.handle->types = find(&r, d, "memory_denied", 0, 0) ? 0 : types; // without mig/monitor, none comes
+  for (set.handle->device = d; find(&r, d, "event", set.handle->next, 0);) set.handle->next++;
   return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *out, unsigned milliseconds) {
   ENTER(LIBRARY);
-  if (!await_row(&r, set.handle->device, "xid", set.handle->next, milliseconds)) return NVML_ERROR_TIMEOUT;
-  set.handle->next++;
-  *out = (nvmlEventData_t){.device = HANDLE(r.device), .eventType = nvmlEventTypeXidCriticalError,
+  unsigned long long type;
+  do {
+    if (!await_row(&r, set.handle->device, "event", set.handle->next, milliseconds)) return NVML_ERROR_TIMEOUT;
+    set.handle->next++;
+    type = strtoull(r.text, NULL, 10);
+  } while (!(type & set.handle->types));
+  *out = (nvmlEventData_t){.device = HANDLE(r.device), .eventType = type,
                            .eventData = r.value, .gpuInstanceId = ~0u, .computeInstanceId = ~0u};
   return NVML_SUCCESS;
 }

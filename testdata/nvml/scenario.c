@@ -8,11 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-static char scenario_path[PATH_MAX + 16], log_path[PATH_MAX + 16];
+static char scenario_path[PATH_MAX + 16], log_path[PATH_MAX + 16], wedge_path[PATH_MAX + 16];
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t table_changed = PTHREAD_COND_INITIALIZER;
@@ -22,8 +23,12 @@ static size_t rows;
 static FILE *loaded;
 static ino_t loaded_inode;
 
-// Every call passes through this, as through a lock in the real library.
+// Every call passes through a lock of its process and then one of all processes,
+// as in the real library and driver. The second is freed when its holder exits.
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+static int driver_lock;
+static unsigned seed;
+static bool attached[MAX_GPUS];
 
 __attribute__((constructor)) static void locate(void) {
   Dl_info self;
@@ -32,6 +37,9 @@ __attribute__((constructor)) static void locate(void) {
   *strrchr(dir, '/') = 0;
   snprintf(scenario_path, sizeof scenario_path, "%s/scenario", dir);
   snprintf(log_path, sizeof log_path, "%s/calls", dir);
+  snprintf(wedge_path, sizeof wedge_path, "%s/wedged", dir);
+  if ((driver_lock = open(dir, O_RDONLY | O_CLOEXEC)) < 0) abort();
+  seed = getpid();
 }
 
 static int compare(const void *left, const void *right) {
@@ -92,14 +100,21 @@ bool find(row *out, int device, const char *name, unsigned a, unsigned b) {
 }
 
 bool await_row(row *out, int device, const char *name, unsigned a, unsigned milliseconds) {
-  struct timespec until;
-  clock_gettime(CLOCK_REALTIME, &until);
-  until.tv_sec += (milliseconds + 999) / 1000;
-  pthread_mutex_lock(&table_lock);
-  while (!search(device, name, a, 0) && !pthread_cond_timedwait(&table_changed, &table_lock, &until)) {
+  // Any call wakes the wait. In a test it also looks by itself, at a cost that a benchmark must not count.
+  unsigned step = find(out, LIBRARY, "log", 0, 0) ? 50 : milliseconds;
+  for (unsigned waited = 0; waited < milliseconds; waited += step) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    long nanoseconds = until.tv_nsec + step % 1000 * 1000000L;
+    until.tv_sec += step / 1000 + nanoseconds / 1000000000, until.tv_nsec = nanoseconds % 1000000000;
+    pthread_mutex_lock(&table_lock);
+    while (!search(device, name, a, 0) && !pthread_cond_timedwait(&table_changed, &table_lock, &until)) {
+    }
+    pthread_mutex_unlock(&table_lock);
+    follow();
+    if (find(out, device, name, a, 0)) return true;
   }
-  pthread_mutex_unlock(&table_lock);
-  return find(out, device, name, a, 0);
+  return false;
 }
 
 static void record(int gpu, const char *call) {
@@ -123,17 +138,39 @@ static void pause_for(unsigned long long microseconds) {
   }
 }
 
+// take_turn holds both locks for as long as the call takes. A scenario in which
+// no call holds one for long is spared the system calls.
+static bool take_turn(int gpu, const char *call) {
+  row r;
+  pthread_mutex_lock(&library_lock);
+  if (!find(&r, LIBRARY, "turns", 0, 0)) return false;
+  while (flock(driver_lock, LOCK_EX)) {
+  }
+  while (!access(wedge_path, F_OK)) pause_for(10000);
+  if (find(&r, LIBRARY, "delay", 0, 0)) pause_for(r.value);
+  if (!strcmp(call, "nvmlDeviceGetHandleByIndex_v2") && !attached[gpu] && find(&r, LIBRARY, "attach", 0, 0)) {
+    pause_for(r.value);
+    attached[gpu] = true;
+  }
+  return true;
+}
+
 nvmlReturn_t enter(int device, const char *call) {
   int gpu = device < MAX_GPUS ? device : (device - MAX_GPUS) / SLOTS;
-  row fault, delay;
+  row fault, r;
   follow();
   record(gpu, call);
-  pthread_mutex_lock(&library_lock);
-  bool faulty = find_fault(&fault, gpu, call, 0), holds = faulty && strstr(fault.text, "lock");
-  if (!holds) pthread_mutex_unlock(&library_lock);
+  // A wait for events sleeps in poll, and holds no lock.
+  bool waits = !strcmp(call, "nvmlEventSetWait_v2"), in_driver = !waits && take_turn(gpu, call);
+  if (!waits && find(&r, LIBRARY, "crash_one_in", 0, 0) && rand_r(&seed) % r.value == 0) abort();
+  bool faulty = find_fault(&fault, gpu, call, 0);
+  bool holds_driver = in_driver && faulty && strstr(fault.text, "driver");
+  bool holds_library = !waits && (holds_driver || (faulty && strstr(fault.text, "lock")));
+  if (in_driver && !holds_driver) flock(driver_lock, LOCK_UN);
+  if (!waits && !holds_library) pthread_mutex_unlock(&library_lock);
 
-  if (find(&delay, LIBRARY, "delay", 0, 0)) pause_for(delay.value);
-  if (faulty && find_fault(&delay, gpu, call, 1)) pause_for(delay.value);
+  if (faulty && strstr(fault.text, "wedge")) close(creat(wedge_path, 0644));
+  if (faulty && find_fault(&r, gpu, call, 1)) pause_for(r.value);
   if (faulty && strstr(fault.text, "abort")) abort();
   while (faulty && strstr(fault.text, "stuck")) pause();
   while (faulty && strstr(fault.text, "hang")) {
@@ -141,6 +178,8 @@ nvmlReturn_t enter(int device, const char *call) {
     follow();
     faulty = find_fault(&fault, gpu, call, 0);
   }
-  if (holds) pthread_mutex_unlock(&library_lock);
-  return faulty ? (nvmlReturn_t)fault.value : NVML_SUCCESS;
+  if (holds_driver) flock(driver_lock, LOCK_UN);
+  if (holds_library) pthread_mutex_unlock(&library_lock);
+  if (faulty) return (nvmlReturn_t)fault.value;
+  return gpu != LIBRARY && find(&r, gpu, "off_bus", 0, 0) ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
 }

@@ -10,13 +10,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
-	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
@@ -196,32 +194,6 @@ func TestCrashInInitIsReportedAndRetried(t *testing.T) {
 	assert.Equal(t, "ok", states(n.picksUp()))
 }
 
-func TestSlowInitSpansReadsUntilItsOwnDeadline(t *testing.T) {
-	t.Parallel()
-	for _, stuck := range []bool{false, true} {
-		n := newNode(t, 1)
-		runs := n.withSMI()
-		n.Faults = standin.Faults{standin.Init: {Hang: true, Stuck: stuck}}
-		for range 4 {
-			_, err := n.within(50 * time.Millisecond)
-			require.ErrorIs(t, err, inflight.ErrLate)
-		}
-		var calls []standin.Call
-		require.Eventually(t, func() bool { calls, _ = n.lib.Calls(); return len(calls) > 0 }, patient, 10*time.Millisecond)
-		inits := 1
-		if stuck {
-			n.advance(2 * time.Minute)
-			_, err := n.within(50 * time.Millisecond)
-			require.ErrorContains(t, err, "did not initialise within")
-			inits++
-		}
-		n.Faults = nil
-		assert.Equal(t, "ok", states(n.picksUp()))
-		assert.Equal(t, inits, count(n.calls(), standin.Init))
-		assert.Zero(t, runs.Load(), "nvidia-smi would hang too")
-	}
-}
-
 func TestVersionMismatchNamesBothVersions(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
@@ -345,7 +317,7 @@ func TestProgramsThatAreUninstalledLoseNoGPU(t *testing.T) {
 		assert.Empty(t, report.Notes)
 	}
 	programs["nvidia-smi"] = program
-	assert.Equal(t, "ok", states(n.read()))
+	assert.Equal(t, "ok", states(n.picksUp()))
 }
 
 func TestGPUWithoutAKernelDriverSaysSo(t *testing.T) {

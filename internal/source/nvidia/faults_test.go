@@ -3,15 +3,14 @@
 package nvidia_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
-	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
 )
@@ -20,20 +19,6 @@ const (
 	allWell   = "ok ok ok ok ok ok ok ok"
 	oneSilent = "ok ok ok unresponsive ok ok ok ok"
 )
-
-// withinThreeReads is how soon the healthy GPUs must be back.
-func (n *node) withinThreeReads(want string) source.Report {
-	n.Helper()
-	var seen []string
-	for range 3 {
-		report, _ := n.within(brief)
-		if seen = append(seen, states(report)); states(report) == want {
-			return report
-		}
-	}
-	require.Failf(n, "not within three reads", "want %q, got %q", want, seen)
-	return source.Report{}
-}
 
 func TestLostGPUKeepsItsIdentityAndNoReading(t *testing.T) {
 	t.Parallel()
@@ -89,16 +74,6 @@ func TestIndicesShiftWhenAGPUIsGone(t *testing.T) {
 	assert.Equal(t, n.GPUs[0].Address, report.Accelerators[0].PCI.Address)
 }
 
-func TestGPUsThatWeMayNotOpenAreSkipped(t *testing.T) {
-	t.Parallel()
-	n := newNode(t, 3)
-	n.GPUs[1].Faults = standin.Faults{standin.Handle: {Return: standin.NoPermission}}
-	report := n.read()
-	require.Equal(t, "ok ok", states(report))
-	assert.Equal(t, model.Some(2), report.Accelerators[1].Index)
-	assert.Empty(t, report.Problems)
-}
-
 func TestFailingCallsLeaveAGapAndNothingStale(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 2)
@@ -124,26 +99,6 @@ func TestFaultsThatTheDriverDeclares(t *testing.T) {
 	assert.True(t, report.Accelerators[0].Power.Watts.Known())
 }
 
-func TestGPUThatNeedsAResetIsLetGo(t *testing.T) {
-	t.Parallel()
-	n := newNode(t, 2)
-	n.read()
-	holder := n.calls()
-	n.GPUs[1].Faults = standin.Faults{"nvmlDeviceGetUtilizationRates": {Return: standin.ResetRequired}}
-	for range 3 {
-		assert.Equal(t, "ok reset_required", states(n.read()))
-	}
-	holders := holder
-	for _, c := range n.calls() {
-		if c.GPU == 1 {
-			holders = append(holders, c)
-		}
-	}
-	assert.Eventually(t, func() bool { return len(alive(holders)) == 0 }, patient, 10*time.Millisecond)
-	n.GPUs[1].Faults = nil
-	n.until(is("ok ok"))
-}
-
 func TestCrashIsPinnedOnItsGPUInTheSameRead(t *testing.T) {
 	t.Parallel()
 	for _, call := range []string{standin.Handle, "nvmlDeviceGetClockInfo"} {
@@ -162,7 +117,7 @@ func TestCrashIsPinnedOnItsGPUInTheSameRead(t *testing.T) {
 			time.Sleep(20 * time.Millisecond) // lets probes finish
 		}
 		assert.True(t, report.Accelerators[7].Activity.SM.Known())
-		assert.Less(t, count(n.calls(), standin.Init), reads/2, "probes back off")
+		assert.Less(t, workers(n.calls()), reads/2, "probes back off")
 
 		n.GPUs[3].Faults = nil
 		n.until(is(allWell))
@@ -178,138 +133,6 @@ func TestSeveralGPUsThatCrash(t *testing.T) {
 	assert.Equal(t, "unresponsive ok unresponsive ok", states(n.read()))
 	n.GPUs[2].Faults = nil
 	n.until(is("unresponsive ok ok ok"))
-}
-
-func TestHungGPUCostsTheOthersNothing(t *testing.T) {
-	t.Parallel()
-	n := newNode(t, 8)
-	n.read()
-	n.calls()
-	n.GPUs[3].Faults = every(standin.Fault{Stuck: true})
-	report, err := n.within(brief)
-	require.NoError(t, err)
-	require.Equal(t, oneSilent, states(report))
-	assert.Equal(t, n.GPUs[3].UUID, report.Accelerators[3].ID)
-
-	// A working session is worth keeping: here no new one could start.
-	n.Faults = standin.Faults{standin.Init: {Return: standin.Unknown}}
-	for range 20 {
-		require.Equal(t, oneSilent, states(n.read()))
-	}
-	stuck := 0
-	for _, c := range n.calls() {
-		if c.GPU == 3 {
-			stuck++
-		}
-	}
-	assert.Equal(t, 1, stuck, "no call joins the one that hangs")
-
-	n.Faults, n.GPUs[3].Faults = nil, nil
-	n.until(is(allWell))
-}
-
-func TestHangThatHoldsUpTheWholeLibrary(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		call string
-		warm bool
-	}{
-		"while reading":    {standin.Every, true},
-		"at first look-up": {standin.Handle, false},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			n := newNode(t, 8)
-			if c.warm {
-				n.read()
-			}
-			n.GPUs[3].Faults = standin.Faults{c.call: {Hang: true, Lock: true}}
-			report := n.withinThreeReads(oneSilent)
-			assert.Equal(t, n.GPUs[3].Address, report.Accelerators[3].PCI.Address)
-			for range 5 {
-				require.Equal(t, oneSilent, states(n.read()))
-			}
-			n.GPUs[3].Faults = nil
-			n.until(is(allWell))
-		})
-	}
-}
-
-func TestSlowCallEndsTheReadAndItsAnswerIsThrownAway(t *testing.T) {
-	t.Parallel()
-	n := newNode(t, 2)
-	n.read()
-	n.GPUs[1].Faults = standin.Faults{"nvmlDeviceGetUtilizationRates": {Hang: true}}
-	report, err := n.within(brief)
-	require.NoError(t, err)
-	require.Equal(t, "ok unresponsive", states(report))
-
-	n.GPUs[1].Faults, n.GPUs[1].Milliwatts = nil, 1000
-	report = n.until(is("ok ok"))
-	assert.Equal(t, model.Some(1.0), report.Accelerators[1].Power.Watts)
-	// The late read has made its first two calls, and none of those after them.
-	var calls []standin.Call
-	for _, c := range n.calls() {
-		if c.GPU == 1 {
-			calls = append(calls, c)
-		}
-	}
-	assert.Equal(t, 1, count(calls, "nvmlDeviceGetUtilizationRates")-count(calls, "nvmlDeviceGetEncoderUtilization"))
-}
-
-func TestSilenceOfEveryGPUBlamesNone(t *testing.T) {
-	t.Parallel()
-	n := newNode(t, 2)
-	n.read()
-	n.Faults = every(standin.Fault{Hang: true})
-	report, err := n.within(100 * time.Millisecond)
-	require.ErrorIs(t, err, inflight.ErrLate)
-	assert.Equal(t, []model.Status{model.StatusLate, model.StatusLate}, []model.Status{report.Accelerators[0].Status, report.Accelerators[1].Status})
-	n.Faults = nil
-	assert.Equal(t, "ok ok", states(n.read()))
-}
-
-func TestSeveralGPUsThatHangAreBlamedOnceTheyAreToldApart(t *testing.T) {
-	t.Parallel()
-	n := newNode(t, 4)
-	n.machine.Getenv = testkit.Machine(n.root, "CUDA_VISIBLE_DEVICES=1").Getenv
-	n.read()
-	n.GPUs[0].Faults = every(standin.Fault{Stuck: true})
-	n.GPUs[2].Faults = n.GPUs[0].Faults
-	report, err := n.within(brief)
-	require.ErrorIs(t, err, inflight.ErrLate)
-	require.Equal(t, "ok ok", states(report))
-	assert.False(t, report.Accelerators[1].Hidden, "it is still the second")
-	assert.Equal(t, "unresponsive ok unresponsive ok", states(n.read()))
-}
-
-func TestXidsArriveOnceAndOutliveWorkers(t *testing.T) {
-	t.Parallel()
-	n := newNode(t, 2)
-	var heard []model.DriverError
-	hear := func(want int) {
-		require.Eventually(t, func() bool {
-			_, _ = n.within(patient)
-			heard = append(heard, n.machine.Errors.Take().Errors...)
-			return len(heard) >= want
-		}, patient, 10*time.Millisecond)
-	}
-	n.read()
-	n.GPUs[1].Xids = []int64{31, 31, 999, 79}
-	n.GPUs[1].Faults = every(standin.Fault{Return: standin.Lost})
-	hear(3)
-
-	n.GPUs[1].Faults = every(standin.Fault{Abort: true})
-	n.read()
-	n.read() // the new worker has registered again by now
-	n.GPUs[0].Xids = []int64{48}
-	hear(4)
-
-	require.Len(t, heard, 4)
-	for i, code := range []int64{31, 31, 79, 48} {
-		assert.False(t, heard[i].Time.IsZero())
-		assert.Equal(t, model.DriverError{Time: heard[i].Time, Kind: model.Xid, Code: code, Device: n.GPUs[1-i/3].Address, Source: "nvidia"}, heard[i])
-	}
 }
 
 func TestDeadChipIsNotOKForWhatItsDriverRemembers(t *testing.T) {
@@ -352,4 +175,86 @@ func TestVirtualGPUWithoutVitalsIsNotFailedByOneBadCall(t *testing.T) {
 	a := n.gpu()
 	assert.Empty(t, testkit.Trouble(a))
 	assert.True(t, a.Memory.Total.Known())
+}
+
+func TestGPUThatWeMayNotOpenIsDenied(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, 3)
+	n.GPUs[1].Faults = standin.Faults{standin.Handle: {Return: standin.NoPermission}}
+	report := n.read()
+	require.Equal(t, "ok denied ok", states(report))
+	assert.Equal(t, n.GPUs[1].Address, report.Accelerators[1].PCI.Address)
+	assert.Equal(t, model.Some(2), report.Accelerators[2].Index)
+	assert.Equal(t, model.Some(1), report.Accelerators[2].Ordinal)
+	assert.Empty(t, report.Problems)
+}
+
+func TestNewWorkerRenumbersWithoutMovingAFault(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, 4)
+	n.GPUs[2].Faults = every(standin.Fault{Abort: true})
+	require.Equal(t, "ok ok unresponsive ok", states(n.read()))
+	n.GPUs[0].OffBus = true
+	report := n.until(is("ok unresponsive ok"))
+	assert.Equal(t, n.GPUs[2].Address, report.Accelerators[1].PCI.Address)
+	assert.Equal(t, n.GPUs[3].UUID, report.Accelerators[2].ID)
+}
+
+func TestGPUThatNeedsAResetIsLetGo(t *testing.T) {
+	t.Parallel()
+	for name, demand := range map[string]func(*standin.GPU){
+		"return code": func(g *standin.GPU) {
+			g.Faults = standin.Faults{"nvmlDeviceGetUtilizationRates": {Return: standin.ResetRequired}}
+		},
+		"recovery action": func(g *standin.GPU) { g.Recovery = 1 },
+	} {
+		n := newNode(t, 2)
+		demand(&n.GPUs[1])
+		for range 2 {
+			assert.True(t, n.read().Accelerators[1].Power.Watts.Known(), name)
+		}
+		holders := n.calls()
+		report := n.read()
+		require.Equal(t, "ok reset_required", states(report), name)
+		assert.Equal(t, model.StatusAwaitingReset, report.Accelerators[1].Status)
+		assert.Eventually(t, func() bool { return len(alive(holders)) == 0 }, patient, 10*time.Millisecond)
+		calls := n.calls()
+		assert.Zero(t, count(calls, standin.Init), "it would attach every GPU")
+		assert.Zero(t, count(onGPU(calls, 1), standin.Handle))
+		n.GPUs[1].Faults, n.GPUs[1].Recovery = nil, 0
+		n.until(is("ok ok"))
+	}
+}
+
+func TestGPUIsKeptWhereLettingGoCannotHelp(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		driver   string
+		recovery int64
+		warns    bool
+	}{{"580.82.07", 1, true}, {"590.48.01", 2, false}} {
+		n := newNode(t, 2)
+		n.Driver, n.GPUs[1].Recovery = c.driver, c.recovery
+		for range 4 {
+			report := n.read()
+			require.Equal(t, "ok ok", states(report))
+			assert.Equal(t, c.warns, strings.Contains(strings.Join(report.Warnings, ""), "nvidia.release_file"))
+		}
+		assert.Equal(t, 1, workers(n.calls()))
+	}
+}
+
+func TestOneFieldThatSpoilsItsBatchCostsNoOther(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, 2)
+	n.GPUs[0].SpoilsBatch, n.GPUs[1].SpoilsBatch = some(230), some(221)
+	for range 2 {
+		n.calls()
+		for _, a := range n.read().Accelerators {
+			assert.Len(t, a.Errors, 2)
+			assert.Len(t, a.Repairs, 1)
+			assert.Len(t, a.Interconnects[0].Errors, 3)
+		}
+	}
+	assert.Equal(t, 2*3, count(n.calls(), "nvmlDeviceGetFieldValues"), "the field is left out from then on")
 }

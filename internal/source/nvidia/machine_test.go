@@ -64,7 +64,7 @@ func TestSleepingGPUsAreNotWoken(t *testing.T) {
 		}
 		report = n.read()
 		require.Equal(t, want, states(report))
-		assert.Equal(t, n.GPUs[1].UUID, report.Accelerators[1].ID)
+		assert.Equal(t, n.GPUs[1].Address, report.Accelerators[1].PCI.Address)
 	}
 	for _, c := range n.calls() {
 		assert.NotEqual(t, 1, c.GPU, c.Symbol)

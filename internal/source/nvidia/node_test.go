@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
+	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia"
@@ -27,7 +29,9 @@ const (
 	// patient is the time for a read that should not run out of it, however slow the machine.
 	patient = time.Minute
 	// brief is the time for a read that will.
-	brief    = 4 * time.Second
+	brief = 4 * time.Second
+	// soon is the stuckAfter of a test in which a call hangs.
+	soon     = 2 * time.Second
 	interval = 15 * time.Second
 	mib      = 1 << 20
 )
@@ -44,12 +48,14 @@ type node struct {
 	cfg     config.Config
 	advance func(time.Duration)
 	source  *nvidia.Source
+	// stuckAfter is lowered by the tests in which a call hangs.
+	stuckAfter time.Duration
 }
 
 // newNode's scenario and settings may be changed until the first read, and its scenario after that too.
 func newNode(tb testing.TB, gpus int, omit ...string) *node {
 	tb.Helper()
-	n := &node{TB: tb, Scenario: standin.H100Node(), root: tb.TempDir(), cfg: config.Default()}
+	n := &node{TB: tb, Scenario: standin.H100Node(), root: tb.TempDir(), cfg: config.Default(), stuckAfter: patient}
 	n.GPUs, n.Record = n.GPUs[:gpus], true
 	n.lib = standin.New(tb, n.Scenario, omit...)
 	for _, g := range n.GPUs {
@@ -99,7 +105,7 @@ func (n *node) within(timeout time.Duration) (source.Report, error) {
 	n.start()
 	require.NoError(n, n.lib.Set(n.Scenario))
 	n.advance(interval)
-	ctx, cancel := context.WithTimeout(n.Context(), timeout)
+	ctx, cancel := context.WithTimeout(inflight.WithStuckAfter(n.Context(), n.stuckAfter), timeout)
 	defer cancel()
 	return n.source.Read(ctx)
 }
@@ -173,6 +179,7 @@ func states(report source.Report) string {
 	for _, a := range report.Accelerators {
 		switch {
 		case a.Status.Unknown():
+			words = append(words, string(a.Status))
 		case a.Status == model.StatusAwaitingReset:
 			words = append(words, string(model.FaultResetRequired))
 		case len(testkit.Trouble(a)) > 0:
@@ -197,3 +204,11 @@ func every(f standin.Fault) standin.Faults { return standin.Faults{standin.Every
 func problems(report source.Report) string { return fmt.Sprint(report.Problems) }
 
 func some(v int64) model.Opt[int64] { return model.Some(v) }
+
+func onGPU(calls []standin.Call, gpu int) []standin.Call {
+	return slices.DeleteFunc(slices.Clone(calls), func(c standin.Call) bool { return c.GPU != gpu })
+}
+
+func workers(calls []standin.Call) int {
+	return count(calls, standin.Init) + count(calls, "nvmlInitWithFlags")
+}

@@ -3,6 +3,7 @@
 package nvidia
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,12 +18,15 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/nvml"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/scheduler"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/smi"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/visible"
 	"github.com/hwaccel-project/hwaccel/internal/source/pci"
 )
 
 const vendor = "nvidia"
+
+var driver = model.Identity{ID: "nvidia-driver", Name: "nvidia", Model: "NVIDIA driver"}
 
 var errUninstalled = errors.New("the driver has its GPUs, but what read them is no longer installed")
 
@@ -37,12 +41,12 @@ type Source struct {
 	names   *pci.Names
 	gate    inflight.Gate
 	bound   []string                    // the addresses that the driver had at the last read
+	late    []string                    // those that it may have had
 	slots   map[string]model.Opt[int64] // the most lanes of each GPU's slot
 	// answered is set once the driver has shown a GPU.
 	answered bool
 	// integratedOnly is set once the driver has shown nothing but a Jetson's own GPU.
 	integratedOnly bool
-	last           []model.Accelerator // identities only, for while all GPUs sleep
 }
 
 // New returns the source for a machine.
@@ -58,7 +62,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	cards, problems := s.readBus(ctx)
 	s.followBus(cards)
 	tegra := len(cards) == 0 && s.isTegra()
-	if !s.worthAsking(cards, tegra) {
+	if !s.shouldProbe(cards, tegra) {
 		return source.Report{}, s.absent(ctx)
 	}
 
@@ -69,7 +73,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	case released:
 		return s.release(ctx, cards), nil
 	case cards.allAsleep():
-		report.Accelerators = s.sleepers(cards)
+		report.Accelerators = cards.suspended()
 	default:
 		report, err = s.ask(ctx, cards)
 	}
@@ -88,30 +92,45 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	s.integratedOnly = listed > 0 && len(report.Accelerators) == 0
 	switch {
 	// NVML came late to Tegra, so its failure there says nothing about any GPU.
-	case s.integratedOnly, tegra && errors.Is(err, nvml.ErrUnusable) && !s.insisted():
+	case s.integratedOnly, tegra && errors.Is(err, nvml.ErrUnusable) && !s.explicitlyConfigured():
 		return source.Report{}, source.ErrAbsent
 	case errors.Is(err, source.ErrAbsent):
 		return source.Report{}, err
 	}
 	s.complete(&report, cards)
-	if err != nil {
-		report.Unmonitored = s.unmonitored(cards, report.Accelerators, model.DriverSilent)
-	}
+	s.addDriver(&report, cards, err)
 	return report, err
 }
 
-// Close implements [io.Closer].
-func (s *Source) Close() error { return s.nvml.Close() }
+// addDriver lists the driver, and the GPUs that it does not show while it fails.
+func (s *Source) addDriver(report *source.Report, cards cards, err error) {
+	d := model.Driver{Identity: driver}
+	if err != nil {
+		d.Status, d.Cause = model.StatusLate, err.Error()
+		if errors.Is(err, inflight.ErrStuck) {
+			d.Status = model.StatusUnresponsive
+			report.Accelerators = slices.DeleteFunc(report.Accelerators, func(a model.Accelerator) bool { return a.Status == model.StatusLate })
+		}
+		report.Unmonitored = s.unmonitored(cards, report.Accelerators, model.DriverSilent)
+	}
+	report.Drivers = []model.Driver{d}
+}
 
-// insisted reports whether the configuration asks for NVIDIA, whatever the machine shows.
-func (s *Source) insisted() bool {
+// Close implements [io.Closer].
+func (s *Source) Close() error {
+	s.smi.Close()
+	return s.nvml.Close()
+}
+
+// explicitlyConfigured reports whether the configuration asks for NVIDIA, whatever the machine shows.
+func (s *Source) explicitlyConfigured() bool {
 	return s.cfg.NVIDIA.Via != config.ViaAuto || s.cfg.NVIDIA.LibraryPath != ""
 }
 
-// worthAsking keeps NVML off other machines, where as root it would load the kernel module.
-func (s *Source) worthAsking(cards cards, tegra bool) bool {
+// shouldProbe keeps NVML off other machines, where as root it would load the kernel module.
+func (s *Source) shouldProbe(cards cards, tegra bool) bool {
 	root := s.machine.FS
-	return !s.integratedOnly && (s.insisted() || s.machine.OS != "linux" || len(cards) > 0 || tegra ||
+	return !s.integratedOnly && (s.explicitlyConfigured() || s.machine.OS != "linux" || len(cards) > 0 || tegra ||
 		root.Exists("/dev/nvidiactl") || root.Exists("/dev/dxg"))
 }
 
@@ -124,6 +143,7 @@ func isIntegrated(a model.Accelerator) bool { return strings.Contains(a.Model, "
 
 // absent ends a worker that has nothing left to read.
 func (s *Source) absent(ctx context.Context) error {
+	s.smi.Release()
 	_ = s.nvml.Release(ctx) // one that is slow to go is killed without us
 	return source.ErrAbsent
 }
@@ -146,6 +166,8 @@ func (s *Source) release(ctx context.Context, cards cards) source.Report {
 		Notes:      []string{fmt.Sprintf("NVIDIA's GPUs are left alone while %s exists", s.cfg.NVIDIA.ReleaseFile)},
 	}
 	report.Unmonitored = s.unmonitored(cards, nil, model.Released)
+	report.Drivers = []model.Driver{{Identity: driver, Condition: model.Condition{Status: model.StatusReleased}}}
+	s.smi.Release()
 	if err := s.nvml.Release(ctx); err != nil {
 		report.Problem("nvidia.release_file", err)
 	}
@@ -154,16 +176,23 @@ func (s *Source) release(ctx context.Context, cards cards) source.Report {
 
 // ask never follows an NVML that hangs with nvidia-smi, which would hang as well.
 func (s *Source) ask(ctx context.Context, cards cards) (source.Report, error) {
-	via := s.cfg.NVIDIA.Via
-	if via == config.ViaSMI || s.machine.Offline {
-		return s.smi.Read(ctx, cards.asleep)
+	via, request := s.cfg.NVIDIA.Via, scheduler.Request{Asleep: cards.asleep}
+	if s.cfg.Detail == config.DetailTopology {
+		request.Enough = func(gpus []model.Accelerator) bool { return s.allPlaced(gpus, cards) }
 	}
-	report, err := s.nvml.Read(ctx, cards.asleep)
+	readSMI := func() (source.Report, error) {
+		s.smi.SetAddresses(s.driverAddresses(cards))
+		return s.smi.Read(ctx, request)
+	}
+	if via == config.ViaSMI || s.machine.Offline {
+		return readSMI()
+	}
+	report, err := s.nvml.Read(ctx, request)
 	if !errors.Is(err, nvml.ErrUnusable) {
 		return report, err
 	}
 	// These two are the ordinary ways of not having NVML.
-	expected := errors.Is(err, nvml.ErrNoLibrary) || errors.Is(err, nvml.ErrUnavailable) && !s.insisted()
+	expected := errors.Is(err, nvml.ErrNoLibrary) || errors.Is(err, nvml.ErrUnavailable) && !s.explicitlyConfigured()
 	if via == config.ViaNVML {
 		if expected && len(cards) == 0 {
 			return report, source.ErrAbsent
@@ -171,7 +200,7 @@ func (s *Source) ask(ctx context.Context, cards cards) (source.Report, error) {
 		return report, err
 	}
 
-	fallback, smiErr := s.smi.Read(ctx, cards.asleep)
+	fallback, smiErr := readSMI()
 	switch {
 	case smiErr != nil && !expected:
 		return report, err
@@ -184,40 +213,43 @@ func (s *Source) ask(ctx context.Context, cards cards) (source.Report, error) {
 	return fallback, smiErr
 }
 
-// sleepers lists the GPUs without the driver, since even starting NVML would wake them.
-func (s *Source) sleepers(cards cards) (gpus []model.Accelerator) {
-	for index, c := range cards {
-		a := model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Index: model.Some(index), PCI: model.PCI{Address: c.Address}}}
-		if i := slices.IndexFunc(s.last, func(a model.Accelerator) bool { return a.PCI.Address == c.Address }); i >= 0 {
-			a = s.last[i]
-		}
-		a.Status = model.StatusSuspended
-		gpus = append(gpus, a)
+// allPlaced reports whether a program's GPUs can be found on the bus, though some have not answered.
+func (s *Source) allPlaced(gpus []model.Accelerator, cards cards) bool {
+	s.locate(gpus, cards)
+	unplaced := slices.ContainsFunc(gpus, func(a model.Accelerator) bool { return a.PCI.Address == "" })
+	return !unplaced && visible.Resolved(gpus, s.getenv)
+}
+
+func (s *Source) getenv(key string) (string, bool) {
+	if !s.cfg.HonorVisibleDevices {
+		return "", false
 	}
-	return gpus
+	return s.machine.Getenv(key)
 }
 
 // complete makes a report the same, whichever way it was read.
 func (s *Source) complete(report *source.Report, cards cards) {
-	s.locate(report.Accelerators, cards)
-	s.last = s.last[:0]
-	for i := range report.Accelerators {
-		a := &report.Accelerators[i]
-		a.Vendor, a.Kind, a.Backend = vendor, model.GPU, "cuda"
+	gpus := report.Accelerators
+	s.locate(gpus, cards)
+	// The bus and the driver spell a model differently, and CUDA's order depends on whether all are the same.
+	if !slices.ContainsFunc(gpus, func(a model.Accelerator) bool { return a.Model != "" }) {
+		s.nameModels(gpus, cards)
+	}
+	for i := range gpus {
+		a := &gpus[i]
+		a.Vendor, a.Kind, a.Backend, a.ID = vendor, model.GPU, "cuda", cmp.Or(a.ID, a.PCI.Address)
 		if c := cards.at(a.PCI.Address); c != nil {
-			s.merge(a, c)
+			c.addTo(a)
 		}
-		if a.ID == "" {
-			a.ID = a.PCI.Address
+	}
+	visible.Apply(report, s.getenv)
+	s.nameModels(gpus, cards)
+	// Drop GPUs with neither a UUID nor a PCI address. They were kept until here so that CUDA indices line up.
+	report.Accelerators = slices.DeleteFunc(gpus, func(a model.Accelerator) bool {
+		if index, _ := a.Index.Get(); a.ID == "" && a.Status.Answered() {
+			report.Problem(fmt.Sprintf("gpu%d", index), errors.New("the driver gives neither its UUID nor its PCI address"))
 		}
-		s.last = append(s.last, model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Identity: a.Identity, Index: a.Index, PCI: model.PCI{Address: a.PCI.Address}}})
-	}
-
-	getenv := s.machine.Getenv
-	if !s.cfg.HonorVisibleDevices {
-		getenv = func(string) (string, bool) { return "", false }
-	}
-	visible.Apply(report, getenv)
-	// One that nothing names has kept its place until now, and has its Problem.
-	report.Accelerators = slices.DeleteFunc(report.Accelerators, func(a model.Accelerator) bool { return a.ID == "" })
+		report.Incomplete = report.Incomplete || a.ID == "" && a.Status.Unknown()
+		return a.ID == ""
+	})
 }

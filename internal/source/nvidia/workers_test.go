@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
+	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/nvml/worker"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
@@ -89,8 +91,7 @@ func TestWorkerThatIsKilledOrFrozenIsReplaced(t *testing.T) {
 				status, _ := os.ReadFile(procFile(pid, "stat"))
 				return bytes.Contains(status, []byte(") T "))
 			}, patient, time.Millisecond)
-			_, err := n.within(100 * time.Millisecond)
-			require.Error(t, err)
+			n.stuckAfter = soon
 		} else {
 			require.Eventually(t, gone(pid), patient, 10*time.Millisecond)
 		}
@@ -114,8 +115,9 @@ func TestWorkersThatNeverDieDoNotPileUp(t *testing.T) {
 	}
 	n.calls()
 	n.plug("0000:ef:00.0", "nvidia")
-	_, err := n.within(200 * time.Millisecond)
-	require.ErrorContains(t, err, "stuck in the driver")
+	n.stuckAfter = 50 * time.Millisecond
+	n.hurried(func(_ source.Report, err error) bool { return strings.Contains(fmt.Sprint(err), "stuck in the driver") })
+	n.stuckAfter = patient
 	assert.Zero(t, count(n.calls(), standin.Init))
 
 	pipes[0].Close()

@@ -61,7 +61,10 @@ func (l Library) Set(s Scenario) error {
 	if err != nil {
 		return err
 	}
-	return testkit.Replace(l.beside("scenario"), table)
+	if err := testkit.Replace(l.beside("scenario"), table); err != nil || s.hasFault(func(f Fault) bool { return f.Wedge }) {
+		return err
+	}
+	return os.RemoveAll(l.beside("wedged"))
 }
 
 // Call is one call into the library.

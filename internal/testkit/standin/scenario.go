@@ -15,7 +15,13 @@ type Scenario struct {
 	GPUs    []GPU
 	// Faults apply to every GPU that has none of its own, and to the library's own calls.
 	Faults Faults
-	Delay  time.Duration // added to every call
+	// Delay is how long each call takes, and Attach how long a process's first
+	// look-up of a GPU takes besides. Meanwhile no other call of any process runs.
+	Delay, Attach time.Duration
+	// CrashOneIn makes any call crash by chance.
+	CrashOneIn int64
+	// OnlyXidEvents refuses the newer types of event, as older drivers do.
+	OnlyXidEvents bool
 	// Live makes energy and NVLink bytes grow with time, at the GPU's power and GPM rates.
 	Live   bool
 	Record bool // records calls, for Library.Calls
@@ -38,7 +44,11 @@ type Fault struct {
 	Hang   bool // until the scenario no longer says so
 	Stuck  bool // hangs for the life of the process
 	Lock   bool // holds up every other call in the process meanwhile
-	Abort  bool
+	// DriverLock holds up the calls of all processes, until this one returns or its process exits.
+	DriverLock bool
+	// Wedge holds up the calls of all processes, until the scenario no longer says so.
+	Wedge bool
+	Abort bool
 }
 
 // Return is one of NVML's return codes.
@@ -82,7 +92,7 @@ type GPU struct {
 	Remapped, Retired *Repairs
 	Fabric            *Fabric
 	Recovery          int64            // 0 none, 1 reset, 2 reboot
-	Licence           model.Opt[int64] // in a vGPU guest: 1 while one is held
+	License           model.Opt[int64] // in a vGPU guest: 1 while one is held
 
 	Links []Link
 	// NVLink5 gives the links Blackwell's counters instead of Hopper's.
@@ -90,12 +100,19 @@ type GPU struct {
 	GPM       *Activity
 	MIG       []Instance // by slot; MIG is on if there is any
 	Processes []Process
-	// Xids are announced as they are appended, to those who listen by then.
-	Xids []int64
+	// Xids are announced as they are appended, to those who listen by then, and
+	// with the type of event that the driver uses. Xids 79 and 120 come once more
+	// for each of the Channels.
+	Xids     []int64
+	Channels int
+	// OffBus makes the GPU lost to running processes. Later ones do not list it, and renumber the rest.
+	OffBus bool
 
 	Faults Faults
 	// FieldReturns makes single fields fail, by their id.
 	FieldReturns map[int64]Return
+	// SpoilsBatch is the id of a field that makes every batch with it fail.
+	SpoilsBatch model.Opt[int64]
 }
 
 // Memory is in bytes. Used is without Reserved. Without a Total it is not supported.

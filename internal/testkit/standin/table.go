@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,6 +34,11 @@ func (s Scenario) table(epoch time.Time) ([]byte, error) {
 	r.numbers("count", int64(len(s.GPUs)))
 	r.numbers("epoch", epoch.UnixMilli())
 	r.numbers("delay", s.Delay.Microseconds())
+	r.numbers("attach", s.Attach.Microseconds())
+	r.optional("crash_one_in", 0, model.Some(s.CrashOneIn).If(model.Positive))
+	if s.Delay > 0 || s.Attach > 0 || s.hasFault(func(f Fault) bool { return f.DriverLock || f.Wedge }) {
+		r.numbers("turns", 1)
+	}
 	if s.Record {
 		r.numbers("log", 1)
 	}
@@ -44,6 +51,7 @@ func (s Scenario) table(epoch time.Time) ([]byte, error) {
 		r.identity(g)
 		r.readings(g)
 		r.health(g)
+		r.events(g, s.OnlyXidEvents)
 		r.links(g)
 		r.instances(g)
 		r.processes(g)
@@ -52,6 +60,14 @@ func (s Scenario) table(epoch time.Time) ([]byte, error) {
 		}
 	}
 	return r.out.Bytes(), nil
+}
+
+func (s Scenario) hasFault(test func(Fault) bool) bool {
+	faults := slices.Collect(maps.Values(s.Faults))
+	for i := range s.GPUs {
+		faults = slices.AppendSeq(faults, maps.Values(s.GPUs[i].Faults))
+	}
+	return slices.ContainsFunc(faults, test)
 }
 
 func (r rows) row(name string, a, b, value, growth int64, text string) {
@@ -98,7 +114,9 @@ func (r rows) faults(faults Faults) error {
 			}
 		}
 		var acts strings.Builder
-		for act, set := range map[string]bool{"hang ": f.Hang, "stuck ": f.Stuck, "lock ": f.Lock, "abort ": f.Abort} {
+		for act, set := range map[string]bool{
+			"hang ": f.Hang, "stuck ": f.Stuck, "lock ": f.Lock, "driver ": f.DriverLock, "wedge ": f.Wedge, "abort ": f.Abort,
+		} {
 			if set {
 				acts.WriteString(act)
 			}
@@ -206,10 +224,41 @@ func (r rows) health(g *GPU) {
 		r.numbers("fabric", f.State, int64(f.Status), f.Mask)
 		r.optional("fabric", 3, f.Summary)
 	}
-	r.optional("licence", 0, g.Licence)
-	r.numbers("xid", g.Xids...)
+	r.optional("license", 0, g.License)
+	if id, ok := g.SpoilsBatch.Get(); ok {
+		r.row("spoils_batch", id, 0, 1, 0, "")
+	}
+	if g.OffBus {
+		r.numbers("off_bus", 1)
+	}
 	for id, ret := range g.FieldReturns {
 		r.row("field_return", id, 0, int64(ret), 0, "")
+	}
+}
+
+// events follows open-gpu-kernel-modules 595.45.04: osinit.c, kernel_gsp.c and gpu.c.
+func (r rows) events(g *GPU, onlyXids bool) {
+	const xid, unavailable, recoveryAction = 0x8, 0x4000, 0x8000
+	r.numbers("event_types", xid|(unavailable|recoveryAction)*flag(!onlyXids))
+	var n int64
+	add := func(kind, data int64) {
+		r.row("event", n, 0, data, 0, fmt.Sprint(kind))
+		n++
+	}
+	for _, code := range g.Xids {
+		switch code {
+		case 79, 119:
+			add(unavailable, code)
+		case 154:
+			add(recoveryAction, 1)
+		default:
+			add(xid, code)
+		}
+		for range g.Channels {
+			if code == 79 || code == 120 {
+				add(xid, code)
+			}
+		}
 	}
 }
 

@@ -3,7 +3,6 @@
 package facts
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
@@ -61,16 +60,4 @@ func ShowsLife(r *model.Readings) bool {
 // LinksUnderMIG drops the links that MIG mode has switched off, with or without instances.
 func LinksUnderMIG(all []model.Interconnect) []model.Interconnect {
 	return slices.DeleteFunc(all, func(c model.Interconnect) bool { return c.Usable().Is(0) })
-}
-
-// AddFault records what the driver holds against a GPU.
-func AddFault(a *model.Accelerator, fault model.Fault) {
-	switch {
-	case fault == model.FaultLost:
-		a.Status = model.StatusLost
-	case fault == model.FaultUnresponsive:
-		a.Status = cmp.Or(a.Status, model.StatusUnresponsive)
-	case !slices.Contains(a.DriverFaults, fault):
-		a.DriverFaults = append(a.DriverFaults, fault)
-	}
 }

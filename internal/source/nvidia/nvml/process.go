@@ -3,7 +3,6 @@ package nvml
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"crypto/rand"
 	"encoding/gob"
 	"errors"
@@ -11,146 +10,230 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/command"
-	"github.com/hwaccel-project/hwaccel/internal/inflight"
-	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/nvml/query"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/nvml/worker"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/scheduler"
 )
 
 // killAfter leaves a worker the time for a clean exit.
 const killAfter = worker.ExitWithin + 500*time.Millisecond
 
-// process is one worker. One goroutine at a time talks to it, and any may stop it.
-type process struct {
-	cmd      *exec.Cmd
-	requests *os.File
-	encoder  *gob.Encoder
-	messages chan worker.Message // closed when the worker is gone
-	stopping chan struct{}
-	stopOnce sync.Once
-	reaped   chan struct{}
-	death    error // set before messages is closed
+var errStopped = errors.New("the process that calls NVML was stopped")
 
-	owed map[int]bool // the GPUs whose reading is outstanding
+// process is the [scheduler.Session] of one worker.
+type process struct {
+	reader  *Reader
+	session scheduler.Options
+	options query.Options
+
+	stop     func()
+	stopping chan struct{}
+	reaped   chan struct{}
+	death    error // set before reaped is closed
+	pid      atomic.Int64
+	crowded  atomic.Bool
+
+	mu        sync.Mutex
+	encoder   *gob.Encoder // nil until the worker has started
+	positions *os.File
+	answers   map[int]chan worker.Message // by GPU
+}
+
+func newProcess(r *Reader, session scheduler.Options, options query.Options) *process {
+	p := &process{
+		reader: r, session: session, options: options,
+		stopping: make(chan struct{}), reaped: make(chan struct{}), answers: map[int]chan worker.Message{},
+	}
+	p.stop = sync.OnceFunc(func() { close(p.stopping) })
+	return p
+}
+
+// List implements [scheduler.Session].
+func (p *process) List(plan scheduler.Plan) (scheduler.Listing, error) {
+	first := p.pid.Load() == 0
+	if first {
+		if err := p.start(); err != nil {
+			return scheduler.Listing{}, err
+		}
+	}
+	m, err := p.ask(worker.Request{Step: scheduler.Step{GPU: scheduler.NoGPU}, NoAttach: plan.Selective && p.reader.noAttach.Load()})
+	switch {
+	case err == nil:
+		return p.reader.listing(*m.Listing)
+	case first:
+		err = fmt.Errorf("%w: %w", ErrUnusable, err)
+	}
+	return scheduler.Listing{}, err
+}
+
+// Read implements [scheduler.Session].
+func (p *process) Read(step scheduler.Step) (scheduler.Reading, error) {
+	m, err := p.ask(worker.Request{Step: step})
+	if err != nil {
+		return scheduler.Reading{}, err
+	}
+	return *m.Reading, nil
+}
+
+// Position implements [scheduler.Session].
+func (p *process) Position(gpu int) scheduler.Position {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.positions != nil:
+		return worker.ReadPosition(p.positions, gpu)
+	case p.crowded.Load():
+		return scheduler.Position{Name: "the exit of earlier processes that are stuck in the driver"}
+	}
+	return scheduler.Position{}
+}
+
+// Close implements [scheduler.Session]. A worker that is stuck in the kernel may outlive it for ever.
+func (p *process) Close() {
+	p.stop()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.positions != nil {
+		p.positions.Close()
+	}
+}
+
+func (p *process) ask(request worker.Request) (worker.Message, error) {
+	answer := make(chan worker.Message, 1)
+	p.mu.Lock()
+	p.answers[request.Step.GPU] = answer
+	// The pipe never fills, since it holds one request for each GPU at most.
+	_ = p.encoder.Encode(&request) // a worker that cannot take it is reaped
+	p.mu.Unlock()
+	select {
+	case m := <-answer:
+		if m.Ended != "" {
+			return m, errors.New(m.Ended)
+		}
+		return m, nil
+	case <-p.stopping:
+		return worker.Message{}, errStopped
+	case <-p.reaped:
+		return worker.Message{}, p.death
+	}
+}
+
+// start waits for a place in the pool, and starts the worker.
+func (p *process) start() error {
+	if err := worker.Unavailable(); err != nil {
+		return fmt.Errorf("%w: %w: %w", ErrUnusable, ErrUnavailable, err)
+	}
+	limit := maxWorkers
+	if p.session.Probe {
+		limit-- // one place always stays free for the worker that reads the healthy GPUs
+	}
+	for retry := p.reader.pool.join(p, limit); retry != nil; retry = p.reader.pool.join(p, limit) {
+		p.crowded.Store(true)
+		select {
+		case <-retry:
+		case <-p.stopping:
+			return errStopped
+		}
+	}
+	if err := p.spawn(); err != nil {
+		p.reader.pool.leave(p)
+		close(p.reaped)
+		return fmt.Errorf("%w: starting the process that calls NVML: %w", ErrUnusable, err)
+	}
+	return nil
 }
 
 // spawn starts this binary again, even if its file has been replaced since.
-func spawn(setup worker.Setup, xid func(model.DriverError), gone func(*process)) (*process, error) {
-	theirRequests, requests, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
+func (p *process) spawn() error {
+	setup := worker.Setup{Token: rand.Text(), Libraries: libraries(p.reader.machine, p.reader.cfg.NVIDIA), Options: p.options}
+	theirRequests, requests, requestsErr := os.Pipe()
 	defer theirRequests.Close()
-	messages, theirMessages, err := os.Pipe()
-	if err != nil {
-		requests.Close()
-		return nil, err
-	}
+	messages, theirMessages, messagesErr := os.Pipe()
 	defer theirMessages.Close()
+	positions, positionsErr := worker.PositionFile()
 
-	setup.Token = rand.Text()
 	stderr := &head{}
 	cmd := exec.Command("/proc/self/exe", worker.Argument)
 	cmd.Args[0] = os.Args[0]
 	// Calls that block get threads of their own; more processors would only spin.
-	cmd.Env = append(command.Environ(), worker.Marker+"="+setup.Token, "GOMAXPROCS=2", "GOTRACEBACK=none")
-	cmd.ExtraFiles, cmd.Stderr, cmd.WaitDelay = []*os.File{theirRequests, theirMessages}, stderr, 100*time.Millisecond
-	if err := cmd.Start(); err != nil {
+	cmd.Env = append(command.Environ(), worker.Marker+"="+setup.Token, "GOMAXPROCS=1", "GOTRACEBACK=none")
+	cmd.ExtraFiles, cmd.Stderr, cmd.WaitDelay = []*os.File{theirRequests, theirMessages, positions}, stderr, 100*time.Millisecond
+	err := errors.Join(requestsErr, messagesErr, positionsErr, p.stopped())
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
 		requests.Close()
 		messages.Close()
-		return nil, err
+		positions.Close()
+		return err
 	}
-	p := &process{
-		cmd: cmd, requests: requests, encoder: gob.NewEncoder(requests), owed: map[int]bool{},
-		messages: make(chan worker.Message, 64), stopping: make(chan struct{}), reaped: make(chan struct{}),
+	p.pid.Store(int64(cmd.Process.Pid))
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.encoder, p.positions = gob.NewEncoder(requests), positions
+	if p.stopped() != nil {
+		positions.Close()
 	}
-	_ = p.encoder.Encode(setup) // a worker that cannot take it is reported by receive
+	_ = p.encoder.Encode(setup) // a worker that cannot take it is reaped
+	silent := make(chan struct{})
+	go p.dismiss(silent, requests, cmd.Process)
 	go func() {
-		p.listen(gob.NewDecoder(messages), xid)
+		p.listen(gob.NewDecoder(messages))
 		messages.Close()
-		p.dismiss()
+		close(silent)
 		exit := cmp.Or(cmd.Wait(), errors.New("it exited"))
-		p.death = fmt.Errorf("the process that calls NVML ended: %w%s", exit, stderr)
-		gone(p)
+		p.death = fmt.Errorf("the process that calls NVML %w: %w%s", scheduler.ErrCrashed, exit, stderr)
+		p.reader.pool.leave(p)
 		close(p.reaped)
-		close(p.messages)
 	}()
-	return p, nil
+	return nil
 }
 
-func (p *process) listen(decoder *gob.Decoder, xid func(model.DriverError)) {
+func (p *process) stopped() error {
+	select {
+	case <-p.stopping:
+		return errStopped
+	default:
+		return nil
+	}
+}
+
+// listen goes on after Close, so that the last Xids of a worker count too.
+func (p *process) listen(decoder *gob.Decoder) {
 	for {
 		var m worker.Message
 		if decoder.Decode(&m) != nil {
 			return
 		}
-		if m.Xid != nil {
-			xid(*m.Xid)
+		if x := m.Xid; x != nil {
+			p.session.Xid(x.Listener, x.Device, x.Code)
 			continue
 		}
-		select {
-		case p.messages <- m:
-		case <-p.stopping:
-		}
+		p.mu.Lock()
+		answer := p.answers[m.GPU]
+		p.mu.Unlock()
+		answer <- m
 	}
-}
-
-// send cannot block: a worker owes at most one reading of each GPU, so the pipe never fills.
-func (p *process) send(request worker.Request) {
-	for _, index := range request.GPUs {
-		p.owed[index] = true
-	}
-	_ = p.encoder.Encode(request) // a worker that cannot take it is reported by receive
-}
-
-// receive gives [inflight.ErrLate] when ctx ends, and another error when the worker is of no more use.
-func (p *process) receive(ctx context.Context) (worker.Message, error) {
-	var m worker.Message
-	open := true
-	select {
-	case m, open = <-p.messages:
-	case <-p.stopping:
-		return m, errStopped
-	case <-ctx.Done():
-		select { // what came in time still counts
-		case m, open = <-p.messages:
-		default:
-			return m, inflight.ErrLate
-		}
-	}
-	switch {
-	case !open:
-		return m, p.death
-	case m.Ended != "":
-		return m, errors.New(m.Ended)
-	case m.Reading != nil:
-		delete(p.owed, m.Reading.Index)
-	}
-	return m, nil
-}
-
-// stop returns at once. A worker that is stuck in the kernel may outlive it for ever.
-func (p *process) stop() {
-	p.stopOnce.Do(func() {
-		close(p.stopping)
-		p.dismiss()
-	})
 }
 
 // dismiss asks first and kills last: a client that is killed in a call can hang its GPU.
-func (p *process) dismiss() {
-	if p.requests.Close() != nil {
-		return // it has been dismissed before
+func (p *process) dismiss(silent <-chan struct{}, requests *os.File, child *os.Process) {
+	select {
+	case <-p.stopping:
+	case <-silent:
 	}
-	go func() {
-		select {
-		case <-p.reaped:
-		case <-time.After(killAfter):
-			_ = p.cmd.Process.Kill() // it may have exited just now
-		}
-	}()
+	requests.Close()
+	select {
+	case <-p.reaped:
+	case <-time.After(killAfter):
+		_ = child.Kill() // it may have exited just now
+	}
 }
 
 // head keeps the start of what a worker prints, where a crash is named.

@@ -99,7 +99,8 @@ func TestCaptures(t *testing.T) {
 		for state, want := range map[string]sample{"idle": c.idle, "load": c.load} {
 			t.Run(c.file+"/"+state, func(t *testing.T) {
 				gpu := replay(t, c.file, state)
-				assert.Equal(t, model.Identity{ID: c.address, Model: "NVIDIA " + c.model}, gpu.Identity)
+				assert.Equal(t, model.Identity{Model: "NVIDIA " + c.model}, gpu.Identity, "the captures' UUIDs are zeros")
+				assert.Equal(t, c.address, gpu.PCI.Address)
 				assert.Equal(t, model.Some(c.capability), model.Map(gpu.ComputeCapability, model.Capability.String))
 				assert.Equal(t, c.architecture, gpu.Architecture)
 				assert.Equal(t, c.file[strings.LastIndex(c.file, "_")+1:], gpu.Driver)

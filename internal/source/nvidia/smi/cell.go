@@ -77,13 +77,8 @@ func (c cell) failed() bool {
 	return strings.Contains(string(c), "Unknown Error") || strings.Contains(string(c), "ERR!") || strings.Contains(string(c), "Timeout")
 }
 
-// fault is what a placeholder or an error message says of the GPU's health, if anything.
-func (c cell) fault() model.Fault {
-	switch s := strings.ToLower(string(c)); {
-	case strings.Contains(s, "gpu is lost"):
-		return model.FaultLost
-	case strings.Contains(s, "requires reset"):
-		return model.FaultResetRequired
-	}
-	return ""
+func (c cell) lost() bool { return strings.Contains(strings.ToLower(string(c)), "gpu is lost") }
+
+func (c cell) needsReset() bool {
+	return strings.Contains(strings.ToLower(string(c)), "requires reset")
 }

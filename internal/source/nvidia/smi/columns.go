@@ -7,13 +7,15 @@ import (
 	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/facts"
 )
 
 // gpu is one GPU as a scrape finds it.
 type gpu struct {
 	model.Accelerator
-	lasting
+	cached
+	problems     []source.Problem
 	core, memory model.Temperature
 	rows, pages  model.MemoryRepair
 	mig          bool
@@ -188,7 +190,8 @@ func (g *gpu) finish() model.Accelerator {
 	if capability, ok := a.ComputeCapability.Get(); ok {
 		a.Architecture = cmp.Or(facts.Architecture(capability), a.Architecture)
 		if slices.Contains(withHostMemory, capability) {
-			a.Memory = model.DeviceMemory{Shared: true}
+			// A GPU on the processor's own package makes up its PCIe figures.
+			a.Memory, a.PCIe = model.DeviceMemory{Shared: true}, model.PCIeLink{}
 		}
 	}
 	if g.mig {

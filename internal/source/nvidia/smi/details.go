@@ -2,82 +2,76 @@ package smi
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/command"
-	"github.com/hwaccel-project/hwaccel/internal/inflight"
+	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
 // exitUnsupported is the exit code for a question that a GPU has no answer to.
 const exitUnsupported = 3
 
-// detail is a further call, for what --query-gpu lacks.
-type detail struct {
-	args  string
-	apply func(out string, gpus []*gpu)
-}
-
-// addDetails makes only the calls that the GPUs have answers to. A failed one
-// costs its own values alone.
-func (r *Reader) addDetails(ctx context.Context, target string, a *answer) {
-	now := r.machine.Now()
-	some := func(test func(*gpu) bool) bool { return slices.ContainsFunc(a.gpus, test) }
-	sliced := some(func(g *gpu) bool { return g.mig })
-
-	var details []detail
-	if r.processes {
-		details = append(details, detail{"--query-compute-apps=gpu_bus_id,gpu_uuid,pid,used_gpu_memory " + csv, applyProcesses})
+// addDetails makes the further runs for what --query-gpu lacks, and only those
+// that the GPU has answers to. A failed one costs its own values alone.
+func (r *Reader) addDetails(run runner, g *gpu, siblings []model.AcceleratorInfo) {
+	ask := func(args string) string {
+		out, err := run(strings.Fields(args)...)
+		if exit, ok := errors.AsType[*command.ExitError](err); err != nil && (!ok || exit.Code != exitUnsupported) {
+			g.problems = append(g.problems, source.Problem{Subject: program + " " + args, Cause: err.Error()})
+		}
+		return out
 	}
-	var instances []listed
-	if sliced {
-		details = append(details, detail{"-L", func(out string, gpus []*gpu) { instances = parseList(out, gpus) }})
+	now, gpus, everything := r.machine.Now(), []*gpu{g}, r.cfg.Detail == config.DetailAll
+	if r.cfg.Processes && everything {
+		applyProcesses(ask("--query-compute-apps=gpu_bus_id,gpu_uuid,pid,used_gpu_memory "+csv), gpus)
 	}
 	switch {
-	case sliced || some(func(g *gpu) bool { return g.facts == nil && !now.Before(g.factsAfter) }):
-		details = append(details, detail{"-q", func(out string, gpus []*gpu) { applyLog(out, gpus, instances) }})
-		for _, g := range a.gpus {
-			g.factsAfter = now.Add(patience)
-		}
-	case r.fields.lacks(remappedRows) && some(func(g *gpu) bool { return g.facts != nil && g.facts.remaps }):
-		details = append(details, detail{"-q -d ROW_REMAPPER", func(out string, gpus []*gpu) { applyLog(out, gpus, nil) }})
+	case g.mig:
+		instances := parseList(ask("-L"), gpus)
+		applyLog(ask("-q"), gpus, instances)
+	case !everything:
+	case g.facts == nil && !now.Before(g.factsAfter):
+		applyLog(ask("-q"), gpus, nil)
+		g.factsAfter = now.Add(retryAfter)
+	case r.fields.lacks(remappedRows) && g.facts != nil && g.facts.remaps:
+		applyLog(ask("-q -d ROW_REMAPPER"), gpus, nil)
 	}
-	if some(func(g *gpu) bool { return !g.mig && (g.links > 0 || !now.Before(g.linksAfter)) }) {
-		details = append(details, detail{"nvlink -s", applyLinkStatus})
-		for _, g := range a.gpus {
-			g.linksAfter = now.Add(patience)
-		}
+	if everything && !g.mig && (g.links > 0 || !now.Before(g.linksAfter)) {
+		status := ask("nvlink -s")
+		applyLinkStatus(status, gpus)
+		g.countLinks(status, siblings)
+		g.linksAfter = now.Add(retryAfter)
 	}
-	r.ask(ctx, target, a, details)
+	if hasLinkUp(g) {
+		applyLinkCounters(ask("nvlink -gt d"), gpus)
+		applyLinkCounters(ask("nvlink -e"), gpus)
+	}
+	g.keepCounts()
+}
 
-	if some(hasLinkUp) {
-		r.ask(ctx, target, a, []detail{{"nvlink -gt d", applyLinkCounters}, {"nvlink -e", applyLinkCounters}})
-	}
-	for _, g := range a.gpus {
-		g.applyFacts()
+// takeDetails adds what the further runs gave an earlier row.
+func (g *gpu) takeDetails(earlier *gpu) {
+	g.Interconnects, g.Partitions, g.Processes, g.problems = earlier.Interconnects, earlier.Partitions, earlier.Processes, earlier.problems
+	if g.rows == (model.MemoryRepair{}) {
+		g.rows = earlier.rows
 	}
 }
 
-// ask runs the calls side by side, and applies them in order.
-func (r *Reader) ask(ctx context.Context, target string, a *answer, details []detail) {
-	keys := make([]string, len(details))
-	for i, d := range details {
-		keys[i] = d.args
-	}
-	results := sideBySide(ctx, &inflight.Gate{}, keys, func(args string) (string, error) {
-		return r.run(ctx, target, strings.Fields(args)...)
+// find returns the GPU that has an address, a UUID or an index.
+func find(gpus []*gpu, name string) *gpu {
+	i := slices.IndexFunc(gpus, func(g *gpu) bool {
+		index, numbered := g.Index.Get()
+		return name != "" && (g.PCI.Address == name || g.ID == name || numbered && strconv.Itoa(index) == name)
 	})
-	for i, result := range results {
-		details[i].apply(result.Value, a.gpus)
-		if exit, ok := errors.AsType[*command.ExitError](result.Err); result.Err == nil || (ok && exit.Code == exitUnsupported) {
-			continue
-		}
-		a.late = a.late || errors.Is(result.Err, inflight.ErrLate)
-		a.problem(cmp.Or(target, program)+" "+result.Key, result.Err)
+	if i < 0 {
+		return nil
 	}
+	return gpus[i]
 }
 
 func applyProcesses(out string, gpus []*gpu) {

@@ -17,6 +17,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/scheduler"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/smi"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 )
@@ -36,6 +37,7 @@ type driver struct {
 	cards  []*card
 	lacks  []string // fields
 	noHelp bool
+	attach time.Duration // for each GPU of each run
 
 	mu    sync.Mutex
 	calls []string
@@ -89,8 +91,7 @@ func (d *driver) Run(ctx context.Context, _ string, args ...string) ([]byte, err
 			continue
 		}
 		found = true
-		if c.hangs != "" && strings.HasPrefix(call, c.hangs) {
-			<-ctx.Done()
+		if !d.wait(ctx, c, call) {
 			return nil, inflight.ErrLate
 		}
 		if out += c.print(call, names); c.exit != 0 {
@@ -101,6 +102,28 @@ func (d *driver) Run(ctx context.Context, _ string, args ...string) ([]byte, err
 		return exit("No devices were found\n", 6)
 	}
 	return []byte(out), nil
+}
+
+// wait is false if ctx ended first.
+func (d *driver) wait(ctx context.Context, c *card, call string) bool {
+	d.mu.Lock()
+	done := time.After(d.attach)
+	if c.hangs != "" && strings.HasPrefix(call, c.hangs) {
+		done = nil
+	}
+	d.mu.Unlock()
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (d *driver) setHang(gpu int, calls string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.cards[gpu].hangs = calls
 }
 
 func (c *card) print(call string, names []string) string {
@@ -125,7 +148,6 @@ func exit(out string, code int) ([]byte, error) {
 type rig struct {
 	*driver
 	reader  *smi.Reader
-	root    string
 	asleep  string // an address
 	advance func(time.Duration)
 }
@@ -133,33 +155,32 @@ type rig struct {
 // newRig gives a machine whose sysfs shows the first onBus of n GPUs.
 func newRig(tb testing.TB, n, onBus int) *rig {
 	tb.Helper()
-	r := &rig{driver: newDriver(n), root: tb.TempDir(), asleep: "none"}
-	for i := range onBus {
-		testkit.Write(tb, r.root, strings.ReplaceAll(`
--- sys/bus/pci/devices/@ -> ../../../devices/pci0000:00/@ --
--- sys/devices/pci0000:00/@/vendor --
-0x10de
--- sys/devices/pci0000:00/@/class --
-0x030200
--- sys/devices/pci0000:00/@/driver -> ../../../bus/pci/drivers/nvidia --
-`, "@", address(i)))
-	}
-	m := testkit.Machine(r.root)
+	r := &rig{driver: newDriver(n), asleep: "none"}
+	m := testkit.Machine(tb.TempDir())
 	m.Commands, r.advance = r.driver, testkit.Clock(&m)
 	r.reader = smi.New(m, config.Default())
+	tb.Cleanup(r.reader.Close)
+	var bound []string
+	for i := range onBus {
+		bound = append(bound, address(i))
+	}
+	r.reader.SetAddresses(bound)
 	return r
 }
 
 // read scrapes with no deadline, unless a call hangs: those tests run on synctest's clock.
 func (r *rig) read(tb testing.TB) (source.Report, error) {
 	tb.Helper()
+	r.mu.Lock()
 	r.calls = nil
+	r.mu.Unlock()
+	asleep := r.asleep
 	ctx, cancel := context.WithTimeout(tb.Context(), time.Hour)
 	defer cancel()
-	return r.reader.Read(ctx, func(address string) bool { return address == r.asleep })
+	return r.reader.Read(ctx, scheduler.Request{Asleep: func(address string) bool { return address == asleep }})
 }
 
-func awake(string) bool { return false }
+var awake = scheduler.Request{Asleep: func(string) bool { return false }}
 
 // states sums up a report: each GPU's temperature, else its faults.
 func states(report source.Report) string {

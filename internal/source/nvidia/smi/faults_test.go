@@ -1,6 +1,8 @@
 package smi_test
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 )
 
@@ -34,7 +37,7 @@ func TestALostGPUCostsTheOthersNothing(t *testing.T) {
 				for range 3 {
 					report := r.mustRead(t)
 					require.Equal(t, "40 lost 42 43", states(report))
-					assert.Equal(t, id, report.Accelerators[1].ID)
+					assert.Equal(t, id, cmp.Or(report.Accelerators[1].ID, report.Accelerators[1].PCI.Address))
 					assert.Zero(t, report.Accelerators[1].Readings)
 					assert.Equal(t, model.Some(2), report.Accelerators[3].Interconnects[0].Usable())
 					r.advance(3 * time.Minute)
@@ -46,16 +49,13 @@ func TestALostGPUCostsTheOthersNothing(t *testing.T) {
 	}
 }
 
-func TestAGPUThatLeavesTheList(t *testing.T) {
-	r := newRig(t, 3, 2)
+func TestAGPUThatLeavesTheListIsNotListed(t *testing.T) {
+	r := newRig(t, 3, 3)
 	r.mustRead(t)
 	r.cards[1].gone, r.cards[2].cells["index"] = true, "1"
 	report := r.mustRead(t)
-	require.Equal(t, "40 lost 42", states(report), "the driver still holds it")
-	assert.Zero(t, report.Accelerators[1].Index, "its index has gone to another")
-
-	r.cards[2].gone = true
-	assert.Equal(t, "40 lost", states(r.mustRead(t)), "the driver has let go of it")
+	require.Equal(t, "40 42", states(report))
+	assert.Equal(t, model.Some(1), report.Accelerators[1].Index)
 }
 
 func TestAGPUThatNeedsAResetKeepsItsOtherValues(t *testing.T) {
@@ -67,7 +67,7 @@ func TestAGPUThatNeedsAResetKeepsItsOtherValues(t *testing.T) {
 func TestGPUsThatAreNotOursAreNotFailed(t *testing.T) {
 	r := newRig(t, 3, 4)
 	r.cards[0].says, r.cards[0].exit = noHandle+"GPU0000:1A:00.0: Insufficient Permissions", 4
-	assert.Equal(t, "41 42", states(r.mustRead(t)))
+	assert.Equal(t, "denied 41 42", states(r.mustRead(t)))
 }
 
 func TestAWarningBesideTheRows(t *testing.T) {
@@ -91,7 +91,7 @@ func TestADriverThatIsDownBlamesNoGPU(t *testing.T) {
 		}
 		report, err := r.read(t)
 		require.ErrorContains(t, err, text)
-		assert.Empty(t, report.Accelerators)
+		assert.Empty(t, strings.TrimSpace(strings.ReplaceAll(states(report), "late", "")))
 
 		r.cards = newDriver(2).cards
 		assert.Equal(t, "40 41", states(r.mustRead(t)))
@@ -99,15 +99,28 @@ func TestADriverThatIsDownBlamesNoGPU(t *testing.T) {
 	}
 }
 
-func TestAHungGPUIsNamedAtTheNextScrape(t *testing.T) {
+// scrape reads at the default interval and timeout, on synctest's clock.
+func (r *rig) scrape(t *testing.T) (source.Report, error) {
+	t.Helper()
+	const interval, budget = 15 * time.Second, 3250 * time.Millisecond
+	next := time.Now().Add(interval)
+	defer func() { time.Sleep(time.Until(next)) }()
+	ctx, cancel := context.WithTimeout(t.Context(), budget)
+	defer cancel()
+	r.advance(interval)
+	return r.reader.Read(ctx, awake)
+}
+
+func TestAHungGPUIsNamedWithinThreeScrapes(t *testing.T) {
 	for _, c := range []struct {
-		name, want, id string
-		onBus          int
-		seenBefore     bool
+		name, hangs string
+		onBus       int
+		seenBefore  bool
 	}{
-		{"later", "40 unresponsive 42", uuid(1), 0, true},
-		{"from the start", "40 unresponsive 42", address(1), 3, false},
-		{"from the start, without sysfs", "40 42", uuid(2), 0, false},
+		{"later", "-", 0, true},
+		{"in its details", "nvlink", 3, true},
+		{"from the start", "-", 3, false},
+		{"from the start, without sysfs", "-", 0, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -115,55 +128,64 @@ func TestAHungGPUIsNamedAtTheNextScrape(t *testing.T) {
 				if c.seenBefore {
 					r.mustRead(t)
 				}
-				r.cards[1].hangs = "-"
-				report, err := r.read(t)
-				require.ErrorIs(t, err, inflight.ErrLate)
-				assert.Empty(t, report.Accelerators)
-				for range 4 {
-					report = r.mustRead(t)
-					require.Equal(t, c.want, states(report))
-					assert.Equal(t, c.id, report.Accelerators[1].ID)
-					assert.Len(t, report.Problems, 1)
-					r.advance(3 * time.Minute)
+				r.setHang(1, c.hangs)
+				for i := range 30 {
+					report, _ := r.scrape(t)
+					if i >= 2 {
+						require.Equal(t, "40 unresponsive 42", states(report), i)
+					}
 				}
 
-				r.cards[1].hangs = ""
+				r.setHang(1, "")
+				for range 30 {
+					_, _ = r.scrape(t)
+				}
 				assert.Equal(t, "40 41 42", states(r.mustRead(t)))
-				r.advance(5 * time.Minute)
-				r.mustRead(t)
 				assert.Len(t, r.calls, 4, "one run serves all again")
 			})
 		})
 	}
 }
 
-func TestWhenEveryGPUHangs(t *testing.T) {
-	for n, want := range map[int]string{1: "unresponsive", 2: ""} {
-		synctest.Test(t, func(t *testing.T) {
-			r := newRig(t, n, n)
-			for _, c := range r.cards {
-				c.hangs = "-"
+func TestSlowRunsFailNoGPU(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, 4, 4)
+		r.attach = 2 * time.Second
+		read := map[string]bool{}
+		for range 10 {
+			report, _ := r.scrape(t)
+			for state := range strings.FieldsSeq(states(report)) {
+				read[state] = true
 			}
-			_, err := r.read(t)
-			require.Error(t, err)
-			report, err := r.read(t)
-			assert.Equal(t, want, states(report))
-			assert.Equal(t, n > 1, err != nil, "among several, the driver is to blame")
-		})
-	}
+		}
+		delete(read, "late")
+		assert.Equal(t, map[string]bool{"40": true, "41": true, "42": true, "43": true}, read)
+	})
 }
 
-func TestAHungDetailCostsItsOwnValues(t *testing.T) {
+func TestWhenEveryGPUHangsTheDriverIsToBlame(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, 2, 2)
-		r.mustRead(t)
-		r.cards[0].hangs = "nvlink"
-		assert.Equal(t, "40 41", states(r.mustRead(t)))
-		report := r.mustRead(t)
-		require.Equal(t, "40 41", states(report))
-		assert.Empty(t, report.Accelerators[0].Interconnects)
-		assert.NotEmpty(t, report.Accelerators[1].Interconnects)
+		r.setHang(0, "-")
+		r.setHang(1, "-")
+		for i := range 10 {
+			report, err := r.scrape(t)
+			assert.Empty(t, strings.TrimSpace(strings.ReplaceAll(states(report), "late", "")))
+			if i >= 3 {
+				require.ErrorIs(t, err, inflight.ErrStuck)
+				require.ErrorContains(t, err, address(0))
+			}
+		}
 	})
+}
+
+func TestAGPUWhoseRunsKeepFailingIsNamed(t *testing.T) {
+	r := newRig(t, 3, 3)
+	r.mustRead(t)
+	r.cards[1].says, r.cards[1].exit = "Segmentation fault", 139
+	report := r.mustRead(t)
+	require.Equal(t, "40 unresponsive 42", states(report))
+	assert.Contains(t, report.Accelerators[1].Cause, "exit code 139")
 }
 
 func TestASleepingGPUIsLeftAlone(t *testing.T) {

@@ -109,21 +109,28 @@ func applyLinkCounters(out string, gpus []*gpu) {
 	}
 }
 
-// countLinks gives a GPU whose links are all down as many as it once had, or
-// as its siblings have. Where nothing says, it has none: such is a card without a bridge.
-func countLinks(gpus []*gpu) {
-	most := map[string]int{}
-	for _, g := range gpus {
-		most[g.Model] = max(most[g.Model], g.links)
+// countLinks gives a GPU whose links are all down as many as it once had, or as
+// the status lists for its siblings. Where nothing says, it has none: such is a card without a bridge.
+func (g *gpu) countLinks(status string, listed []model.AcceleratorInfo) {
+	if !g.linksDown {
+		return
 	}
-	for _, g := range gpus {
-		links := make([]model.Link, cmp.Or(g.links, most[g.Model]))
-		if !g.linksDown || len(links) == 0 {
-			continue
+	var siblings []*gpu
+	for _, name := range listed {
+		if name.Model == g.Model {
+			siblings = append(siblings, &gpu{Accelerator: model.Accelerator{AcceleratorInfo: name}})
 		}
-		for i := range links {
-			links[i] = model.Link{Number: i, State: model.LinkDown}
-		}
+	}
+	applyLinkStatus(status, siblings)
+	most := 0
+	for _, sibling := range siblings {
+		most = max(most, sibling.links)
+	}
+	links := make([]model.Link, cmp.Or(g.links, most))
+	for i := range links {
+		links[i] = model.Link{Number: i, State: model.LinkDown}
+	}
+	if len(links) > 0 {
 		g.setNVLinks(links)
 	}
 }

@@ -2,7 +2,6 @@ package smi
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -10,15 +9,15 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/facts"
 )
 
 const (
-	program = "nvidia-smi"
-	csv     = "--format=csv,noheader,nounits"
+	program   = "nvidia-smi"
+	helpQuery = "--help-query-gpu"
+	csv       = "--format=csv,noheader,nounits"
 	// identityColumns is how many of the first columns every driver has.
 	identityColumns = 4
 )
@@ -28,7 +27,7 @@ var (
 	errDriver    = errors.New("the driver does not answer")
 
 	rejectedField = regexp.MustCompile(`Field "([^"]+)" is not a valid field`)
-	driverFailure = regexp.MustCompile(`NVIDIA-SMI has failed|NVIDIA-SMI couldn't find|Failed to initialize NVML`)
+	driverFailed  = regexp.MustCompile(`NVIDIA-SMI has failed|NVIDIA-SMI couldn't find|Failed to initialize NVML`)
 	// The GPU is named "GPU 0000:01:00.0", "GPU0000:01:00.0" or "GPU1: 0000:01:00.0".
 	noHandle = regexp.MustCompile(`(?i)^Unable to determine the device handle for GPU ?(?:(\d+): )?(?:([0-9a-f:]+\.\d): )?(.*)`)
 	badROM   = regexp.MustCompile(`(?i)^WARNING: infoROM is corrupted at gpu (\S+)`)
@@ -74,64 +73,48 @@ func (f *fields) reset() {
 	f.unknown = nil
 }
 
-// answer is what one or more runs of nvidia-smi gave.
-type answer struct {
+// queryResult is what one --query-gpu gave.
+type queryResult struct {
 	gpus     []*gpu
 	problems []source.Problem
 	err      error // why the query failed, if it did; gpus may hold some all the same
-	late     bool  // a further call missed the deadline
 }
 
-func (a *answer) problem(subject string, cause error) {
+func (a *queryResult) problem(subject string, cause error) {
 	a.problems = append(a.problems, source.Problem{Subject: subject, Cause: cause.Error()})
 }
 
-func (a *answer) merge(other answer) {
-	for _, g := range other.gpus {
-		if find(a.gpus, g.target()) == nil {
-			a.gpus = append(a.gpus, g)
-		}
+func (a *queryResult) row(name model.AcceleratorInfo) *gpu {
+	if i := slices.IndexFunc(a.gpus, func(g *gpu) bool { return sameGPU(g.AcceleratorInfo, name) }); i >= 0 {
+		return a.gpus[i]
 	}
-	a.problems, a.late = append(a.problems, other.problems...), a.late || other.late
-}
-
-// run asks about one GPU, or about all if target is empty. What a failed run
-// printed on standard error stands in for an empty output.
-func (r *Reader) run(ctx context.Context, target string, args ...string) (string, error) {
-	if target != "" {
-		args = slices.Concat(args, []string{"-i", target})
-	}
-	out, err := r.machine.Commands.Run(ctx, program, args...)
-	if exit, ok := errors.AsType[*command.ExitError](err); ok && len(out) == 0 {
-		return exit.Printed, err
-	}
-	return string(out), err
+	return nil
 }
 
 // query reads the live values, and learns on the way which fields the driver lacks.
-func (r *Reader) query(ctx context.Context, target string) answer {
+func (r *Reader) query(run runner) queryResult {
 	for tries := 0; ; tries++ {
 		asked := r.fields.current()
 		names := make([]string, len(asked))
 		for i, c := range asked {
 			names[i] = c.name
 		}
-		out, err := r.run(ctx, target, "--query-gpu="+strings.Join(names, ","), csv)
+		out, err := run("--query-gpu="+strings.Join(names, ","), csv)
 		m := rejectedField.FindStringSubmatch(out)
 		if m == nil || !slices.Contains(names[identityColumns:], m[1]) {
 			return parseQuery(out, asked, err)
 		}
 		var help string
 		if tries == 0 {
-			help, _ = r.run(ctx, "", "--help-query-gpu") // without it, fields go one at a time
+			help, _ = run(helpQuery) // without it, fields go one at a time
 		}
 		r.fields.drop(m[1], help)
 	}
 }
 
 // parseQuery trusts no exit code: errors are printed among the rows, even with code 0.
-func parseQuery(out string, asked []column, runErr error) answer {
-	a := answer{err: runErr}
+func parseQuery(out string, asked []column, runErr error) queryResult {
+	a := queryResult{err: runErr}
 	if strings.Count(out, "\n") > 2*source.MaxDevices {
 		a.err = fmt.Errorf("%w: %s printed more rows than the limit of %d GPUs allows", errDriver, program, source.MaxDevices)
 		return a
@@ -153,14 +136,14 @@ func parseQuery(out string, asked []column, runErr error) answer {
 	}
 	switch {
 	case len(a.gpus) > source.MaxDevices:
-		return answer{err: fmt.Errorf("%w: %s lists %d GPUs, and the limit is %d", errDriver, program, len(a.gpus), source.MaxDevices)}
+		return queryResult{err: fmt.Errorf("%w: %s lists %d GPUs, and the limit is %d", errDriver, program, len(a.gpus), source.MaxDevices)}
 	case len(a.gpus) > 0:
 		if printed != nil {
 			a.problem(program+" output", printed)
 		}
 	case strings.Contains(out, "No devices were found"):
 		a.err = errNoDevices
-	case driverFailure.MatchString(out):
+	case driverFailed.MatchString(out):
 		a.err = fmt.Errorf("%w: %w", errDriver, cmp.Or(runErr, fmt.Errorf("%s printed %.200q", program, strings.TrimSpace(out))))
 	default:
 		a.err = cmp.Or(runErr, printed, errors.New(program+" printed no rows"))
@@ -168,10 +151,8 @@ func parseQuery(out string, asked []column, runErr error) answer {
 	return a
 }
 
-func (g *gpu) Unreachable() bool { return g.Status.Unreachable() }
-
 // addLine reports whether the line was understood.
-func (a *answer) addLine(line string, asked []column) bool {
+func (a *queryResult) addLine(line string, asked []column) bool {
 	m := noHandle.FindStringSubmatch(line)
 	if m == nil {
 		g, ok := parseRow(line, asked)
@@ -180,22 +161,31 @@ func (a *answer) addLine(line string, asked []column) bool {
 		}
 		return ok
 	}
-	// A job or pod is often allowed only some of the GPUs.
-	if strings.Contains(m[3], "Permission") || strings.Contains(m[3], "operating system") {
-		return true
-	}
 	g := &gpu{}
 	g.Index, g.PCI.Address = cell(m[1]).index(), cell(m[2]).address()
-	facts.AddFault(&g.Accelerator, cmp.Or(cell(m[3]).fault(), model.FaultLost))
+	switch g.Cause = fmt.Sprintf("%s cannot open it: %.200q", program, m[3]); {
+	// A job or pod is often allowed only some of the GPUs.
+	case strings.Contains(m[3], "Permission") || strings.Contains(m[3], "operating system"):
+		g.Status = model.StatusDenied
+	case cell(m[3]).needsReset():
+		g.Status = model.StatusAwaitingReset
+	default:
+		g.Status = model.StatusLost
+	}
 	a.gpus = append(a.gpus, g)
-	a.problem(cmp.Or(g.PCI.Address, "gpu"+m[1]), fmt.Errorf("%s cannot open it: %.200q", program, m[3]))
 	return true
 }
 
-func (a *answer) degrade(address string) {
+func (g *gpu) addFault(fault model.Fault) {
+	if !slices.Contains(g.DriverFaults, fault) {
+		g.DriverFaults = append(g.DriverFaults, fault)
+	}
+}
+
+func (a *queryResult) degrade(address string) {
 	for _, g := range a.gpus {
 		if address != "" && g.PCI.Address == address {
-			facts.AddFault(&g.Accelerator, model.FaultDriverDegraded)
+			g.addFault(model.FaultDriverDegraded)
 		}
 	}
 }
@@ -216,17 +206,15 @@ func parseRow(line string, asked []column) (*gpu, bool) {
 			continue
 		}
 		failed = failed || c.failed() && slices.Contains(vitals, asked[i].name)
-		if fault := c.fault(); fault != "" {
-			facts.AddFault(&g.Accelerator, fault)
+		if c.lost() {
+			g.Status, g.Cause = model.StatusLost, program+" says that the GPU is lost"
+		} else if c.needsReset() {
+			g.addFault(model.FaultResetRequired)
 		}
 	}
 	if a := g.finish(); failed && g.Status.Answered() && len(g.DriverFaults) == 0 && !facts.ShowsLife(&a.Readings) {
-		g.Status = model.StatusUnresponsive
+		g.Status, g.Cause = model.StatusUnresponsive, program+" prints errors in place of its load, power and temperature"
 	}
 	inPlace := g.PCI.Address != "" || cell(parts[extra+2]).text() == ""
-	if g.Unreachable() {
-		g.Readings = model.Readings{}
-		return &gpu{Accelerator: g.Accelerator}, inPlace
-	}
-	return g, inPlace && g.Index.Known()
+	return g, inPlace && (g.Index.Known() || !g.Status.Answered())
 }

@@ -1,178 +1,156 @@
 // Package smi reads NVIDIA GPUs through nvidia-smi, where NVML cannot be used.
 //
 // One run serves all GPUs while they are well. Since one sick GPU hangs or cuts
-// short such a run, each is then asked by itself, side by side.
+// short such a run, each is then asked by itself, and the scheduler finds the cause.
 package smi
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"sync"
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/config"
-	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
-	"github.com/hwaccel-project/hwaccel/internal/source/pci"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/scheduler"
 )
 
-// patience is how long GPUs are asked one by one after trouble, and how long a
-// question that gave nothing rests.
-const patience = 5 * time.Minute
+const (
+	// retryAfter is how long GPUs are asked one by one after a run for all was
+	// slow, and how long a question that gave nothing rests.
+	retryAfter = 5 * time.Minute
+	// blindProbes is how many indices are tried where nothing lists the GPUs.
+	blindProbes = 8
+)
 
 // Reader reads GPUs through nvidia-smi. It lists them in NVML's order, and
-// leaves the visibility variables and the devices' files to its caller.
+// leaves the visibility variables and the devices' files to its caller. Its Read
+// gives [source.ErrAbsent] if there is no GPU, and with it [command.ErrNotFound]
+// if there is no nvidia-smi.
 type Reader struct {
-	machine   source.Machine
-	processes bool
-	bus       *pci.Scanner
-	gate      inflight.Gate
-	fields    fields
+	*scheduler.Scheduler
+	machine source.Machine
+	cfg     config.Config
+	fields  fields
+	cache   cache
 
-	asleep     func(*known) bool // as of this read
-	known      []*known
-	nameless   []string // indices that hung, with nothing else to know them by
-	driver     string
-	apartUntil time.Time
+	mu            sync.Mutex
+	bound         []string                // the addresses that the driver has
+	listed        []model.AcceleratorInfo // what to ask for, if a run for all fails
+	separateUntil time.Time
+	failure       error // of the driver, for the next listing
 }
 
 // New returns a reader for a machine.
 func New(m source.Machine, cfg config.Config) *Reader {
-	isGPU := func(d pci.Device) bool { return d.Vendor == 0x10de && d.Class>>16 == 0x03 }
-	return &Reader{machine: m, processes: cfg.Processes, bus: pci.NewScanner(m.FS, isGPU)}
+	r := &Reader{machine: m, cfg: cfg}
+	r.Scheduler = scheduler.New(scheduler.Config{Name: program, Open: r.open, Now: m.Now})
+	return r
 }
 
-// Read reads the GPUs, but for those at an address that is asleep, which
-// nvidia-smi would wake. It gives [source.ErrAbsent] if there is no GPU, and
-// with it [command.ErrNotFound] if there is no nvidia-smi.
-func (r *Reader) Read(ctx context.Context, asleep func(address string) bool) (source.Report, error) {
-	r.asleep = func(k *known) bool { return asleep(k.address) }
-	var a answer
-	if r.machine.Now().Before(r.apartUntil) || slices.ContainsFunc(r.known, r.asleep) {
-		a = r.readApart(ctx, answer{}, true)
-	} else {
-		a = r.readTogether(ctx)
+// SetAddresses says which GPUs the kernel driver has. Some may not be ours to open.
+func (r *Reader) SetAddresses(bound []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.Equal(bound, r.bound) {
+		r.bound, r.listed = bound, nil
 	}
+}
+
+func (r *Reader) separate() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.separateUntil = r.machine.Now().Add(retryAfter)
+}
+
+// beginScrape returns whether one run may serve all GPUs.
+func (r *Reader) beginScrape(plan scheduler.Plan) (together bool, failure error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	failure, r.failure = r.failure, nil
+	return !plan.Selective && !r.machine.Now().Before(r.separateUntil), failure
+}
+
+// driverFailure returns nil for an error that may concern one GPU only.
+func driverFailure(err error) error {
 	switch {
-	case errors.Is(a.err, command.ErrNotFound), errors.Is(a.err, errNoDevices):
-		r.known, r.apartUntil = nil, time.Time{}
-		return source.Report{}, fmt.Errorf("%w: %w", source.ErrAbsent, a.err)
-	case errors.Is(a.err, errDriver):
-		r.apartUntil = time.Time{}
-	case a.late || slices.ContainsFunc(a.gpus, (*gpu).Unreachable):
-		r.keepApart()
+	case errors.Is(err, command.ErrNotFound):
+		return fmt.Errorf("%w: %w", source.ErrAbsent, err)
+	case errors.Is(err, errDriver):
+		return err
 	}
-	report := source.Report{Problems: a.problems}
-	report.Accelerators = r.remember(a.gpus, a.err == nil)
-	return report, a.err
+	return nil
 }
 
-func (r *Reader) keepApart() { r.apartUntil = r.machine.Now().Add(patience) }
+func (r *Reader) fail(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.failure, r.separateUntil = err, time.Time{}
+}
 
-func (r *Reader) readTogether(ctx context.Context) answer {
-	a := r.query(ctx, "")
+// list names the GPUs of a scrape. Unless the rows are complete, it adds every GPU that there may be.
+func (r *Reader) list(rows []*gpu, complete, blind bool) []model.AcceleratorInfo {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var listed []model.AcceleratorInfo
+	add := func(name model.AcceleratorInfo) {
+		if !slices.ContainsFunc(listed, func(other model.AcceleratorInfo) bool { return sameGPU(name, other) }) {
+			listed = append(listed, name)
+		}
+	}
+	for _, g := range rows {
+		add(model.AcceleratorInfo{Identity: g.Identity, Index: g.Index, PCI: g.PCI})
+	}
+	if !complete {
+		for _, name := range r.listed {
+			add(name)
+		}
+	}
+	if !complete && r.listed == nil {
+		for _, address := range r.bound {
+			add(model.AcceleratorInfo{PCI: model.PCI{Address: address}})
+		}
+	}
+	if blind && len(listed) == 0 {
+		for index := range blindProbes {
+			add(model.AcceleratorInfo{Index: model.Some(index)})
+		}
+	}
+	sortGPUs(listed)
+	r.listed = listed[:min(len(listed), source.MaxDevices)]
+	return r.listed
+}
+
+// target is a GPU's name for -i. An address makes the driver open no other.
+func target(name model.AcceleratorInfo) string {
+	index, _ := name.Index.Get()
+	return cmp.Or(name.PCI.Address, name.ID, strconv.Itoa(index))
+}
+
+// sameGPU compares by the surest name that both have.
+func sameGPU(a, b model.AcceleratorInfo) bool {
 	switch {
-	case errors.Is(a.err, command.ErrNotFound), errors.Is(a.err, errDriver),
-		errors.Is(a.err, errNoDevices) && len(r.known) == 0:
-		return a
-	case errors.Is(a.err, inflight.ErrLate) || ctx.Err() != nil && a.err != nil:
-		a.late = true
-		return a
+	case a.PCI.Address != "" && b.PCI.Address != "":
+		return a.PCI.Address == b.PCI.Address
+	case a.ID != "" && b.ID != "":
+		return a.ID == b.ID
 	}
-	r.identify(&a)
-	missing := slices.ContainsFunc(r.known, func(k *known) bool { return find(a.gpus, k.target()) == nil })
-	if a.err != nil || missing || slices.ContainsFunc(a.gpus, (*gpu).Unreachable) {
-		return r.readApart(ctx, a, false)
-	}
-	r.addDetails(ctx, "", &a)
-	return a
+	return a.Index.Known() && a.Index == b.Index
 }
 
-// readApart asks each GPU by itself, for whatever the answer so far lacks.
-// Only a GPU that had the whole of the time is called unresponsive.
-func (r *Reader) readApart(ctx context.Context, so answer, wholeTime bool) answer {
-	bound := r.bound()
-	targets := r.targets(so.gpus, bound)
-	results := sideBySide(ctx, &r.gate, targets, func(target string) (answer, error) {
-		return r.readOne(ctx, target, find(so.gpus, target)), nil
+func sortGPUs(names []model.AcceleratorInfo) {
+	numbered := !slices.ContainsFunc(names, func(name model.AcceleratorInfo) bool { return !name.Index.Known() })
+	slices.SortStableFunc(names, func(a, b model.AcceleratorInfo) int {
+		if !numbered {
+			return cmp.Compare(a.PCI.Address, b.PCI.Address)
+		}
+		first, _ := a.Index.Get()
+		second, _ := b.Index.Get()
+		return cmp.Compare(first, second)
 	})
-
-	all := answer{problems: so.problems}
-	var silent []*gpu
-	var failure error
-	r.nameless = nil
-	for _, result := range results {
-		err := cmp.Or(result.Err, result.Value.err)
-		late := errors.Is(err, inflight.ErrLate)
-		all.merge(result.Value)
-		all.late = all.late || late
-		if err == nil || errors.Is(err, errNoDevices) && !r.shouldBeThere(result.Key, bound) {
-			continue
-		}
-		all.problem(result.Key, err)
-		if len(result.Value.gpus) > 0 {
-			continue
-		}
-		failure = cmp.Or(failure, err)
-		switch g := r.failed(result.Key, err); {
-		case late && !wholeTime:
-			all.err = err
-		case g != nil:
-			silent = append(silent, g)
-		case late:
-			r.nameless = append(r.nameless, result.Key)
-		}
-	}
-	return conclude(all, so.err, failure, silent)
-}
-
-// conclude tells a silent driver from silent GPUs: where none of several
-// answers, none of them is blamed.
-func conclude(all answer, together, failure error, silent []*gpu) answer {
-	lost := slices.ContainsFunc(silent, func(g *gpu) bool { return g.Status == model.StatusLost })
-	switch {
-	case len(all.gpus) > 0 || lost:
-		all.gpus = append(all.gpus, silent...)
-		if together != nil {
-			all.problem(program, together)
-		}
-		return all
-	case len(silent) == 1 && errors.Is(failure, inflight.ErrLate):
-		return answer{gpus: silent, problems: all.problems}
-	}
-	return answer{err: cmp.Or(failure, together, errNoDevices), late: all.late}
-}
-
-// readOne completes a GPU's row, or first asks for it if there is none.
-func (r *Reader) readOne(ctx context.Context, target string, row *gpu) answer {
-	a := answer{gpus: []*gpu{row}}
-	if row == nil {
-		if k := r.lookUp(target); k != nil && r.asleep(k) {
-			g := k.blank()
-			g.Status = model.StatusSuspended
-			return answer{gpus: []*gpu{g}}
-		}
-		a = r.query(ctx, target)
-		r.identify(&a)
-		// The complaint about a sick GPU may come with another one's row.
-		if g := find(a.gpus, target); g != nil {
-			a.gpus = []*gpu{g}
-		} else {
-			return answer{err: cmp.Or(a.err, fmt.Errorf("%s printed no row for it", program))}
-		}
-	}
-	if !a.gpus[0].Unreachable() {
-		r.addDetails(ctx, target, &a)
-	}
-	return a
-}
-
-// sideBySide waits for every call, past the deadline too: each run of a program
-// ends with ctx, and what a call gathered before that still counts.
-func sideBySide[T any](ctx context.Context, gate *inflight.Gate, keys []string, read func(string) (T, error)) []inflight.Result[T] {
-	return inflight.Each(context.WithoutCancel(ctx), gate, keys, read)
 }

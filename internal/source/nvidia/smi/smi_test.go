@@ -119,7 +119,7 @@ func TestABadCellLosesItsValueOnly(t *testing.T) {
 }
 
 func TestIdentityFallsBack(t *testing.T) {
-	assert.Equal(t, address(0), readWith(t, map[string]string{"uuid": "GPU-00000000-0000-0000-0000-000000000000"}).ID)
+	assert.Empty(t, readWith(t, map[string]string{"uuid": "GPU-00000000-0000-0000-0000-000000000000"}).ID)
 	jetson := readWith(t, map[string]string{"uuid": "36baf986-26a8", "pci.bus_id": "[N/A]", "compute_cap": "8.7"})
 	assert.Equal(t, "36baf986-26a8", jetson.ID)
 	assert.Equal(t, model.DeviceMemory{Shared: true}, jetson.Memory)
@@ -246,7 +246,7 @@ func FuzzRead(f *testing.F) {
 			report, err := reader.Read(t.Context(), awake)
 			assert.NotContains(t, fmt.Sprint(err, report.Problems), "panic: runtime")
 			for _, gpu := range report.Accelerators {
-				require.NotEmpty(t, gpu.ID)
+				require.True(t, gpu.Index.Known() || !gpu.Status.Answered())
 				watts, _ := gpu.Power.Watts.Get()
 				used, _ := gpu.Memory.Used.Get()
 				require.True(t, watts >= 0 && used >= 0)

@@ -162,7 +162,7 @@ func anonymous(gpu *model.Accelerator) bool {
 
 // unread reports whether a GPU may have MIG instances that could not be listed.
 func unread(gpu *model.Accelerator) bool {
-	return len(gpu.Partitions) == 0 && (gpu.Status.Unreachable() || gpu.Status == model.StatusAwaitingReset || slices.Contains(gpu.DriverFaults, model.FaultResetRequired))
+	return len(gpu.Partitions) == 0 && (!gpu.Status.Answered() || slices.Contains(gpu.DriverFaults, model.FaultResetRequired))
 }
 
 func showsOneInstance(gpu *model.Accelerator) bool {

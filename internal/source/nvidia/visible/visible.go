@@ -48,6 +48,14 @@ func Apply(report *source.Report, getenv func(string) (string, bool)) {
 	}
 }
 
+// Resolved reports whether the variable can be applied without a word from the GPUs that gave no readings.
+func Resolved(accelerators []model.Accelerator, getenv func(string) (string, bool)) bool {
+	value, _ := getenv(variable)
+	gpus, _ := cudaOrder(accelerators, false)
+	s := choose(gpus, value)
+	return s.byIndex || s.stop == "" && len(s.unmatched) == 0
+}
+
 // cudaOrder returns the GPUs as CUDA numbers them. By default it puts the
 // fastest first, by a rule that is not published, so the order is certain only
 // among GPUs of one model.

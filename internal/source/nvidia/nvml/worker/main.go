@@ -9,12 +9,17 @@ import (
 	"os/signal"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hwaccel-project/hwaccel/internal/libcall"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/nvml/query"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/scheduler"
 )
 
-const requestPipe, messagePipe = 3, 4
+const requestPipe, messagePipe, positionFile = 3, 4, 5
 
 // The worker starts here, so that it needs nothing of the binary's main.
 func init() {
@@ -47,6 +52,7 @@ func serve(token string) (exitCode int) {
 	// NVML may run nvidia-modprobe, which must not keep the pipes open.
 	unix.CloseOnExec(requestPipe)
 	unix.CloseOnExec(messagePipe)
+	unix.CloseOnExec(positionFile)
 	_ = unix.SetNonblock(requestPipe, true) // waiting then takes no thread
 	requests := os.NewFile(requestPipe, "requests")
 	in := gob.NewDecoder(requests)
@@ -64,25 +70,87 @@ func serve(token string) (exitCode int) {
 		requests.Close()
 	}()
 
-	s := &session{setup: setup, send: sender(os.NewFile(messagePipe, "messages"))}
-	s.calls.Go(func() { s.send(Message{Hello: s.open()}) })
+	// Package initialization is locked to the main thread, which makes every wake-up cost two.
+	done := make(chan struct{})
+	go func() {
+		newServer(setup).run(in)
+		close(done)
+	}()
+	<-done
+	return 0
+}
+
+// server answers each request on a goroutine of its own, since one may never return.
+type server struct {
+	driver *query.Driver
+	send   func(Message)
+	steps  sync.WaitGroup
+
+	mu        sync.Mutex
+	exchanges map[int][]libcall.Exchange // by GPU, since its last answer
+}
+
+func newServer(setup Setup) *server {
+	s := &server{send: sender(os.NewFile(messagePipe, "messages")), exchanges: map[int][]libcall.Exchange{}}
+	positions := os.NewFile(positionFile, "positions")
+	var calls atomic.Uint64
+	hooks := query.Hooks{
+		Before: func(call libcall.Call) { WritePosition(positions, calls.Add(1), call) },
+		Xid: func(listener int, device string, code int64) {
+			s.send(Message{Xid: &Xid{Listener: listener, Device: device, Code: code}})
+		},
+	}
+	if setup.Record {
+		hooks.After = s.record
+	}
+	s.driver = query.New(newLibrary(setup.Libraries), setup.Options, hooks)
+	return s
+}
+
+func (s *server) record(call libcall.Call, answer libcall.Answer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	call.Fields, answer.Fields = nil, slices.Clone(answer.Fields)
+	s.exchanges[call.Device] = append(s.exchanges[call.Device], libcall.Exchange{Call: call, Answer: answer})
+}
+
+func (s *server) run(in *gob.Decoder) {
 	for {
 		var request Request
 		if in.Decode(&request) != nil {
 			break
 		}
-		s.calls.Go(func() { s.answer(request) })
+		s.steps.Go(func() { s.send(s.answer(request)) })
 	}
+	// The calls in flight end first: a client that vanishes in the middle of one
+	// can hang the GPU (https://github.com/NVIDIA/dcgm-exporter/issues/84).
 	closed := make(chan struct{})
 	go func() {
-		s.close()
+		s.driver.Interrupt()
+		s.steps.Wait()
+		s.driver.Close()
 		close(closed)
 	}()
 	select {
 	case <-closed:
 	case <-time.After(ExitWithin):
 	}
-	return 0
+}
+
+func (s *server) answer(request Request) Message {
+	m := Message{GPU: request.Step.GPU}
+	if request.Step.Stage == scheduler.List {
+		m.Listing = new(s.driver.List(request.NoAttach))
+	} else if reading, err := s.driver.Read(request.Step); err != nil {
+		m.Ended = err.Error()
+	} else {
+		m.Reading = &reading
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m.Exchanges = s.exchanges[m.GPU]
+	delete(s.exchanges, m.GPU)
+	return m
 }
 
 func sender(pipe *os.File) func(Message) {
@@ -93,4 +161,13 @@ func sender(pipe *os.File) func(Message) {
 		defer mu.Unlock()
 		_ = out.Encode(&m) // a parent that no longer listens has closed the other pipe too
 	}
+}
+
+// PositionFile returns a file in memory, for a worker to announce its calls in.
+func PositionFile() (*os.File, error) {
+	fd, err := unix.MemfdCreate("nvml-positions", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("memfd_create", err)
+	}
+	return os.NewFile(uintptr(fd), "positions"), nil
 }

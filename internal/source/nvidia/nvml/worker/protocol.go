@@ -7,13 +7,19 @@
 package worker
 
 import (
+	"encoding/binary"
+	"fmt"
+	"io"
 	"time"
 
-	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/libcall"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/nvml/query"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/scheduler"
 )
 
 // A worker is started with Argument as its only one, with a token in the
-// variable Marker, and with the pipes as descriptors 3 (in) and 4 (out).
+// variable Marker, with the pipes as descriptors 3 (in) and 4 (out), and with
+// the file for its positions as descriptor 5.
 const (
 	Argument = "hwaccel-nvml-worker"
 	Marker   = "HWACCEL_NVML_WORKER"
@@ -22,60 +28,65 @@ const (
 // ExitWithin is the longest that a worker spends on a clean exit.
 const ExitWithin = time.Second
 
-// Setup opens the conversation, and is answered by a [Hello].
+// Setup opens the conversation, and has no answer.
 type Setup struct {
 	Token     string   // repeats the marker's value
 	Libraries []string // the first that loads is used
-	Xids      bool
-	PerLink   bool
-	Processes bool
+	Options   query.Options
+	Record    bool // fills Message.Exchanges
 }
 
-// Request asks for a [Reading] of each GPU, by NVML's index. None of them may
-// still owe an earlier one.
+// Request asks for one step. Its GPU must have answered the one before.
 type Request struct {
-	GPUs []int
-	// Clock is the parent's time since some fixed moment.
-	Clock time.Duration
-	// Deadline is when the parent stops waiting. After it, no further call is made.
-	Deadline time.Time
-	// Recount asks to make sure first that the session still stands.
-	Recount bool
+	Step scheduler.Step
+	// NoAttach makes the first List leave the GPUs closed.
+	NoAttach bool
 }
 
-// Message holds one of its fields.
+// Message is an Xid, or else the answer to the request for GPU.
 type Message struct {
-	Hello *Hello
-	// Named precedes a GPU's first Reading, so that one that hangs has a name.
-	Named   *Named
-	Reading *Reading
-	Xid     *model.DriverError // without its time
+	Xid     *Xid
+	GPU     int
+	Listing *query.Listing
+	Reading *scheduler.Reading
 	// Ended says why only a new worker can go on.
-	Ended string
+	Ended     string
+	Exchanges []libcall.Exchange
 }
 
-// Hello is the outcome of loading and initialising NVML.
-type Hello struct {
-	GPUs      int
-	Error     string
-	NoLibrary bool
-	// Mismatch is set when the library, of version Library, does not fit the kernel module.
-	Mismatch bool
-	Library  string
+// Xid is an error that the event set of one GPU delivered.
+type Xid struct {
+	Listener int
+	Device   string
+	Code     int64
 }
 
-// Named is who a GPU is.
-type Named struct {
-	Index              int
-	ID, Model, Address string
+// Before each call, the worker overwrites its GPU's record in a file in memory.
+// That wakes nobody, and can still be read after a crash. A record holds a
+// running number, the call's argument, and the function's name after its length.
+const (
+	recordSize = 128
+	nameOffset = 17
+)
+
+func recordOffset(gpu int) int64 { return int64(gpu-scheduler.NoGPU) * recordSize }
+
+// WritePosition announces a call.
+func WritePosition(file io.WriterAt, number uint64, call libcall.Call) {
+	record := make([]byte, 0, recordSize)
+	record = binary.LittleEndian.AppendUint64(record, number)
+	record = binary.LittleEndian.AppendUint64(record, call.Arg)
+	record = append(append(record, byte(len(call.Function))), call.Function...)
+	_, _ = file.WriteAt(record, recordOffset(call.Device)) // without it, only whole steps show progress
 }
 
-// Reading is the answer for one GPU.
-type Reading struct {
-	Index int
-	GPU   model.Accelerator
-	// Late is set when time ran out, and Forbidden when we may not open the GPU.
-	Late, Forbidden bool
-	Problem         string
-	Denied          []string
+// ReadPosition returns the last call that was announced for a GPU.
+func ReadPosition(file io.ReaderAt, gpu int) scheduler.Position {
+	var record [recordSize]byte
+	_, _ = file.ReadAt(record[:], recordOffset(gpu)) // what was never written stays zero
+	name := string(record[nameOffset:min(nameOffset+int(record[nameOffset-1]), recordSize)])
+	if arg := binary.LittleEndian.Uint64(record[8:]); arg != 0 {
+		name = fmt.Sprintf("%s(%d)", name, arg)
+	}
+	return scheduler.Position{Calls: binary.LittleEndian.Uint64(record[:]), Name: name}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
@@ -16,6 +17,7 @@ type card struct {
 	pci.Device
 	driver string
 	asleep bool
+	late   bool // its files did not answer in time
 	errors model.PCIeLink
 	lanes  model.Opt[int64] // the most that its slot has
 }
@@ -49,7 +51,11 @@ func (s *Source) readBus(ctx context.Context) (cards, []source.Problem) {
 	s.slots = map[string]model.Opt[int64]{}
 	for i, result := range inflight.Each(ctx, &s.gate, addresses, func(address string) (card, error) {
 		d := devices[slices.Index(addresses, address)]
-		c := card{Device: d, driver: d.Driver(), asleep: d.Asleep(), errors: d.Errors(), lanes: slots[address]}
+		c := card{Device: d, driver: d.Driver(), asleep: d.Asleep(), lanes: slots[address]}
+		if s.cfg.Detail == config.DetailTopology {
+			return c, nil
+		}
+		c.errors = d.Errors()
 		if !c.lanes.Known() && !c.asleep && len(d.Path) > 2 {
 			c.lanes = d.Dir.Sub("..").Int("max_link_width").If(model.Positive)
 		}
@@ -58,7 +64,7 @@ func (s *Source) readBus(ctx context.Context) (cards, []source.Problem) {
 		c := result.Value
 		if result.Err != nil {
 			report.Problem(devices[i].Dir.Path(), result.Err)
-			if c.Device = devices[i]; slices.Contains(s.bound, c.Address) {
+			if c.Device, c.late = devices[i], true; slices.Contains(s.bound, c.Address) {
 				c.driver = vendor
 			}
 		}
@@ -73,17 +79,22 @@ func (s *Source) readBus(ctx context.Context) (cards, []source.Problem) {
 
 // followBus starts NVML afresh when the driver takes a new GPU, since a session's list is fixed.
 func (s *Source) followBus(cards cards) {
-	var bound []string
+	var bound, late []string
 	for _, c := range cards {
 		if c.driver == vendor {
 			bound = append(bound, c.Address)
+		} else if c.late {
+			late = append(late, c.Address)
 		}
 	}
-	if slices.ContainsFunc(bound, func(address string) bool { return !slices.Contains(s.bound, address) }) {
+	isNew := func(address string) bool {
+		return !slices.Contains(s.bound, address) && !slices.Contains(s.late, address)
+	}
+	if slices.ContainsFunc(bound, isNew) {
 		s.nvml.Restart()
 		s.integratedOnly = false
 	}
-	s.bound = bound
+	s.bound, s.late = bound, late
 }
 
 func (cs cards) at(address string) *card {
@@ -102,7 +113,16 @@ func (cs cards) allAsleep() bool {
 	return len(cs) > 0 && !slices.ContainsFunc(cs, func(c card) bool { return !c.asleep || c.driver != vendor })
 }
 
-func (s *Source) merge(a *model.Accelerator, c *card) {
+// suspended lists the GPUs without the driver, since even starting NVML would wake them.
+func (cs cards) suspended() []model.Accelerator {
+	gpus := make([]model.Accelerator, len(cs))
+	for i, c := range cs {
+		gpus[i].Index, gpus[i].PCI.Address, gpus[i].Status = model.Some(i), c.Address, model.StatusSuspended
+	}
+	return gpus
+}
+
+func (c *card) addTo(a *model.Accelerator) {
 	link := a.PCIe
 	link.Corrected, link.Uncorrected = c.errors.Corrected, c.errors.Uncorrected
 	// The driver's maximum can be the card's alone. A slot narrower than the link is a hypervisor's invention.
@@ -110,13 +130,19 @@ func (s *Source) merge(a *model.Accelerator, c *card) {
 	most, _ := link.MaxWidth.Get()
 	link.MaxWidth = c.lanes.If(func(lanes int64) bool { return link.Width.Known() && width <= lanes && lanes < most }).Or(link.MaxWidth)
 	a.PCI, a.PCIe = c.Place(), link
-	if a.Model == "" {
-		a.Model = s.names.Of(c.Device)
+}
+
+// nameModels gives the bus's name to each GPU that the driver did not name.
+func (s *Source) nameModels(gpus []model.Accelerator, cards cards) {
+	for i := range gpus {
+		if c := cards.at(gpus[i].PCI.Address); c != nil && gpus[i].Model == "" {
+			gpus[i].Model = s.names.Of(c.Device)
+		}
 	}
 }
 
 // locate finds the addresses of GPUs that failed before they gave any. NVML
-// lists in address order, so a run of them lies between its two neighbours. A
+// lists in address order, so a run of them lies between its two neighbors. A
 // run stays without where the bus has more GPUs there than NVML shows us.
 func (s *Source) locate(gpus []model.Accelerator, cards cards) {
 	nameless := func(a model.Accelerator) bool { return a.PCI.Address == "" }

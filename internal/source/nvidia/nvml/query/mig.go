@@ -1,12 +1,8 @@
-//go:build linux && cgo
-
-package worker
+package query
 
 import (
 	"slices"
 	"strings"
-
-	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
@@ -22,15 +18,15 @@ type instance struct {
 
 // partitions looks up every handle anew, since NVML gives an old one to a new instance.
 func (g *gpu) partitions() (partitions []model.Partition) {
-	d, k := g.device, &g.known
+	k := &g.static
 	var slots int64
-	mode, _ := pair(g, "nvmlDeviceGetMigMode", d.GetMigMode)
+	mode := g.get("nvmlDeviceGetMigMode").uint32(0)
 	if mode.Known() && k.migMode.Known() && mode != k.migMode {
 		g.reprobe() // the mode decides what the GPU itself supports
 	}
-	if k.migMode = mode.Or(k.migMode); mode.Is(nvml.DEVICE_MIG_ENABLE) {
+	if k.migMode = mode.Or(k.migMode); mode.Is(migEnabled) {
 		learn(&k.migSlots, func() model.Opt[int64] {
-			return number(g, "nvmlDeviceGetMaxMigDeviceCount", d.GetMaxMigDeviceCount).If(model.Positive)
+			return g.get("nvmlDeviceGetMaxMigDeviceCount").uint32(0).If(model.Positive)
 		})
 		slots, _ = k.migSlots.Get()
 	}
@@ -39,30 +35,30 @@ func (g *gpu) partitions() (partitions []model.Partition) {
 	k.instances = map[string]instance{}
 	var seen []int // GPU instances
 	for slot := range int(min(slots, maxSlots)) {
-		mig, ok := get(g, query{symbol: "nvmlDeviceGetMigDeviceHandleByIndex", at: slot},
-			func() (nvml.Device, nvml.Return) { return d.GetMigDeviceHandleByIndex(slot) })
-		if !ok {
+		if !g.getAt("nvmlDeviceGetMigDeviceHandleByIndex", slot).ok {
 			continue
 		}
-		id, _ := get(g, query{symbol: "nvmlDeviceGetUUID", at: slot + 1}, mig.GetUUID)
+		mig := slot + 1
+		id := g.call(query{function: "nvmlDeviceGetUUID", partition: mig}).text
 		if id == "" {
 			continue
 		}
 		known, old := before[id]
-		g.learnInstance(mig, slot, &known)
+		g.learnInstance(mig, &known)
 		k.instances[id] = known
 		p := model.Partition{ID: id, Profile: known.profile, Instance: model.Map(known.gpu, func(n int64) int { return int(n) })}
 
 		// The compute instances of one GPU instance share its memory and counters: the first gets them.
 		switch number, numbered := p.Instance.Get(); {
+		case g.options.TopologyOnly:
 		case !numbered:
-			p.Memory = g.memory(mig, slot)
+			p.Memory = g.memory(mig)
 		case !slices.Contains(seen, number):
 			seen = append(seen, number)
 			if !old {
 				g.forgetInstance(number)
 			}
-			p.Memory, p.Activity = g.memory(mig, slot), g.activity(number)
+			p.Memory, p.Activity = g.memory(mig), g.activity(number)
 		}
 		partitions = append(partitions, p)
 	}
@@ -73,18 +69,16 @@ func (g *gpu) partitions() (partitions []model.Partition) {
 // forgetInstance drops what was kept of an earlier GPU instance with the same number.
 func (g *gpu) forgetInstance(number int) {
 	g.freeSamplers(func(instance int) bool { return instance == number })
-	delete(g.refused, query{symbol: "nvmlGpmMigSampleGet", at: number})
-	delete(g.refused, query{symbol: "nvmlGpmMetricsGet", at: number})
+	delete(g.refused, query{function: "nvmlGpmMigSampleGet", arg: number + 1})
+	delete(g.refused, query{function: "nvmlGpmMetricsGet", arg: number + 1})
 }
 
-func (g *gpu) learnInstance(mig nvml.Device, slot int, known *instance) {
+func (g *gpu) learnInstance(mig int, known *instance) {
+	get := func(function string) answer { return g.call(query{function: function, partition: mig}) }
 	learn(&known.profile, func() string {
-		name, _ := get(g, query{symbol: "nvmlDeviceGetName", at: slot + 1}, mig.GetName)
-		_, profile, _ := strings.Cut(name, " MIG ")
+		_, profile, _ := strings.Cut(get("nvmlDeviceGetName").text, " MIG ")
 		return profile
 	})
-	learn(&known.gpu, func() model.Opt[int64] { return number(g, "nvmlDeviceGetGpuInstanceId", mig.GetGpuInstanceId) })
-	learn(&known.compute, func() model.Opt[int64] {
-		return number(g, "nvmlDeviceGetComputeInstanceId", mig.GetComputeInstanceId)
-	})
+	learn(&known.gpu, func() model.Opt[int64] { return get("nvmlDeviceGetGpuInstanceId").uint32(0) })
+	learn(&known.compute, func() model.Opt[int64] { return get("nvmlDeviceGetComputeInstanceId").uint32(0) })
 }

@@ -1,0 +1,70 @@
+package smi
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+// cached is what further runs have said of a GPU, and when to ask again.
+type cached struct {
+	facts      *staticFacts
+	factsAfter time.Time
+	links      int // the most that were seen
+	linksAfter time.Time
+	counted    map[int]model.LinkStats // each link's last counters
+}
+
+// cache saves runs. It is safe for concurrent use.
+type cache struct {
+	mu     sync.Mutex
+	driver string
+	gpus   map[cacheKey]cached
+}
+
+type cacheKey struct{ id, target string }
+
+func keyOf(g *gpu) cacheKey { return cacheKey{g.ID, target(g.AcceleratorInfo)} }
+
+func (c *cache) load(g *gpu) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	g.cached = c.gpus[keyOf(g)]
+	g.counted = maps.Clone(g.counted)
+}
+
+func (c *cache) store(g *gpu) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.gpus == nil {
+		c.gpus = map[cacheKey]cached{}
+	}
+	c.gpus[keyOf(g)] = g.cached
+}
+
+func (c *cache) keepOnly(names []model.AcceleratorInfo) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.gpus, func(key cacheKey, _ cached) bool {
+		return !slices.ContainsFunc(names, func(name model.AcceleratorInfo) bool { return name.ID == "" || target(name) == key.target })
+	})
+}
+
+// followDriver reports whether the driver has been replaced, and then forgets what was learned of it.
+func (c *cache) followDriver(version string) (replaced bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if version == "" {
+		return false
+	}
+	if replaced = c.driver != "" && c.driver != version; replaced {
+		for key, old := range c.gpus {
+			c.gpus[key] = cached{links: old.links}
+		}
+	}
+	c.driver = version
+	return replaced
+}
