@@ -69,7 +69,8 @@ func TestOneSickGPUOfEight(t *testing.T) {
 			seven := func(s points.Set) bool {
 				return reading(7)(s) && slices.Equal(s.Find("hwaccel.accelerator.count").Values(), []float64{7})
 			}
-			set := w.Within(3, "the other seven are read", seven)
+			// A hang takes 10 s to tell from a slow call, which is many scrapes at this interval.
+			set := w.Within(recovery, "the other seven are read", seven)
 			assert.Equal(t, 1.0, set.Value(t, "hw.status", "hw.id", id, "hw.name", "gpu3", "hw.state", "failed"))
 			assert.Empty(t, set.Find("hw.temperature", "hw.id", id), "nothing stale")
 			assert.Len(t, set.Find("hw.network.up", "hwaccel.link.kind", "infiniband"), 8)

@@ -230,11 +230,12 @@ func pods(node *demo.Node, count, generation int) []*api.PodResources {
 	return all
 }
 
+// BenchmarkSlowDriver has the calls of all GPUs take turns, as the real driver does.
 func BenchmarkSlowDriver(b *testing.B) {
 	seconds := func(gpus int) float64 {
 		node, sink := liveNode(b, 1, 2), e2e.StartSink(b)
 		node.Change(b, func(s *standin.Scenario) { s.GPUs, s.Delay = s.GPUs[:gpus], 2*time.Millisecond })
-		defer e2e.StartCollector(b, node.Config(), every(250*time.Millisecond), sink.Config()).Stop()
+		defer e2e.StartCollector(b, node.Config(), every(500*time.Millisecond), sink.Config()).Stop()
 		for range warmUp {
 			sink.Next()
 		}
@@ -250,10 +251,8 @@ func BenchmarkSlowDriver(b *testing.B) {
 		}
 		return took[len(took)/2]
 	}
-	one, eight := seconds(1), seconds(8)
-	b.ReportMetric(one*1e3, "1gpu-ms")
-	b.ReportMetric(eight*1e3, "8gpu-ms")
-	b.ReportMetric(eight/one, "time-ratio")
+	b.ReportMetric(seconds(1)*1e3, "1gpu-ms")
+	b.ReportMetric(seconds(8)*1e3, "8gpu-ms")
 }
 
 // callsPerScrape leaves out the waits for Xids, which are no part of a scrape.
