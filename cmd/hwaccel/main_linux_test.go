@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 // onTerminal starts a command whose output goes to a new pseudo-terminal.
@@ -51,7 +51,7 @@ func TestTheBuiltCommand(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "hwaccel")
 	out, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags", "-s -w -X main.version=1.2.3", "-o", binary, ".").CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	root, library := testkit.Root(t, testkit.H100Node()), standin.New(t, standin.H100Node())
+	root, library := testkit.Root(t, testkit.H100Node()), fakenvml.New(t, fakenvml.H100Node())
 	command := func(line string, variables ...string) *exec.Cmd {
 		if !strings.Contains(line, "--timeout") {
 			line += " --timeout 2m"

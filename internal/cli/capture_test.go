@@ -9,12 +9,12 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 func TestACaptureOfTheDemoNodeReplaysToTheSameSnapshot(t *testing.T) {
 	n := newNode(t)
-	n.change(t, func(s *standin.Scenario) { s.Record = true })
+	n.change(t, func(s *fakenvml.Scenario) { s.Record = true })
 	want := snapshot(t, n.run(t, "show", "--json"))
 	require.Len(t, want.Accelerators, 8)
 	open := file(t, n.run(t, "capture", "-", "--no-mask").stdout)

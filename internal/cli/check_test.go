@@ -8,7 +8,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 func TestCheck(t *testing.T) {
@@ -116,7 +116,7 @@ func TestTheAcceleratorsOfADisabledSourceAreUnknown(t *testing.T) {
 	assert.Equal(t, 1, n.run(t, "check", "--vendor", "amd", "--config", without("nvidia")).code)
 
 	// The machine has none of these, and the driver keeps one GPU from us.
-	n.change(t, func(s *standin.Scenario) { s.GPUs = s.GPUs[:7] })
+	n.change(t, func(s *fakenvml.Scenario) { s.GPUs = s.GPUs[:7] })
 	assert.Equal(t, 1, n.run(t, "check", "--count", "8", "--config", without("amd, apple, jetson, tpu")).code)
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/cli"
 	"github.com/hwaccel-project/hwaccel/internal/schema"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -42,12 +42,12 @@ func run(t *testing.T, args ...string) result {
 // node is the simulated H100 node.
 type node struct {
 	root    string
-	library standin.Library
+	library fakenvml.Library
 }
 
 func newNode(t *testing.T) node {
 	t.Helper()
-	return node{testkit.Root(t, testkit.H100Node()), standin.New(t, standin.H100Node())}
+	return node{testkit.Root(t, testkit.H100Node()), fakenvml.New(t, fakenvml.H100Node())}
 }
 
 func (n node) run(t *testing.T, args ...string) result {
@@ -62,19 +62,19 @@ func (n node) takeDown(t *testing.T, adapters ...string) {
 	}
 }
 
-func (n node) change(t *testing.T, change func(*standin.Scenario)) {
+func (n node) change(t *testing.T, change func(*fakenvml.Scenario)) {
 	t.Helper()
-	s := standin.H100Node()
+	s := fakenvml.H100Node()
 	change(&s)
 	require.NoError(t, n.library.Set(s))
 }
 
-func loseGPU3(s *standin.Scenario) {
-	s.GPUs[3].Faults = standin.Faults{standin.Every: {Return: standin.Lost}}
+func loseGPU3(s *fakenvml.Scenario) {
+	s.GPUs[3].Faults = fakenvml.Faults{fakenvml.Every: {Return: fakenvml.Lost}}
 }
 
-func breakDriver(s *standin.Scenario) {
-	s.Faults = standin.Faults{standin.Init: {Return: standin.VersionMismatch}}
+func breakDriver(s *fakenvml.Scenario) {
+	s.Faults = fakenvml.Faults{fakenvml.Init: {Return: fakenvml.VersionMismatch}}
 }
 
 func file(t *testing.T, text string) string {
@@ -164,9 +164,9 @@ func TestAnotherMachinesFilesNeverGetOurGPUs(t *testing.T) {
 
 	// A library inside the root is not loaded, even then.
 	t.Setenv("LD_LIBRARY_PATH", "")
-	planted, err := standin.Build(filepath.Join(n.root, "usr/lib64"))
+	planted, err := fakenvml.Build(filepath.Join(n.root, "usr/lib64"))
 	require.NoError(t, err)
-	require.NoError(t, planted.Set(standin.Scenario{Driver: "1", Record: true}))
+	require.NoError(t, planted.Set(fakenvml.Scenario{Driver: "1", Record: true}))
 	run(t, "check", "--root", n.root, "--local-drivers")
 	calls, err := planted.Calls()
 	require.NoError(t, err)

@@ -19,7 +19,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/survey"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 // collector watches the simulated node on a clock of the test's, and writes its two files.
@@ -78,7 +78,7 @@ func (c *collector) after(d time.Duration) string {
 }
 
 func (c *collector) remapOnGPU2(pending bool) {
-	c.Change(c.t, func(s *standin.Scenario) { s.GPUs[2].Remapped.Pending = pending })
+	c.Change(c.t, func(s *fakenvml.Scenario) { s.GPUs[2].Remapped.Pending = pending })
 }
 
 const (
@@ -200,7 +200,7 @@ func TestBadHealthSettingsAreRefused(t *testing.T) {
 func (c *collector) failAndReboot(d time.Duration) string {
 	c.Change(c.t, loseGPU3)
 	require.Regexp(c.t, "^1 unhealthy: gpu3 ", c.after(scrape))
-	c.Change(c.t, func(s *standin.Scenario) { s.GPUs[3].Faults = nil })
+	c.Change(c.t, func(s *fakenvml.Scenario) { s.GPUs[3].Faults = nil })
 	c.reboot()
 	return c.after(d)
 }
@@ -229,7 +229,7 @@ func TestAReplacedCardIsNoOffender(t *testing.T) {
 	c.after(scrape)
 	c.failAndReboot(scrape)
 	require.Equal(t, "1 unhealthy: gpu3 repeat_offender", c.failAndReboot(scrape))
-	c.Change(t, func(s *standin.Scenario) { s.GPUs[3].UUID = "GPU-0000aaaa-51a1-4000-8000-000000000003" })
+	c.Change(t, func(s *fakenvml.Scenario) { s.GPUs[3].UUID = "GPU-0000aaaa-51a1-4000-8000-000000000003" })
 	c.reboot()
 	assert.Equal(t, healthy, c.after(scrape))
 }
@@ -287,7 +287,7 @@ func TestAnUnusableStatusFileIsNeverHealthy(t *testing.T) {
 func TestShowAndCheckCarryTheVerdict(t *testing.T) {
 	n := newNode(t)
 	assert.Equal(t, 0, n.run(t, "check", "--healthy").code)
-	n.change(t, func(s *standin.Scenario) { s.GPUs[2].Remapped.Pending = true })
+	n.change(t, func(s *fakenvml.Scenario) { s.GPUs[2].Remapped.Pending = true })
 	assert.Equal(t, 0, n.run(t, "check", "--count", "8").code)
 	assert.Equal(t, 1, n.run(t, "check", "--count", "8", "--healthy").code)
 	assert.Regexp(t, "^node unhealthy: gpu2 "+string(model.FaultRemapPending)+"\n", n.run(t, "show").stdout)

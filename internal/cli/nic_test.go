@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 func TestNIC(t *testing.T) {
@@ -48,7 +48,7 @@ func TestNIC(t *testing.T) {
 
 func TestNICOfAGPUThatTheDriverDoesNotShow(t *testing.T) {
 	n := newNode(t)
-	n.change(t, func(s *standin.Scenario) { s.GPUs = s.GPUs[:2] })
+	n.change(t, func(s *fakenvml.Scenario) { s.GPUs = s.GPUs[:2] })
 	recorded := file(t, n.run(t, "capture", "-").stdout)
 	assert.Equal(t, result{0, "mlx5_9\n", ""}, run(t, "nic", "gpu:5", "--replay", recorded))
 }
@@ -63,15 +63,15 @@ func flatVM(t *testing.T) node {
 		fmt.Fprintf(&files, "-- sys/bus/pci/devices/%s -> /%s --\n", filepath.Base(dir), dir)
 		return dir
 	}
-	scenario := standin.Scenario{Driver: "590.48.01"}
+	scenario := fakenvml.Scenario{Driver: "590.48.01"}
 	for i := range 2 {
-		scenario.GPUs = append(scenario.GPUs, standin.H100(i, filepath.Base(function(1+i, "0x10de", "0x030200"))))
+		scenario.GPUs = append(scenario.GPUs, fakenvml.H100(i, filepath.Base(function(1+i, "0x10de", "0x030200"))))
 	}
 	for i, state := range []string{"1: DOWN", "4: ACTIVE", "4: ACTIVE"} {
 		fmt.Fprintf(&files, "-- sys/class/infiniband/mlx5_%d/device -> /%s --\n", i, function(0x100+i, "0x15b3", "0x020700"))
 		fmt.Fprintf(&files, "-- sys/class/infiniband/mlx5_%d/ports/1/state --\n%s\n", i, state)
 	}
-	return node{testkit.Root(t, files.String()), standin.New(t, scenario)}
+	return node{testkit.Root(t, files.String()), fakenvml.New(t, scenario)}
 }
 
 const oneSwitch = `<system><cpu numaid="0"><pci busid="ffff:ff:01.0">
@@ -109,7 +109,7 @@ func TestNICOnAFlatVM(t *testing.T) {
 
 func TestNICDoesNotDenyADeviceThatItCannotNumber(t *testing.T) {
 	n := newNode(t)
-	n.change(t, func(s *standin.Scenario) { s.GPUs[7].Name = "NVIDIA L4" })
+	n.change(t, func(s *fakenvml.Scenario) { s.GPUs[7].Name = "NVIDIA L4" })
 	t.Setenv("CUDA_DEVICE_ORDER", "FASTEST_FIRST")
 	r := n.run(t, "nic", "cuda:0")
 	assert.Equal(t, 3, r.code)

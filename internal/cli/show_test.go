@@ -16,7 +16,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/cli"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 func golden(t *testing.T, name string, r result) {
@@ -37,9 +37,9 @@ func TestShow(t *testing.T) {
 	golden(t, "h100", n.run(t, "show", "--dataset", "150GB"))
 
 	n.takeDown(t, "mlx5_4")
-	n.change(t, func(s *standin.Scenario) {
+	n.change(t, func(s *fakenvml.Scenario) {
 		loseGPU3(s)
-		s.GPUs[5].Links[2].State = standin.LinkDown
+		s.GPUs[5].Links[2].State = fakenvml.LinkDown
 	})
 	golden(t, "h100-sick", n.run(t, "show", "--config", file(t, "hwaccel: {requirements: {train: {count: 8}, serve: {memory: 40GB}}}")))
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 // opens reports whether a command opens a directory of the node, or a file in it.
@@ -37,7 +37,7 @@ func TestCommandsReadOnlyWhatTheyNeed(t *testing.T) {
 	assert.True(t, n.opens(t, adapters, "check --rdma-speed 400"))
 	assert.True(t, n.opens(t, memory, "check --count 0 --host-memory 1TB"))
 
-	n.change(t, func(s *standin.Scenario) { s.Record = true })
+	n.change(t, func(s *fakenvml.Scenario) { s.Record = true })
 	assert.Equal(t, 0, n.run(t, "nic", "cpu:1").code)
 	r := n.run(t, "check", "--count", "0", "--rdma-ports", "12")
 	assert.Regexp(t, `count +at least 0 +not read +satisfied`, r.stdout)
@@ -57,11 +57,13 @@ func TestATimeoutThatIsTooShortNeverSaysNo(t *testing.T) {
 
 func TestCheckWaitsForADriverThatStartsSlowly(t *testing.T) {
 	n := newNode(t)
-	n.change(t, func(s *standin.Scenario) { s.Faults = standin.Faults{standin.Init: {Delay: 1500 * time.Millisecond}} })
+	n.change(t, func(s *fakenvml.Scenario) {
+		s.Faults = fakenvml.Faults{fakenvml.Init: {Delay: 1500 * time.Millisecond}}
+	})
 	assert.Equal(t, 0, n.run(t, "check", "--count", "8").code)
 	assert.Equal(t, result{0, "mlx5_3\n", ""}, n.run(t, "nic", "cuda:1"), "its first reading is too short")
 
-	n.change(t, func(s *standin.Scenario) { s.Faults = standin.Faults{standin.Init: {Stuck: true}} })
+	n.change(t, func(s *fakenvml.Scenario) { s.Faults = fakenvml.Faults{fakenvml.Init: {Stuck: true}} })
 	const timeout = 5 * time.Second
 	start := time.Now()
 	r := run(t, "check", "--count", "8", "--root", n.root, "--nvml-library", n.library.Path, "--timeout", timeout.String())
@@ -72,7 +74,7 @@ func TestCheckWaitsForADriverThatStartsSlowly(t *testing.T) {
 func TestNICDoesNotWaitForAnotherGPU(t *testing.T) {
 	n := newNode(t)
 	t.Setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
-	n.change(t, func(s *standin.Scenario) { s.GPUs[3].Faults = standin.Faults{standin.Every: {Stuck: true}} })
+	n.change(t, func(s *fakenvml.Scenario) { s.GPUs[3].Faults = fakenvml.Faults{fakenvml.Every: {Stuck: true}} })
 	r := run(t, "nic", "cuda:1", "--root", n.root, "--nvml-library", n.library.Path, "--timeout", "1h")
 	assert.Equal(t, result{0, "mlx5_3\n", ""}, r)
 }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakekubelet"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 const hlSMI = `0, 01P4-A, HL-325L, 1.22.1, 131072 MiB, 65536 MiB, 65536 MiB, 612 W, 850 W, 71 C, 93 %, 0003:19:00.0, 0, 0, S1
@@ -35,8 +35,8 @@ type machine struct {
 	root     string
 	settings string // the contents of a hwaccel block
 	tpu      string // the address of the TPU runtime
-	library  standin.Library
-	scenario standin.Scenario
+	library  fakenvml.Library
+	scenario fakenvml.Scenario
 }
 
 // newMachine hides this machine's programs and variables. The stand-in for NVML
@@ -74,34 +74,34 @@ func (m *machine) keepGPUs(t *testing.T, count int) {
 	}
 }
 
-func mixedScenario() standin.Scenario {
-	s := standin.H100Node()
+func mixedScenario() fakenvml.Scenario {
+	s := fakenvml.H100Node()
 	// The fifth GPU on the bus is passed through to a virtual machine.
 	s.GPUs = append(s.GPUs[:4], s.GPUs[5])
 	for i := range s.GPUs {
 		s.GPUs[i].Links = s.GPUs[i].Links[3:5]
 	}
 	g := &s.GPUs[0]
-	g.Processes = []standin.Process{{PID: 4242, Memory: 1 << 30, Utilization: 60}}
+	g.Processes = []fakenvml.Process{{PID: 4242, Memory: 1 << 30, Utilization: 60}}
 	g.Thresholds.Acoustic, g.PCIe.Replays, g.ThrottleMask = 83, 3, 0x4
-	g.Throttled = standin.Throttled{PowerCap: time.Second, SyncBoost: 2 * time.Second, Thermal: 3 * time.Second, HWThermal: 4 * time.Second, PowerBrake: 5 * time.Second}
-	g.ECC, g.Remapped = &standin.Errors{Corrected: 7}, &standin.Repairs{Corrected: 2, Uncorrected: 1}
+	g.Throttled = fakenvml.Throttled{PowerCap: time.Second, SyncBoost: 2 * time.Second, Thermal: 3 * time.Second, HWThermal: 4 * time.Second, PowerBrake: 5 * time.Second}
+	g.ECC, g.Remapped = &fakenvml.Errors{Corrected: 7}, &fakenvml.Repairs{Corrected: 2, Uncorrected: 1}
 	g.Links[0].Replays, g.Links[0].Recoveries, g.Links[0].CRCErrors = 4, 5, 6
 
 	g = &s.GPUs[1]
-	g.Processes = []standin.Process{{PID: 4343, Memory: 2 << 30, Utilization: 70}}
-	g.NVLink5, g.Links[1].State = true, standin.LinkAsleep
-	g.Remapped, g.Retired = nil, &standin.Repairs{Corrected: 8, Uncorrected: 9}
+	g.Processes = []fakenvml.Process{{PID: 4343, Memory: 2 << 30, Utilization: 70}}
+	g.NVLink5, g.Links[1].State = true, fakenvml.LinkAsleep
+	g.Remapped, g.Retired = nil, &fakenvml.Repairs{Corrected: 8, Uncorrected: 9}
 
 	g = &s.GPUs[2]
-	g.MIG = []standin.Instance{
+	g.MIG = []fakenvml.Instance{
 		{
-			UUID: "MIG-a", Profile: "3g.40gb", GPUInstance: 1, Memory: standin.Memory{Total: 40 << 30, Reserved: 1 << 20, Used: 3 << 30},
-			GPM: &standin.Activity{Engine: 21, SM: 22, Occupancy: 23, Tensor: 24, FP64: 25, FP32: 26, FP16: 27, DRAM: 28},
+			UUID: "MIG-a", Profile: "3g.40gb", GPUInstance: 1, Memory: fakenvml.Memory{Total: 40 << 30, Reserved: 1 << 20, Used: 3 << 30},
+			GPM: &fakenvml.Activity{Engine: 21, SM: 22, Occupancy: 23, Tensor: 24, FP64: 25, FP32: 26, FP16: 27, DRAM: 28},
 		},
-		{UUID: "MIG-b", Profile: "1g.10gb", GPUInstance: 7, Memory: standin.Memory{Total: 10 << 30, Used: 2 << 30}},
+		{UUID: "MIG-b", Profile: "1g.10gb", GPUInstance: 7, Memory: fakenvml.Memory{Total: 10 << 30, Used: 2 << 30}},
 	}
-	g.Processes = []standin.Process{{PID: 4444, Memory: 3 << 30, Utilization: 20, Instance: "MIG-a"}}
+	g.Processes = []fakenvml.Process{{PID: 4444, Memory: 3 << 30, Utilization: 20, Instance: "MIG-a"}}
 	return s
 }
 
@@ -109,7 +109,7 @@ func mixedScenario() standin.Scenario {
 func mixed(t *testing.T) *machine {
 	t.Helper()
 	scenario := mixedScenario()
-	library := standin.New(t, scenario)
+	library := fakenvml.New(t, scenario)
 	archives := []string{testkit.H100Node()}
 	for _, name := range []string{"amd-mi300x", "intel-arc-npu", "gaudi3", "tpu-v5e", "neuron-trn2"} {
 		archives = append(archives, testkit.Archive(t, name))
@@ -135,9 +135,9 @@ func (m *machine) addFaults(t *testing.T) {
 	t.Helper()
 	testkit.Write(t, m.root, read(t, "testdata/faults.txtar"))
 	gpus := m.scenario.GPUs
-	gpus[0].Links[1].State = standin.LinkDown
-	gpus[2].Remapped, gpus[2].Recovery = &standin.Repairs{Uncorrected: 1, Pending: true}, 1
-	gpus[3].Faults = standin.Faults{standin.Every: {Return: standin.Lost}}
+	gpus[0].Links[1].State = fakenvml.LinkDown
+	gpus[2].Remapped, gpus[2].Recovery = &fakenvml.Repairs{Uncorrected: 1, Pending: true}, 1
+	gpus[3].Faults = fakenvml.Faults{fakenvml.Every: {Return: fakenvml.Lost}}
 	require.NoError(t, m.library.Set(m.scenario))
 }
 
@@ -163,9 +163,9 @@ func smi(t *testing.T) *machine {
 // silent returns a machine whose NVIDIA driver does not answer.
 func silent(t *testing.T) *machine {
 	t.Helper()
-	scenario := standin.H100Node()
-	scenario.Faults = standin.Faults{standin.Init: {Return: standin.Unknown}}
-	library := standin.New(t, scenario)
+	scenario := fakenvml.H100Node()
+	scenario.Faults = fakenvml.Faults{fakenvml.Init: {Return: fakenvml.Unknown}}
+	library := fakenvml.New(t, scenario)
 	m := newMachine(t, testkit.H100Node())
 	m.library = library
 	m.keepGPUs(t, 1)

@@ -18,7 +18,7 @@ import (
 	"go.opentelemetry.io/collector/receiver/receivertest"
 
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver"
 )
 
@@ -133,7 +133,7 @@ func TestMetricsAndEventsThroughFaults(t *testing.T) {
 	m.addFaults(t)
 	assertGolden(t, "mixed/metrics-after-faults.txt", difference(healthy, p.scrape(t)))
 
-	m.scenario.GPUs[0].Links[1].State = standin.LinkUp
+	m.scenario.GPUs[0].Links[1].State = fakenvml.LinkUp
 	require.NoError(t, m.library.Set(m.scenario))
 	testkit.Write(t, m.root, `
 -- sys/bus/pci/devices/0004:00:05.0/current_link_width --

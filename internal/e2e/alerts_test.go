@@ -18,7 +18,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakekubelet"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 const rulesFile = "deploy/prometheus/rules.yaml"
@@ -118,12 +118,12 @@ func trainingPod(t *testing.T, node *demo.Node) string {
 // breakEverything gives each GPU, and most ports, a fault of its own.
 func breakEverything(t *testing.T, node *demo.Node) {
 	t.Helper()
-	node.Change(t, func(s *standin.Scenario) {
+	node.Change(t, func(s *fakenvml.Scenario) {
 		g := s.GPUs
-		g[0].Faults = standin.Faults{standin.Every: {Return: standin.Lost}}
+		g[0].Faults = fakenvml.Faults{fakenvml.Every: {Return: fakenvml.Lost}}
 		g[1].Xids, g[1].PCIe.Replays = []int64{119}, 500
 		g[2].ECC.Uncorrected, g[2].Remapped.Pending = 1, true
-		g[3].Links[0].State, g[3].Links[1].CRCErrors, g[3].Fabric.State = standin.LinkDown, 500, 1
+		g[3].Links[0].State, g[3].Links[1].CRCErrors, g[3].Fabric.State = fakenvml.LinkDown, 500, 1
 		g[4].ThrottleMask, g[4].PCIe.Generation = 0x80, 3
 		g[5].PCIe.Width = 8
 		g[6].Utilization, g[6].Milliwatts = 100, 130_000
@@ -139,13 +139,13 @@ func breakEverything(t *testing.T, node *demo.Node) {
 // lookSuspicious makes the changes that must raise no alert.
 func lookSuspicious(t *testing.T, node *demo.Node) {
 	t.Helper()
-	node.Change(t, func(s *standin.Scenario) {
+	node.Change(t, func(s *fakenvml.Scenario) {
 		g := s.GPUs
 		g[0].Xids = []int64{13, 31, 43, 45}
 		g[1].Utilization, g[1].Milliwatts, g[1].Clocks.Graphics, g[1].PCIe.Generation = 0, 70_000, 345, 1
 		g[2].ThrottleMask, g[2].ECC.Corrected = 0x04, 900
-		g[3].Links[0].State = standin.LinkAsleep
-		g[4].MIG = []standin.Instance{{UUID: "MIG-a", Profile: "3g.40gb", GPUInstance: 1, Memory: standin.Memory{Total: 40 << 30, Used: 1 << 30}}}
+		g[3].Links[0].State = fakenvml.LinkAsleep
+		g[4].MIG = []fakenvml.Instance{{UUID: "MIG-a", Profile: "3g.40gb", GPUInstance: 1, Memory: fakenvml.Memory{Total: 40 << 30, Used: 1 << 30}}}
 	})
 	node.WritePort(t, "mlx5_0", "counters/port_xmit_wait", "4000000000")
 }
@@ -179,7 +179,7 @@ scrape_configs:
 		healthy.WritePort(t, "mlx5_1", file, text) // never cabled
 	}
 	// The share of slow readings would take as long to rise as the node was well.
-	sick.Change(t, func(s *standin.Scenario) { s.GPUs[4].ThrottleMask = 0x80 })
+	sick.Change(t, func(s *fakenvml.Scenario) { s.GPUs[4].ThrottleMask = 0x80 })
 	pushFrom(t, sick, prometheus, trainingPod(t, sick), fmt.Sprintf(`
 receivers: {hwaccel: {staleness_markers: true}}
 exporters: {prometheus: {endpoint: %q, without_scope_info: true}}
@@ -192,7 +192,7 @@ service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address)
 
 	breakEverything(t, sick)
 	lookSuspicious(t, healthy)
-	rebooted.Change(t, func(s *standin.Scenario) { s.GPUs = s.GPUs[:7] })
+	rebooted.Change(t, func(s *fakenvml.Scenario) { s.GPUs = s.GPUs[:7] })
 	pushFrom(t, rebooted, prometheus)
 	// These are judged over a window, which outlasts the test.
 	lasting := []string{
@@ -227,9 +227,9 @@ service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address)
 	assert.Len(t, prometheus.Query(`ALERTS{alertname="HwaccelJobStalled",k8s_namespace_name="ml",k8s_pod_name="trainer"}`), 4)
 	awaitAlerts(t, prometheus, `instance="rebooted"`, "HwaccelDeviceMissing fewer_accelerators")
 
-	sick.Change(t, func(s *standin.Scenario) {
+	sick.Change(t, func(s *fakenvml.Scenario) {
 		g := s.GPUs
-		g[0].Faults, g[2].Remapped.Pending, g[3].Links[0].State, g[3].Fabric.State = nil, false, standin.LinkUp, 3
+		g[0].Faults, g[2].Remapped.Pending, g[3].Links[0].State, g[3].Fabric.State = nil, false, fakenvml.LinkUp, 3
 		g[4].PCIe.Generation, g[5].PCIe.Width, g[6].Milliwatts, g[7].Clocks.Graphics = 5, 16, 650_000, 1980
 	})
 	sick.WritePort(t, "mlx5_4", "state", "4: ACTIVE")
@@ -239,8 +239,8 @@ service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address)
 		awaitAlerts(t, prometheus, way, lasting...)
 	}
 
-	rebooted.Change(t, func(s *standin.Scenario) {
-		s.Driver, s.Faults = "595.80", standin.Faults{standin.Init: {Return: standin.DriverNotLoaded}}
+	rebooted.Change(t, func(s *fakenvml.Scenario) {
+		s.Driver, s.Faults = "595.80", fakenvml.Faults{fakenvml.Init: {Return: fakenvml.DriverNotLoaded}}
 	})
 	awaitAlerts(t, prometheus, `instance="rebooted"`, "HwaccelNodeNotFit source_down")
 	awaitAlerts(t, prometheus, `instance="dead"`, "HwaccelNodeNotFit silent")

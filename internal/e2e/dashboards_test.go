@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 // dashboard is as much of Grafana's format as can be checked without Grafana.
@@ -97,13 +97,13 @@ func (p *panel) shownLabels(legend string) (labels []string) {
 // A panel of faults is empty on a healthy node, so this one has some of everything.
 func TestDashboardQueriesReturnData(t *testing.T) {
 	prometheus, node := startAlerting(t, ""), namedNode(t, "sick")
-	node.Change(t, func(s *standin.Scenario) {
+	node.Change(t, func(s *fakenvml.Scenario) {
 		s.GPUs[5].Utilization = 0
-		s.GPUs[4].MIG = []standin.Instance{{UUID: "MIG-a", Profile: "3g.40gb", GPUInstance: 1, Memory: standin.Memory{Total: 40 << 30, Used: 1 << 30}}}
+		s.GPUs[4].MIG = []fakenvml.Instance{{UUID: "MIG-a", Profile: "3g.40gb", GPUInstance: 1, Memory: fakenvml.Memory{Total: 40 << 30, Used: 1 << 30}}}
 	})
 	pushFrom(t, node, prometheus, trainingPod(t, node))
 	other := namedNode(t, "other")
-	other.Change(t, func(s *standin.Scenario) { s.GPUs = s.GPUs[:7] })
+	other.Change(t, func(s *fakenvml.Scenario) { s.GPUs = s.GPUs[:7] })
 	pushFrom(t, other, prometheus)
 	prometheus.Await(`count(count by (instance) (hwaccel_unit_activity_ratio)) == 2`)
 	breakEverything(t, node)

@@ -18,8 +18,8 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/schema"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/points"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
 )
 
 const hlSMI = `0, 01P4-A, HL-325L, 1.22.1, 131072 MiB, 65536 MiB, 65536 MiB, 612 W, 850 W, 71 C, 93 %, 0003:19:00.0, 0, 0, S1
@@ -63,7 +63,9 @@ func newMixed(t *testing.T) mixed {
 // sicken gives one device of each family a fault, and returns the faults by name.
 func (m mixed) sicken(t *testing.T) map[string]model.Fault {
 	t.Helper()
-	m.Change(t, func(s *standin.Scenario) { s.GPUs[3].Faults = standin.Faults{standin.Every: {Return: standin.Lost}} })
+	m.Change(t, func(s *fakenvml.Scenario) {
+		s.GPUs[3].Faults = fakenvml.Faults{fakenvml.Every: {Return: fakenvml.Lost}}
+	})
 	testkit.Write(t, m.Root, `
 -- sys/bus/pci/devices/0001:13:00.0/ras/gpu_vram_bad_pages --
 0x00000001 : 0x00001000 : F

@@ -15,7 +15,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakekubelet"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 // The shipped agent and drop-in run together. The agent is both scraped and pushes.
@@ -58,7 +58,9 @@ service: {pipelines: {metrics: {exporters: [prometheus, otlp_http]}}}`, promethe
 	// Prometheus knows a resource by job and instance only, so its series go on.
 	testkit.Write(t, node.Root, "-- etc/machine-id --\n0123456789abcdef0123456789abcdef\n")
 	prometheus.Await(`target_info{job="hwaccel", host_id!=""}`)
-	node.Change(t, func(s *standin.Scenario) { s.GPUs[0].Faults = standin.Faults{standin.Every: {Return: standin.Lost}} })
+	node.Change(t, func(s *fakenvml.Scenario) {
+		s.GPUs[0].Faults = fakenvml.Faults{fakenvml.Every: {Return: fakenvml.Lost}}
+	})
 	prometheus.Await("absent" + power)
 	prometheus.Await(`count(hw_power_watts) == 14`)
 	assert.NotContains(t, collector.Log(), "Exporting failed")

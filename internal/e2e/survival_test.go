@@ -17,8 +17,8 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/points"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
 )
 
 // recovery is how many scrapes a back-off may last in these tests.
@@ -43,9 +43,9 @@ func reading(gpus int) func(points.Set) bool {
 	return func(s points.Set) bool { return len(s.Find("hw.power")) == gpus }
 }
 
-func (w watched) fail(t *testing.T, gpu int, fault standin.Fault) {
+func (w watched) fail(t *testing.T, gpu int, fault fakenvml.Fault) {
 	t.Helper()
-	w.Change(t, func(s *standin.Scenario) { s.GPUs[gpu].Faults = standin.Faults{standin.Every: fault} })
+	w.Change(t, func(s *fakenvml.Scenario) { s.GPUs[gpu].Faults = fakenvml.Faults{fakenvml.Every: fault} })
 }
 
 // footprint counts the collector's own threads and descriptors.
@@ -54,8 +54,8 @@ func (w watched) footprint() (threads, descriptors int) {
 }
 
 func TestOneSickGPUOfEight(t *testing.T) {
-	for name, fault := range map[string]standin.Fault{
-		"is lost":           {Return: standin.Lost},
+	for name, fault := range map[string]fakenvml.Fault{
+		"is lost":           {Return: fakenvml.Lost},
 		"hangs":             {Hang: true},
 		"hangs for ever":    {Stuck: true},
 		"locks the library": {Stuck: true, Lock: true},
@@ -85,7 +85,7 @@ func TestOneSickGPUOfEight(t *testing.T) {
 			assert.Equal(t, 1, strings.Count(w.collector.Log(), "gpu3 is failed"), "logged once")
 			assert.NotContains(t, w.collector.Log(), "gpu2 is", "no other GPU is blamed")
 
-			w.fail(t, 3, standin.Fault{})
+			w.fail(t, 3, fakenvml.Fault{})
 			w.Within(recovery, "it comes back", reading(8))
 			Until(t, "both events arrive", func() bool { return len(w.Events("hwaccel.device.back")) > 0 })
 			assert.Len(t, w.Events("hwaccel.device.lost"), 1)
@@ -95,7 +95,9 @@ func TestOneSickGPUOfEight(t *testing.T) {
 
 func TestDriverLoadsLateAndIsUpgraded(t *testing.T) {
 	w := watched{Node: demo.New(t), Sink: StartSink(t)}
-	w.Change(t, func(s *standin.Scenario) { s.Faults = standin.Faults{standin.Init: {Return: standin.DriverNotLoaded}} })
+	w.Change(t, func(s *fakenvml.Scenario) {
+		s.Faults = fakenvml.Faults{fakenvml.Init: {Return: fakenvml.DriverNotLoaded}}
+	})
 	w.collector = StartCollector(t, w.Node.Config(), brisk, w.Sink.Config())
 	for range 5 {
 		set := w.Next()
@@ -104,9 +106,9 @@ func TestDriverLoadsLateAndIsUpgraded(t *testing.T) {
 	}
 	assert.Equal(t, 1, strings.Count(w.collector.Log(), "Source failed"))
 
-	w.Change(t, func(s *standin.Scenario) { s.Faults = nil })
+	w.Change(t, func(s *fakenvml.Scenario) { s.Faults = nil })
 	w.Within(3, "the driver is picked up", reading(8))
-	w.Change(t, func(s *standin.Scenario) { s.Driver = "595.80" })
+	w.Change(t, func(s *fakenvml.Scenario) { s.Driver = "595.80" })
 	w.Within(3, "the new driver is picked up", func(s points.Set) bool {
 		return reading(8)(s) && len(s.Find("hwaccel.accelerator.info", "hw.driver_version", "595.80")) == 8
 	})
@@ -115,13 +117,13 @@ func TestDriverLoadsLateAndIsUpgraded(t *testing.T) {
 
 func TestLibraryWithoutOptionalSymbols(t *testing.T) {
 	w := watched{Node: demo.New(t), Sink: StartSink(t)}
-	symbols, err := standin.Symbols()
+	symbols, err := fakenvml.Symbols()
 	require.NoError(t, err)
 	basic := []string{
 		"nvmlInit_v2", "nvmlShutdown", "nvmlErrorString", "nvmlDeviceGetCount_v2", "nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetUUID",
 		"nvmlDeviceGetName", "nvmlDeviceGetMemoryInfo", "nvmlDeviceGetUtilizationRates", "nvmlDeviceGetTemperature", "nvmlDeviceGetPowerUsage",
 	}
-	w.Library = standin.New(t, w.Scenario, slices.DeleteFunc(slices.Clone(symbols), func(s string) bool { return slices.Contains(basic, s) })...)
+	w.Library = fakenvml.New(t, w.Scenario, slices.DeleteFunc(slices.Clone(symbols), func(s string) bool { return slices.Contains(basic, s) })...)
 	StartCollector(t, w.Node.Config(), brisk, w.Sink.Config())
 	set := w.Within(3, "all GPUs are read", reading(8))
 	assert.Equal(t, 0.93, set.Value(t, "hw.gpu.utilization", "hw.name", "gpu3"))
@@ -177,7 +179,7 @@ func TestNoWorkerOutlivesTheCollector(t *testing.T) {
 			workers := w.collector.Children()
 			require.Len(t, workers, 1, "one worker serves both pipelines")
 			block(t, filepath.Join(w.Root, "sys/class/infiniband/mlx5_4/ports/1/state"))
-			w.fail(t, 3, standin.Fault{Stuck: true, Lock: true})
+			w.fail(t, 3, fakenvml.Fault{Stuck: true, Lock: true})
 			time.Sleep(time.Second)
 
 			start := time.Now()
@@ -196,7 +198,7 @@ func TestNoWorkerOutlivesTheCollector(t *testing.T) {
 func TestReleaseFileLetsGoOfTheDriver(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "release")
 	w := watch(t, fmt.Sprintf("receivers: {hwaccel: {nvidia: {release_file: %q}}}", file))
-	w.Change(t, func(s *standin.Scenario) { s.Record = true })
+	w.Change(t, func(s *fakenvml.Scenario) { s.Record = true })
 	require.NoError(t, os.WriteFile(file, nil, 0o644))
 	set := w.Within(1, "the GPUs are released", reading(0))
 	assert.Len(t, set.Find("hwaccel.accelerator.unmonitored", "hwaccel.unmonitored.reason", "released"), 8)
@@ -224,7 +226,7 @@ func TestXidFromBothSourcesCountsOnce(t *testing.T) {
 		_, err = fmt.Fprintf(kmsg, "4,%d,%.0f,-;NVRM: Xid (PCI:0000:4c:00): %d, pid=1, name=x, Ch 00000008\n", i, seconds*1e6, code)
 		require.NoError(t, err)
 	}
-	w.Change(t, func(s *standin.Scenario) { s.GPUs[2].Xids = []int64{45} })
+	w.Change(t, func(s *fakenvml.Scenario) { s.GPUs[2].Xids = []int64{45} })
 
 	w.Within(3, "both codes are counted", func(s points.Set) bool { return len(s.Find("hwaccel.driver.errors")) == 2 })
 	for range 6 {

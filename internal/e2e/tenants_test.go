@@ -13,7 +13,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakekubelet"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 // sufferers goes from a flapping port to the GPUs that it serves, and on to their workloads.
@@ -27,7 +27,7 @@ func TestFlappingPortLeadsToItsPodAndItsJob(t *testing.T) {
 	kubelet := fakekubelet.New(t,
 		fakekubelet.Pod("ml", "trainer", "main", "nvidia.com/gpu", node.Scenario.GPUs[2].UUID),
 		fakekubelet.Pod("ml", "bystander", "main", "nvidia.com/gpu", node.Scenario.GPUs[0].UUID))
-	node.Change(t, func(s *standin.Scenario) { s.GPUs[6].Processes = []standin.Process{{PID: 4242, Memory: 1 << 30}} })
+	node.Change(t, func(s *fakenvml.Scenario) { s.GPUs[6].Processes = []fakenvml.Process{{PID: 4242, Memory: 1 << 30}} })
 	testkit.Write(t, node.Root, "-- proc/4242/cgroup --\n0::/system.slice/slurmstepd.scope/job_77/step_0/user/task_0\n")
 	StartCollector(t, node.Config(), brisk, ShipMetrics(prometheus.OTLP()),
 		fmt.Sprintf("receivers: {hwaccel: {workloads: {kubelet_socket: %q, slurm: true}}}", kubelet.Socket))

@@ -14,8 +14,8 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/points"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden file")
@@ -67,7 +67,7 @@ func TestDemoNode(t *testing.T) {
 
 func TestPerLinkReplacesTheTotals(t *testing.T) {
 	node := demo.New(t)
-	node.Change(t, func(s *standin.Scenario) { s.GPUs[0].Links[3].State = standin.LinkDown })
+	node.Change(t, func(s *fakenvml.Scenario) { s.GPUs[0].Links[3].State = fakenvml.LinkDown })
 	id := node.Scenario.GPUs[0].UUID
 	set := start(t, node, "nvidia: {per_link: true}", nil).next()
 	assert.Len(t, set.Find("hw.network.up", "hw.parent", id), 18)
@@ -86,7 +86,7 @@ func TestResetCounterGetsANewStart(t *testing.T) {
 	first := r.next()
 	assert.Equal(t, first[0].Time, energy(first, "gpu0").Start, "the true start is unknown")
 
-	node.Change(t, func(s *standin.Scenario) { s.GPUs[0].Millijoules, s.GPUs[1].Millijoules = 5000, 9e9 })
+	node.Change(t, func(s *fakenvml.Scenario) { s.GPUs[0].Millijoules, s.GPUs[1].Millijoules = 5000, 9e9 })
 	time.Sleep(2 * time.Millisecond)
 	second, third := r.next(), r.next()
 	assert.Equal(t, 5.0, energy(second, "gpu0").Value)
@@ -97,7 +97,9 @@ func TestResetCounterGetsANewStart(t *testing.T) {
 
 func TestStatusIsReportedOnChange(t *testing.T) {
 	node := demo.New(t)
-	node.Change(t, func(s *standin.Scenario) { s.Faults = standin.Faults{standin.Init: {Return: standin.DriverNotLoaded}} })
+	node.Change(t, func(s *fakenvml.Scenario) {
+		s.Faults = fakenvml.Faults{fakenvml.Init: {Return: fakenvml.DriverNotLoaded}}
+	})
 	r := start(t, node, "{}", nil)
 	for range 2 {
 		set := r.next()
@@ -105,7 +107,7 @@ func TestStatusIsReportedOnChange(t *testing.T) {
 		assert.Empty(t, set.Find("hwaccel.accelerator.count"))
 		assert.Len(t, set.Find("hwaccel.accelerator.unmonitored", "hwaccel.unmonitored.reason", "driver_silent"), 8)
 	}
-	node.Change(t, func(s *standin.Scenario) { s.Faults = nil })
+	node.Change(t, func(s *fakenvml.Scenario) { s.Faults = nil })
 	r.next()
 	r.next()
 	assert.Equal(t, 8.0, r.next().Value(t, "hwaccel.accelerator.count"))
@@ -125,9 +127,9 @@ func TestGPUThatWeMayNoLongerOpenIsNotLost(t *testing.T) {
 	node := demo.New(t)
 	r := start(t, node, "{}", nil)
 	r.next()
-	node.Change(t, func(s *standin.Scenario) {
+	node.Change(t, func(s *fakenvml.Scenario) {
 		s.Driver = "595.80" // so that a new worker takes the handles
-		s.GPUs[7].Faults = standin.Faults{standin.Handle: {Return: standin.NoPermission}}
+		s.GPUs[7].Faults = fakenvml.Faults{fakenvml.Handle: {Return: fakenvml.NoPermission}}
 	})
 	r.next()
 	set := r.next()

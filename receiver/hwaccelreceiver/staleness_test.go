@@ -16,8 +16,8 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakekubelet"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/points"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
 )
 
 // backend keeps each series until its marker comes.
@@ -63,8 +63,10 @@ func (b *backend) consume(metrics pmetric.Metrics) (markers points.Set) {
 	return slices.DeleteFunc(points.Of(metrics), func(p points.Point) bool { return !p.Stale })
 }
 
-func loseGPU(i int) func(*standin.Scenario) {
-	return func(s *standin.Scenario) { s.GPUs[i].Faults = standin.Faults{standin.Every: {Return: standin.Lost}} }
+func loseGPU(i int) func(*fakenvml.Scenario) {
+	return func(s *fakenvml.Scenario) {
+		s.GPUs[i].Faults = fakenvml.Faults{fakenvml.Every: {Return: fakenvml.Lost}}
+	}
 }
 
 func TestLostGPUsSeriesEndOnce(t *testing.T) {
@@ -164,7 +166,7 @@ func TestEverySeriesThatEndsGetsOneMarker(t *testing.T) {
 		case 0:
 			node.Change(t, loseGPU(gpu))
 		case 1:
-			node.Change(t, func(s *standin.Scenario) { s.GPUs[gpu].Faults = nil })
+			node.Change(t, func(s *fakenvml.Scenario) { s.GPUs[gpu].Faults = nil })
 		case 2:
 			kubelet.Set(fakekubelet.Pod("ml", fmt.Sprint("pod", random.IntN(2)), "main", "nvidia.com/gpu", node.Scenario.GPUs[gpu].UUID))
 		case 3:

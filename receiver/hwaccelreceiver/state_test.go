@@ -17,8 +17,8 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/points"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
 )
 
@@ -81,7 +81,7 @@ func (s *stateful) sent() (bodies []string) {
 func (s *stateful) dropGPU3() (id string) {
 	gpu := s.node.Scenario.GPUs[3]
 	s.node.RemoveFromBus(s.t, gpu.Address)
-	s.node.Change(s.t, func(scenario *standin.Scenario) { scenario.GPUs = slices.Delete(scenario.GPUs, 3, 4) })
+	s.node.Change(s.t, func(scenario *fakenvml.Scenario) { scenario.GPUs = slices.Delete(scenario.GPUs, 3, 4) })
 	return gpu.UUID
 }
 
@@ -96,9 +96,9 @@ func faultLines(set points.Set) (lines []string) {
 func TestFaultsAndCountsOutlastARestart(t *testing.T) {
 	s := newStateful(t)
 	s.restart()
-	s.node.Change(t, func(scenario *standin.Scenario) { scenario.GPUs[1].Xids = []int64{31} })
+	s.node.Change(t, func(scenario *fakenvml.Scenario) { scenario.GPUs[1].Xids = []int64{31} })
 	s.until(func(set points.Set) bool { return len(set.Find("hwaccel.driver.errors")) == 1 })
-	s.node.Change(t, func(scenario *standin.Scenario) { scenario.GPUs[1].Xids = nil })
+	s.node.Change(t, func(scenario *fakenvml.Scenario) { scenario.GPUs[1].Xids = nil })
 	testkit.Write(t, s.node.Root, "-- dev/kmsg --\n4,7,1000,-;NVRM: Xid (PCI:0000:4c:00): 13, Graphics Exception\n")
 	gpu3 := s.dropGPU3()
 	s.node.Unplug(t, "mlx5_1")
@@ -187,7 +187,7 @@ func TestStateIsWrittenOnlyOnChange(t *testing.T) {
 	// The link keeps the file system from using the inode again.
 	require.NoError(t, os.Link(s.file(), filepath.Join(t.TempDir(), "first")))
 	first := written()
-	s.node.Change(t, func(scenario *standin.Scenario) { scenario.GPUs[0].Milliwatts = 1000 })
+	s.node.Change(t, func(scenario *fakenvml.Scenario) { scenario.GPUs[0].Milliwatts = 1000 })
 	testkit.Write(t, s.node.Root, "-- dev/kmsg --\n6,7,1000,-;eth0: link up\n")
 	s.next()
 	s.restart()
@@ -240,7 +240,7 @@ func TestTwoReceiversShareADirectory(t *testing.T) {
 func TestLastingTroubleIsLoggedOnce(t *testing.T) {
 	node := demo.New(t)
 	node.WritePort(t, "mlx5_0", "rate", "junk")
-	node.Change(t, func(s *standin.Scenario) { s.GPUs[0].Milliwatts = 4e9 })
+	node.Change(t, func(s *fakenvml.Scenario) { s.GPUs[0].Milliwatts = 4e9 })
 	r := start(t, node, "", nil)
 	for range 3 {
 		r.next()

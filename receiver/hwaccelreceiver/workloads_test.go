@@ -10,8 +10,8 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakekubelet"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/points"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
 )
 
 // nodeWithPods returns a node whose gpu0 has one pod, whose gpu1 is shared by two,
@@ -19,13 +19,13 @@ import (
 func nodeWithPods(t *testing.T, yaml string) (*demo.Node, points.Set) {
 	t.Helper()
 	node := demo.New(t)
-	node.Change(t, func(s *standin.Scenario) {
-		s.GPUs[2].MIG = []standin.Instance{
-			{UUID: "MIG-a", Profile: "3g.40gb", GPUInstance: 1, Memory: standin.Memory{Total: 40 << 30, Used: 1 << 30}, GPM: &standin.Activity{Tensor: 25}},
-			{UUID: "MIG-b", Profile: "1g.10gb", GPUInstance: 7, Memory: standin.Memory{Total: 10 << 30, Used: 2 << 30}},
+	node.Change(t, func(s *fakenvml.Scenario) {
+		s.GPUs[2].MIG = []fakenvml.Instance{
+			{UUID: "MIG-a", Profile: "3g.40gb", GPUInstance: 1, Memory: fakenvml.Memory{Total: 40 << 30, Used: 1 << 30}, GPM: &fakenvml.Activity{Tensor: 25}},
+			{UUID: "MIG-b", Profile: "1g.10gb", GPUInstance: 7, Memory: fakenvml.Memory{Total: 10 << 30, Used: 2 << 30}},
 		}
 		s.GPUs[7].License = model.Some[int64](1)
-		s.GPUs[0].Processes = []standin.Process{{PID: 4242, Memory: 1 << 30, Utilization: 60}}
+		s.GPUs[0].Processes = []fakenvml.Process{{PID: 4242, Memory: 1 << 30, Utilization: 60}}
 	})
 	gpus := node.Scenario.GPUs
 	kubelet := fakekubelet.New(t,

@@ -27,7 +27,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakekubelet"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 const (
@@ -41,7 +41,7 @@ func liveNode(b *testing.B, copies, disks int) *demo.Node {
 	b.Helper()
 	node, err := demo.Create(b.TempDir(), copies, disks)
 	require.NoError(b, err)
-	node.Change(b, func(s *standin.Scenario) { s.Live = true })
+	node.Change(b, func(s *fakenvml.Scenario) { s.Live = true })
 	return node
 }
 
@@ -234,7 +234,7 @@ func pods(node *demo.Node, count, generation int) []*api.PodResources {
 func BenchmarkSlowDriver(b *testing.B) {
 	seconds := func(gpus int) float64 {
 		node, sink := liveNode(b, 1, 2), e2e.StartSink(b)
-		node.Change(b, func(s *standin.Scenario) { s.GPUs, s.Delay = s.GPUs[:gpus], 2*time.Millisecond })
+		node.Change(b, func(s *fakenvml.Scenario) { s.GPUs, s.Delay = s.GPUs[:gpus], 2*time.Millisecond })
 		defer e2e.StartCollector(b, node.Config(), every(500*time.Millisecond), sink.Config()).Stop()
 		for range warmUp {
 			sink.Next()
@@ -246,7 +246,7 @@ func BenchmarkSlowDriver(b *testing.B) {
 		slices.Sort(took)
 		if gpus == 8 {
 			b.ReportMetric(float64(len(sink.Next())), "series")
-			node.Change(b, func(s *standin.Scenario) { s.Record, s.Delay = true, 0 })
+			node.Change(b, func(s *fakenvml.Scenario) { s.Record, s.Delay = true, 0 })
 			b.ReportMetric(callsPerScrape(b, node, sink), "calls/gpu/scrape")
 		}
 		return took[len(took)/2]
@@ -266,6 +266,6 @@ func callsPerScrape(b *testing.B, node *demo.Node, sink *e2e.Sink) float64 {
 	}
 	calls, err := node.Library.Calls()
 	require.NoError(b, err)
-	calls = slices.DeleteFunc(calls, func(c standin.Call) bool { return strings.HasPrefix(c.Symbol, "nvmlEventSetWait") })
+	calls = slices.DeleteFunc(calls, func(c fakenvml.Call) bool { return strings.HasPrefix(c.Symbol, "nvmlEventSetWait") })
 	return float64(len(calls)) / scrapes / float64(len(node.Scenario.GPUs))
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/e2e"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakekubelet"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 // BenchmarkSoak scrapes as fast as it can while pods, slices, ports and faults
@@ -23,17 +23,17 @@ func BenchmarkSoak(b *testing.B) {
 	collector := e2e.StartCollector(b, node.Config(), every(time.Millisecond), e2e.ShipMetrics(to.url), fmt.Sprintf(`
 receivers: {hwaccel: {timeout: 1s, workloads: {kubelet_socket: %q, label_devices: true}}}
 exporters: {otlp_http: {compression: none}}`, kubelet.Socket))
-	faults := []standin.Fault{{}, {Return: standin.Lost}, {}, {Abort: true}, {}, {Hang: true}, {}, {Return: standin.ResetRequired}, {}, {}}
+	faults := []fakenvml.Fault{{}, {Return: fakenvml.Lost}, {}, {Abort: true}, {}, {Hang: true}, {}, {Return: fakenvml.ResetRequired}, {}, {}}
 
 	var sizes []usage
 	for step := range scrapes / changeEvery {
 		kubelet.Set(pods(node, 8, step)...)
 		node.WritePort(b, "mlx5_4", "state", []string{"1: DOWN", "4: ACTIVE"}[step%2])
-		node.Change(b, func(s *standin.Scenario) {
-			s.GPUs[3].Faults = standin.Faults{standin.Every: faults[step%len(faults)]}
-			s.GPUs[5].MIG = []standin.Instance{{
+		node.Change(b, func(s *fakenvml.Scenario) {
+			s.GPUs[3].Faults = fakenvml.Faults{fakenvml.Every: faults[step%len(faults)]}
+			s.GPUs[5].MIG = []fakenvml.Instance{{
 				UUID: fmt.Sprint("MIG-", step), Profile: "1g.10gb", GPUInstance: int64(step % 7),
-				Memory: standin.Memory{Total: 10 << 30}, GPM: &standin.Activity{},
+				Memory: fakenvml.Memory{Total: 10 << 30}, GPM: &fakenvml.Activity{},
 			}}
 		})
 		e2e.Until(b, "the scrapes go on", func() bool { return to.requests.Load() >= int64(step+1)*changeEvery })

@@ -17,7 +17,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/e2e"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 const (
@@ -47,7 +47,7 @@ func TestShippedConfigRemembersAGPUAcrossARestart(t *testing.T) {
 	require.Zero(t, first.Stop())
 
 	gpu := node.Scenario.GPUs[7]
-	node.Change(t, func(s *standin.Scenario) { s.GPUs = s.GPUs[:7] })
+	node.Change(t, func(s *fakenvml.Scenario) { s.GPUs = s.GPUs[:7] })
 	start()
 	faults := series(awaitPage(t, s.prometheus, `hwaccel_fault_reason="lost"`), "hwaccel_fault")
 	require.Len(t, faults, 1)

@@ -18,7 +18,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 // picksUp is how soon a driver must be found, once it works.
@@ -44,7 +44,7 @@ func (n *node) searching() {
 
 func (n *node) install(dir string) {
 	testkit.Write(n, n.root, "-- "+dir+"/ --")
-	lib, err := standin.Build(filepath.Join(n.root, dir))
+	lib, err := fakenvml.Build(filepath.Join(n.root, dir))
 	require.NoError(n, err)
 	n.lib = lib
 }
@@ -88,7 +88,7 @@ func TestAnyOneSignIsEnough(t *testing.T) {
 		n := newNode(t, 0)
 		n.searching()
 		n.install("run/nvidia/driver/usr/lib/x86_64-linux-gnu")
-		n.GPUs = standin.H100Node().GPUs[:1]
+		n.GPUs = fakenvml.H100Node().GPUs[:1]
 		n.write(sign, "Tegra")
 		assert.Equal(t, "ok", states(n.read()), sign)
 	}
@@ -139,7 +139,7 @@ func TestVia(t *testing.T) {
 		broken bool
 		want   string // the id, if the read succeeds
 	}{
-		{config.ViaAuto, false, standin.H100(0, "").UUID},
+		{config.ViaAuto, false, fakenvml.H100(0, "").UUID},
 		{config.ViaAuto, true, "GPU-smi"},
 		{config.ViaSMI, false, "GPU-smi"},
 		{config.ViaNVML, true, ""},
@@ -148,7 +148,7 @@ func TestVia(t *testing.T) {
 		n.cfg.NVIDIA.Via = c.via
 		runs := n.withSMI()
 		if c.broken {
-			n.Faults = standin.Faults{standin.Init: {Return: standin.Unknown}}
+			n.Faults = fakenvml.Faults{fakenvml.Init: {Return: fakenvml.Unknown}}
 		}
 		report, err := n.within(patient)
 		assert.Equal(t, c.want == "GPU-smi", runs.Load() > 0, c)
@@ -166,9 +166,9 @@ func TestVia(t *testing.T) {
 
 func TestDriverThatStartsLateIsPickedUp(t *testing.T) {
 	t.Parallel()
-	for code, says := range map[standin.Return]string{standin.DriverNotLoaded: "code 9", standin.Unknown: "/dev/nvidiactl"} {
+	for code, says := range map[fakenvml.Return]string{fakenvml.DriverNotLoaded: "code 9", fakenvml.Unknown: "/dev/nvidiactl"} {
 		n := newNode(t, 2)
-		n.Faults = standin.Faults{standin.Init: {Return: code}}
+		n.Faults = fakenvml.Faults{fakenvml.Init: {Return: code}}
 		for range 10 {
 			report, err := n.within(patient)
 			require.ErrorContains(t, err, says)
@@ -178,7 +178,7 @@ func TestDriverThatStartsLateIsPickedUp(t *testing.T) {
 				Identity: model.Identity{ID: "0000:19:00.0", Model: "10de:2330"}, Vendor: "nvidia", Kind: model.GPU, Reason: model.DriverSilent,
 			}, report.Unmonitored[0])
 		}
-		assert.Equal(t, 6, count(n.calls(), standin.Init))
+		assert.Equal(t, 6, count(n.calls(), fakenvml.Init))
 		n.Faults = nil
 		assert.Equal(t, "ok ok", states(n.picksUp()))
 	}
@@ -187,7 +187,7 @@ func TestDriverThatStartsLateIsPickedUp(t *testing.T) {
 func TestCrashInInitIsReportedAndRetried(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
-	n.Faults = standin.Faults{standin.Init: {Abort: true}}
+	n.Faults = fakenvml.Faults{fakenvml.Init: {Abort: true}}
 	_, err := n.within(patient)
 	require.ErrorContains(t, err, "SIGABRT")
 	n.Faults = nil
@@ -221,7 +221,7 @@ func TestDriverThatGoesAwayBlamesNoGPU(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 2)
 	n.read()
-	n.Faults = every(standin.Fault{Return: standin.DriverNotLoaded})
+	n.Faults = every(fakenvml.Fault{Return: fakenvml.DriverNotLoaded})
 	report, err := n.within(patient)
 	require.ErrorContains(t, err, "code 9")
 	assert.Empty(t, report.Accelerators)
@@ -234,17 +234,17 @@ func TestNewlyBoundGPUStartsANewSession(t *testing.T) {
 	n := newNode(t, 1)
 	n.read()
 	n.read()
-	assert.Equal(t, 1, count(n.calls(), standin.Init))
+	assert.Equal(t, 1, count(n.calls(), fakenvml.Init))
 	n.plug("0000:3b:00.0", "nvidia")
 	n.read()
-	assert.Equal(t, 1, count(n.calls(), standin.Init))
+	assert.Equal(t, 1, count(n.calls(), fakenvml.Init))
 }
 
-var essential = []string{"nvmlInit_v2", "nvmlErrorString", "nvmlDeviceGetCount_v2", standin.Handle}
+var essential = []string{"nvmlInit_v2", "nvmlErrorString", "nvmlDeviceGetCount_v2", fakenvml.Handle}
 
 func TestLibraryWithoutAnyOptionalSymbol(t *testing.T) {
 	t.Parallel()
-	symbols, err := standin.Symbols()
+	symbols, err := fakenvml.Symbols()
 	require.NoError(t, err)
 	basic := append([]string{
 		"nvmlDeviceGetUUID", "nvmlDeviceGetName", "nvmlDeviceGetUtilizationRates", "nvmlDeviceGetMemoryInfo",
@@ -269,20 +269,20 @@ func TestLibraryWithoutAnyOptionalSymbol(t *testing.T) {
 // Each guard must name the very function that go-nvml calls behind it.
 func TestNoMissingSymbolEndsTheWorker(t *testing.T) {
 	t.Parallel()
-	symbols, err := standin.Symbols()
+	symbols, err := fakenvml.Symbols()
 	require.NoError(t, err)
 	for _, symbol := range symbols {
 		t.Run(symbol, func(t *testing.T) {
 			n := newNode(t, 3, symbol)
 			n.cfg.Processes = true
-			n.GPUs[0].Processes = []standin.Process{{PID: 1, Utilization: 1}}
-			n.GPUs[1].MIG = []standin.Instance{slice("MIG-a", "1g.10gb", 1, 25)}
+			n.GPUs[0].Processes = []fakenvml.Process{{PID: 1, Utilization: 1}}
+			n.GPUs[1].MIG = []fakenvml.Instance{slice("MIG-a", "1g.10gb", 1, 25)}
 			// This one refuses what is new, so that each older function is reached.
-			n.GPUs[2].Faults = standin.Faults{}
+			n.GPUs[2].Faults = fakenvml.Faults{}
 			for _, newer := range []string{"FieldValues", "MemoryInfo_v2", "TemperatureV", "GpuFabricInfoV", "CurrentClocksEventReasons"} {
-				n.GPUs[2].Faults["nvmlDeviceGet"+newer] = standin.Fault{Return: standin.NotSupported}
+				n.GPUs[2].Faults["nvmlDeviceGet"+newer] = fakenvml.Fault{Return: fakenvml.NotSupported}
 			}
-			n.GPUs[1].FieldReturns = map[int64]standin.Return{165: standin.NotSupported}
+			n.GPUs[1].FieldReturns = map[int64]fakenvml.Return{165: fakenvml.NotSupported}
 			if slices.Contains(essential, symbol) {
 				_, err := n.within(patient)
 				require.ErrorContains(t, err, "has no function "+symbol)
@@ -293,7 +293,7 @@ func TestNoMissingSymbolEndsTheWorker(t *testing.T) {
 			assert.Len(t, report.Accelerators, 3)
 			assert.Empty(t, report.Problems)
 			calls := n.calls()
-			assert.Equal(t, 1, count(calls, standin.Init))
+			assert.Equal(t, 1, count(calls, fakenvml.Init))
 			assert.Zero(t, count(calls, symbol))
 		})
 	}
@@ -324,7 +324,7 @@ func TestGPUWithoutAKernelDriverSaysSo(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 2)
 	require.NoError(t, os.Remove(filepath.Join(n.root, cardDir(n.GPUs[0].Address), "driver")))
-	n.Faults = standin.Faults{standin.Init: {Return: standin.DriverNotLoaded}}
+	n.Faults = fakenvml.Faults{fakenvml.Init: {Return: fakenvml.DriverNotLoaded}}
 	report, err := n.within(patient)
 	require.Error(t, err)
 	require.Len(t, report.Unmonitored, 2)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 const (
@@ -24,7 +24,7 @@ func TestLostGPUKeepsItsIdentityAndNoReading(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 8)
 	n.read()
-	n.GPUs[3].Faults = every(standin.Fault{Return: standin.Lost})
+	n.GPUs[3].Faults = every(fakenvml.Fault{Return: fakenvml.Lost})
 	for range 3 {
 		report := n.read()
 		require.Equal(t, "ok ok ok lost ok ok ok ok", states(report))
@@ -42,8 +42,8 @@ func TestLostGPUKeepsItsIdentityAndNoReading(t *testing.T) {
 func TestGPULostFromTheStartIsNamedByItsAddress(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 8)
-	n.GPUs[0].Faults = every(standin.Fault{Return: standin.Lost})
-	n.GPUs[6].Faults = standin.Faults{standin.Handle: {Return: standin.Unknown}}
+	n.GPUs[0].Faults = every(fakenvml.Fault{Return: fakenvml.Lost})
+	n.GPUs[6].Faults = fakenvml.Faults{fakenvml.Handle: {Return: fakenvml.Unknown}}
 	n.GPUs[7].Faults = n.GPUs[0].Faults
 	report := n.read()
 	require.Equal(t, "lost ok ok ok ok ok lost lost", states(report))
@@ -57,7 +57,7 @@ func TestAnAddressIsNeverGuessed(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 3)
 	n.GPUs = n.GPUs[:2] // either of the last two on the bus could be NVML's second
-	n.GPUs[1].Faults = every(standin.Fault{Return: standin.Lost})
+	n.GPUs[1].Faults = every(fakenvml.Fault{Return: fakenvml.Lost})
 	report := n.read()
 	assert.Equal(t, "ok", states(report))
 	assert.Contains(t, problems(report), "gpu1")
@@ -78,7 +78,7 @@ func TestFailingCallsLeaveAGapAndNothingStale(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 2)
 	n.read()
-	n.GPUs[1].Faults = standin.Faults{standin.Every: {Return: standin.Unknown}, standin.Handle: {}}
+	n.GPUs[1].Faults = fakenvml.Faults{fakenvml.Every: {Return: fakenvml.Unknown}, fakenvml.Handle: {}}
 	for range 3 {
 		report := n.read()
 		require.Equal(t, "ok unresponsive", states(report))
@@ -92,8 +92,8 @@ func TestFailingCallsLeaveAGapAndNothingStale(t *testing.T) {
 func TestFaultsThatTheDriverDeclares(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 2)
-	n.GPUs[0].Faults = standin.Faults{"nvmlDeviceGetClockInfo": {Return: standin.InsufficientPower}}
-	n.GPUs[1].FieldReturns = map[int64]standin.Return{3: standin.CorruptedInfoROM}
+	n.GPUs[0].Faults = fakenvml.Faults{"nvmlDeviceGetClockInfo": {Return: fakenvml.InsufficientPower}}
+	n.GPUs[1].FieldReturns = map[int64]fakenvml.Return{3: fakenvml.CorruptedInfoROM}
 	report := n.read()
 	assert.Equal(t, "driver_reports_failure driver_reports_fault", states(report))
 	assert.True(t, report.Accelerators[0].Power.Watts.Known())
@@ -101,9 +101,9 @@ func TestFaultsThatTheDriverDeclares(t *testing.T) {
 
 func TestCrashIsPinnedOnItsGPUInTheSameRead(t *testing.T) {
 	t.Parallel()
-	for _, call := range []string{standin.Handle, "nvmlDeviceGetClockInfo"} {
+	for _, call := range []string{fakenvml.Handle, "nvmlDeviceGetClockInfo"} {
 		n := newNode(t, 8)
-		n.GPUs[3].Faults = standin.Faults{call: {Abort: true}}
+		n.GPUs[3].Faults = fakenvml.Faults{call: {Abort: true}}
 		report := n.read()
 		require.Equal(t, oneSilent, states(report), call)
 		assert.Equal(t, n.GPUs[3].Address, report.Accelerators[3].PCI.Address)
@@ -128,7 +128,7 @@ func TestSeveralGPUsThatCrash(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 4)
 	n.read()
-	n.GPUs[0].Faults = every(standin.Fault{Abort: true})
+	n.GPUs[0].Faults = every(fakenvml.Fault{Abort: true})
 	n.GPUs[2].Faults = n.GPUs[0].Faults
 	assert.Equal(t, "unresponsive ok unresponsive ok", states(n.read()))
 	n.GPUs[2].Faults = nil
@@ -139,11 +139,11 @@ func TestDeadChipIsNotOKForWhatItsDriverRemembers(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 2)
 	n.read()
-	n.GPUs[1].Faults = standin.Faults{
-		standin.Every: {Return: standin.Unknown}, standin.Handle: {},
+	n.GPUs[1].Faults = fakenvml.Faults{
+		fakenvml.Every: {Return: fakenvml.Unknown}, fakenvml.Handle: {},
 		"nvmlDeviceGetFieldValues": {}, "nvmlDeviceGetMigMode": {}, "nvmlDeviceGetMemoryInfo_v2": {},
 	}
-	n.GPUs[1].FieldReturns = map[int64]standin.Return{82: standin.Unknown, 185: standin.Unknown}
+	n.GPUs[1].FieldReturns = map[int64]fakenvml.Return{82: fakenvml.Unknown, 185: fakenvml.Unknown}
 	assert.Equal(t, "ok unresponsive", states(n.read()))
 	n.GPUs[1].Faults, n.GPUs[1].FieldReturns = nil, nil
 	assert.Equal(t, "ok ok", states(n.read()))
@@ -161,16 +161,16 @@ func TestRefusedBatchCostsNoOtherBatch(t *testing.T) {
 func TestGetterStandsInForAFieldThatFails(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
-	n.GPUs[0].FieldReturns = map[int64]standin.Return{185: standin.Unknown}
+	n.GPUs[0].FieldReturns = map[int64]fakenvml.Return{185: fakenvml.Unknown}
 	assert.Equal(t, model.Some(600.0), n.gpu().Power.Watts)
 }
 
 func TestVirtualGPUWithoutVitalsIsNotFailedByOneBadCall(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
-	n.GPUs[0].Faults = standin.Faults{
-		standin.Every: {Return: standin.NotSupported}, standin.Handle: {}, "nvmlDeviceGetUUID": {},
-		"nvmlDeviceGetMemoryInfo_v2": {}, "nvmlDeviceGetFanSpeed": {Return: standin.Unknown},
+	n.GPUs[0].Faults = fakenvml.Faults{
+		fakenvml.Every: {Return: fakenvml.NotSupported}, fakenvml.Handle: {}, "nvmlDeviceGetUUID": {},
+		"nvmlDeviceGetMemoryInfo_v2": {}, "nvmlDeviceGetFanSpeed": {Return: fakenvml.Unknown},
 	}
 	a := n.gpu()
 	assert.Empty(t, testkit.Trouble(a))
@@ -180,7 +180,7 @@ func TestVirtualGPUWithoutVitalsIsNotFailedByOneBadCall(t *testing.T) {
 func TestGPUThatWeMayNotOpenIsDenied(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 3)
-	n.GPUs[1].Faults = standin.Faults{standin.Handle: {Return: standin.NoPermission}}
+	n.GPUs[1].Faults = fakenvml.Faults{fakenvml.Handle: {Return: fakenvml.NoPermission}}
 	report := n.read()
 	require.Equal(t, "ok denied ok", states(report))
 	assert.Equal(t, n.GPUs[1].Address, report.Accelerators[1].PCI.Address)
@@ -192,7 +192,7 @@ func TestGPUThatWeMayNotOpenIsDenied(t *testing.T) {
 func TestNewWorkerRenumbersWithoutMovingAFault(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 4)
-	n.GPUs[2].Faults = every(standin.Fault{Abort: true})
+	n.GPUs[2].Faults = every(fakenvml.Fault{Abort: true})
 	require.Equal(t, "ok ok unresponsive ok", states(n.read()))
 	n.GPUs[0].OffBus = true
 	report := n.until(is("ok unresponsive ok"))
@@ -202,11 +202,11 @@ func TestNewWorkerRenumbersWithoutMovingAFault(t *testing.T) {
 
 func TestGPUThatNeedsAResetIsLetGo(t *testing.T) {
 	t.Parallel()
-	for name, demand := range map[string]func(*standin.GPU){
-		"return code": func(g *standin.GPU) {
-			g.Faults = standin.Faults{"nvmlDeviceGetUtilizationRates": {Return: standin.ResetRequired}}
+	for name, demand := range map[string]func(*fakenvml.GPU){
+		"return code": func(g *fakenvml.GPU) {
+			g.Faults = fakenvml.Faults{"nvmlDeviceGetUtilizationRates": {Return: fakenvml.ResetRequired}}
 		},
-		"recovery action": func(g *standin.GPU) { g.Recovery = 1 },
+		"recovery action": func(g *fakenvml.GPU) { g.Recovery = 1 },
 	} {
 		n := newNode(t, 2)
 		demand(&n.GPUs[1])
@@ -219,8 +219,8 @@ func TestGPUThatNeedsAResetIsLetGo(t *testing.T) {
 		assert.Equal(t, model.StatusAwaitingReset, report.Accelerators[1].Status)
 		assert.Eventually(t, func() bool { return len(alive(holders)) == 0 }, patient, 10*time.Millisecond)
 		calls := n.calls()
-		assert.Zero(t, count(calls, standin.Init), "it would attach every GPU")
-		assert.Zero(t, count(onGPU(calls, 1), standin.Handle))
+		assert.Zero(t, count(calls, fakenvml.Init), "it would attach every GPU")
+		assert.Zero(t, count(onGPU(calls, 1), fakenvml.Handle))
 		n.GPUs[1].Faults, n.GPUs[1].Recovery = nil, 0
 		n.until(is("ok ok"))
 	}

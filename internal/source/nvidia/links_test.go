@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 func (n *node) nvlink() model.Interconnect {
@@ -27,12 +27,12 @@ func TestLinkBytesAreATotalThatNeverFalls(t *testing.T) {
 	g.Links[2].SentKiB += 1 << 20
 	assert.Equal(t, some(19<<30), n.nvlink().SentBytes)
 
-	g.Links[2].State = standin.LinkDown
+	g.Links[2].State = fakenvml.LinkDown
 	assert.Equal(t, some(19<<30), n.nvlink().SentBytes, "a link takes its counters down with it")
-	g.Links[2].State, g.Links[2].SentKiB = standin.LinkUp, 3<<20
+	g.Links[2].State, g.Links[2].SentKiB = fakenvml.LinkUp, 3<<20
 	assert.Equal(t, some(20<<30), n.nvlink().SentBytes)
 
-	g.FieldReturns = map[int64]standin.Return{138: standin.Unknown}
+	g.FieldReturns = map[int64]fakenvml.Return{138: fakenvml.Unknown}
 	c := n.nvlink()
 	assert.Zero(t, c.SentBytes)
 	assert.True(t, c.ReceivedBytes.Known())
@@ -43,9 +43,9 @@ func TestLinkStates(t *testing.T) {
 	n := newNode(t, 1)
 	links := n.GPUs[0].Links
 	for i := range 6 {
-		links[i].State = standin.LinkDown
+		links[i].State = fakenvml.LinkDown
 	}
-	links[6].State = standin.LinkAsleep
+	links[6].State = fakenvml.LinkAsleep
 	c := n.nvlink()
 	assert.Equal(t, model.Some(12), c.Usable())
 	assert.Equal(t, model.Link{Number: 0, State: model.LinkDown}, c.Links[0])
@@ -55,13 +55,13 @@ func TestLinkStates(t *testing.T) {
 	for range 5 {
 		n.read()
 	}
-	links[0].State, links[0].MBps = standin.LinkUp, 25000
+	links[0].State, links[0].MBps = fakenvml.LinkUp, 25000
 	assert.Equal(t, model.Link{
 		State: model.LinkUp, PeerAddress: "0000:83:00.0", LinkStats: model.LinkStats{Bandwidth: some(25e9)},
 	}, n.nvlink().Links[0], "a link that comes up late is learnt at once")
 
 	for i := range links {
-		links[i].State = standin.LinkDown
+		links[i].State = fakenvml.LinkDown
 	}
 	assert.Equal(t, model.Some(18), n.nvlink().Count(model.LinkDown))
 }
@@ -69,8 +69,8 @@ func TestLinkStates(t *testing.T) {
 func TestLinksOfADriverWithoutTheirFields(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
-	n.GPUs[0].FieldReturns = map[int64]standin.Return{164: standin.NotSupported, 165: standin.NotSupported}
-	n.GPUs[0].Links[5].State = standin.LinkDown
+	n.GPUs[0].FieldReturns = map[int64]fakenvml.Return{164: fakenvml.NotSupported, 165: fakenvml.NotSupported}
+	n.GPUs[0].Links[5].State = fakenvml.LinkDown
 	c := n.nvlink()
 	assert.Equal(t, model.Some(17), c.Usable())
 	assert.Equal(t, some(26_562_000_000), c.Links[17].Bandwidth)
@@ -81,8 +81,8 @@ func TestPerLinkCountersOfNVLink5(t *testing.T) {
 	n := newNode(t, 1)
 	n.cfg.NVIDIA.PerLink = true
 	n.GPUs[0].NVLink5 = true
-	n.GPUs[0].Links[4] = standin.Link{
-		State: standin.LinkUp, MBps: 53125, Peer: "ffffffff:ff:ff.0", ToSwitch: true,
+	n.GPUs[0].Links[4] = fakenvml.Link{
+		State: fakenvml.LinkUp, MBps: 53125, Peer: "ffffffff:ff:ff.0", ToSwitch: true,
 		SentKiB: 1, ReceivedKiB: 2, Replays: 3, Recoveries: 4, CRCErrors: 5,
 	}
 	errors := []model.Counter{{Name: "receive", Count: 3}, {Name: "link_recovery", Count: 4}, {Name: "symbol", Count: 5}}
@@ -98,10 +98,10 @@ func TestLinksThatMIGSwitchesOffAreNotDown(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
 	g := &n.GPUs[0]
-	g.MIG = []standin.Instance{{}} // the mode is on, and there is no instance yet
+	g.MIG = []fakenvml.Instance{{}} // the mode is on, and there is no instance yet
 	assert.Equal(t, model.Some(18), n.nvlink().Usable())
 	for i := range g.Links {
-		g.Links[i].State = standin.LinkDown
+		g.Links[i].State = fakenvml.LinkDown
 	}
 	assert.Empty(t, n.gpu().Interconnects)
 }

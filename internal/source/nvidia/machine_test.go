@@ -14,7 +14,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 func TestReleaseFile(t *testing.T) {
@@ -75,13 +75,13 @@ func TestJetsonsOwnGPUIsLeftToItsSource(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 0)
 	n.write("etc/nv_tegra_release", "# R36")
-	n.GPUs = []standin.GPU{{Name: "Orin (nvgpu)", UUID: "5eed"}}
+	n.GPUs = []fakenvml.GPU{{Name: "Orin (nvgpu)", UUID: "5eed"}}
 	for range 3 {
 		_, err := n.within(patient)
 		require.ErrorIs(t, err, source.ErrAbsent)
 	}
 	calls := n.calls()
-	assert.Equal(t, 1, count(calls, standin.Init))
+	assert.Equal(t, 1, count(calls, fakenvml.Init))
 	assert.Empty(t, alive(calls))
 }
 
@@ -114,8 +114,8 @@ func TestHungSysfsCostsOnlyItsOwnValues(t *testing.T) {
 func TestLostGPUIsNamedWithoutSysfs(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 0)
-	n.GPUs = standin.H100Node().GPUs[:2]
-	n.GPUs[1].Faults = every(standin.Fault{Return: standin.Lost})
+	n.GPUs = fakenvml.H100Node().GPUs[:2]
+	n.GPUs[1].Faults = every(fakenvml.Fault{Return: fakenvml.Lost})
 	for _, g := range n.GPUs {
 		n.write("proc/driver/nvidia/gpus/"+g.Address+"/", "")
 	}

@@ -22,7 +22,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 const (
@@ -41,8 +41,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // node is a machine with a stand-in driver, and the source that reads it.
 type node struct {
 	testing.TB
-	standin.Scenario
-	lib     standin.Library
+	fakenvml.Scenario
+	lib     fakenvml.Library
 	root    string
 	machine source.Machine
 	cfg     config.Config
@@ -55,9 +55,9 @@ type node struct {
 // newNode's scenario and settings may be changed until the first read, and its scenario after that too.
 func newNode(tb testing.TB, gpus int, omit ...string) *node {
 	tb.Helper()
-	n := &node{TB: tb, Scenario: standin.H100Node(), root: tb.TempDir(), cfg: config.Default(), stuckAfter: patient}
+	n := &node{TB: tb, Scenario: fakenvml.H100Node(), root: tb.TempDir(), cfg: config.Default(), stuckAfter: patient}
 	n.GPUs, n.Record = n.GPUs[:gpus], true
-	n.lib = standin.New(tb, n.Scenario, omit...)
+	n.lib = fakenvml.New(tb, n.Scenario, omit...)
 	for _, g := range n.GPUs {
 		n.plug(g.Address, "nvidia")
 	}
@@ -138,7 +138,7 @@ func (n *node) until(done func(source.Report) bool) source.Report {
 }
 
 // calls returns those since it was last asked, without the waits for Xids, which go on between reads.
-func (n *node) calls() (calls []standin.Call) {
+func (n *node) calls() (calls []fakenvml.Call) {
 	n.Helper()
 	all, err := n.lib.Calls()
 	require.NoError(n, err)
@@ -151,7 +151,7 @@ func (n *node) calls() (calls []standin.Call) {
 	return calls
 }
 
-func count(calls []standin.Call, symbol string) (n int) {
+func count(calls []fakenvml.Call, symbol string) (n int) {
 	for _, c := range calls {
 		if c.Symbol == symbol {
 			n++
@@ -161,7 +161,7 @@ func count(calls []standin.Call, symbol string) (n int) {
 }
 
 // alive returns the processes among the callers that still exist.
-func alive(calls []standin.Call) map[int]bool {
+func alive(calls []fakenvml.Call) map[int]bool {
 	pids := map[int]bool{}
 	for _, c := range calls {
 		if status, err := os.ReadFile(procFile(c.PID, "stat")); err == nil && !strings.Contains(string(status), ") Z ") {
@@ -199,16 +199,16 @@ func is(want string) func(source.Report) bool {
 	return func(report source.Report) bool { return states(report) == want }
 }
 
-func every(f standin.Fault) standin.Faults { return standin.Faults{standin.Every: f} }
+func every(f fakenvml.Fault) fakenvml.Faults { return fakenvml.Faults{fakenvml.Every: f} }
 
 func problems(report source.Report) string { return fmt.Sprint(report.Problems) }
 
 func some(v int64) model.Opt[int64] { return model.Some(v) }
 
-func onGPU(calls []standin.Call, gpu int) []standin.Call {
-	return slices.DeleteFunc(slices.Clone(calls), func(c standin.Call) bool { return c.GPU != gpu })
+func onGPU(calls []fakenvml.Call, gpu int) []fakenvml.Call {
+	return slices.DeleteFunc(slices.Clone(calls), func(c fakenvml.Call) bool { return c.GPU != gpu })
 }
 
-func workers(calls []standin.Call) int {
-	return count(calls, standin.Init) + count(calls, "nvmlInitWithFlags")
+func workers(calls []fakenvml.Call) int {
+	return count(calls, fakenvml.Init) + count(calls, "nvmlInitWithFlags")
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 func TestH100Node(t *testing.T) {
@@ -107,7 +107,7 @@ func TestUnsupportedReadingsAreAbsent(t *testing.T) {
 	g.Name, g.Capability = "NVIDIA GeForce RTX 2080 SUPER", model.Capability{Major: 7, Minor: 5}
 	g.ECC, g.Remapped, g.Fabric, g.GPM, g.Links = nil, nil, nil, nil, nil
 	g.MemoryTemperature, g.Margin, g.Fan = some(0), model.Opt[int64]{}, some(104)
-	g.Thresholds, g.PerformanceState = standin.Thresholds{Acoustic: 83}, 32
+	g.Thresholds, g.PerformanceState = fakenvml.Thresholds{Acoustic: 83}, 32
 	n.read()
 	report := n.read()
 	assert.Empty(t, report.Problems)
@@ -143,7 +143,7 @@ func TestJunkWithSuccessIsDropped(t *testing.T) {
 func TestUnifiedMemoryIsNotCountedTwice(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 3)
-	n.GPUs[0].Memory = standin.Memory{}
+	n.GPUs[0].Memory = fakenvml.Memory{}
 	n.GPUs[1].Name = "NVIDIA GB10" // with a driver that gives the host's memory
 	n.GPUs[2].Name = "NVIDIA GB100"
 	gpus := n.read().Accelerators
@@ -158,9 +158,9 @@ func TestHealthSignals(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
 	g := &n.GPUs[0]
-	g.ECC = &standin.Errors{Corrected: 7, Uncorrected: 2}
-	g.Remapped = &standin.Repairs{Corrected: 3, Uncorrected: 4, Failed: true}
-	g.Retired = &standin.Repairs{Corrected: 5, Uncorrected: 6, Pending: true}
+	g.ECC = &fakenvml.Errors{Corrected: 7, Uncorrected: 2}
+	g.Remapped = &fakenvml.Repairs{Corrected: 3, Uncorrected: 4, Failed: true}
+	g.Retired = &fakenvml.Repairs{Corrected: 5, Uncorrected: 6, Pending: true}
 	g.ThrottleMask, g.Throttled.HWThermal, g.Recovery = 0x48, 1500*time.Millisecond, 2
 	g.PCIe.Width, g.PCIe.Replays = 8, 9
 	a := n.gpu()
@@ -173,7 +173,7 @@ func TestHealthSignals(t *testing.T) {
 	assert.Equal(t, model.RecoveryReboot, a.Recovery)
 	assert.Equal(t, []model.Opt[int64]{some(8), some(16), some(9)}, []model.Opt[int64]{a.PCIe.Width, a.PCIe.MaxWidth, a.PCIe.Replays})
 
-	g.ECC, g.Millijoules = &standin.Errors{}, 5000
+	g.ECC, g.Millijoules = &fakenvml.Errors{}, 5000
 	a = n.gpu()
 	assert.Zero(t, a.Errors[0].Count, "a counter that was reset is passed on as it is")
 	assert.Equal(t, model.Some(5.0), a.Power.Joules)
@@ -194,19 +194,19 @@ func TestFabric(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
 	for _, c := range []struct {
-		fabric standin.Fabric
+		fabric fakenvml.Fabric
 		want   model.FabricState
 	}{
-		{standin.Fabric{Summary: some(0)}, ""},
-		{standin.Fabric{State: 3, Summary: some(2)}, model.FabricFailed},
-		{standin.Fabric{State: 3, Summary: some(3)}, model.FabricDegraded},
-		{standin.Fabric{State: 1}, model.FabricNotStarted},
-		{standin.Fabric{State: 2}, model.FabricInProgress},
-		{standin.Fabric{State: 3, Status: standin.Unknown}, model.FabricFailed},
-		{standin.Fabric{State: 3, Status: standin.NotSupported}, ""},
-		{standin.Fabric{State: 3, Mask: 0xaa}, model.FabricReady},
-		{standin.Fabric{State: 3, Mask: 0xa9}, model.FabricDegraded},
-		{standin.Fabric{State: 3, Mask: 0x9a}, model.FabricFailed},
+		{fakenvml.Fabric{Summary: some(0)}, ""},
+		{fakenvml.Fabric{State: 3, Summary: some(2)}, model.FabricFailed},
+		{fakenvml.Fabric{State: 3, Summary: some(3)}, model.FabricDegraded},
+		{fakenvml.Fabric{State: 1}, model.FabricNotStarted},
+		{fakenvml.Fabric{State: 2}, model.FabricInProgress},
+		{fakenvml.Fabric{State: 3, Status: fakenvml.Unknown}, model.FabricFailed},
+		{fakenvml.Fabric{State: 3, Status: fakenvml.NotSupported}, ""},
+		{fakenvml.Fabric{State: 3, Mask: 0xaa}, model.FabricReady},
+		{fakenvml.Fabric{State: 3, Mask: 0xa9}, model.FabricDegraded},
+		{fakenvml.Fabric{State: 3, Mask: 0x9a}, model.FabricFailed},
 	} {
 		n.GPUs[0].Fabric = &c.fabric
 		assert.Equal(t, c.want, n.gpu().Fabric, "%+v", c.fabric)
@@ -223,7 +223,7 @@ func TestActivityIsAbsentAroundAFailedSample(t *testing.T) {
 	assert.Zero(t, a.Activity.Tensor)
 	assert.Equal(t, model.Some(0.8), a.Activity.SM)
 
-	g.Faults = standin.Faults{"nvmlGpmSampleGet": {Return: standin.Unknown}}
+	g.Faults = fakenvml.Faults{"nvmlGpmSampleGet": {Return: fakenvml.Unknown}}
 	assert.Zero(t, n.gpu().Activity)
 	g.Faults = nil
 	assert.Zero(t, n.gpu().Activity, "this read takes the new baseline")
@@ -237,7 +237,7 @@ func TestRefusedCallsRestAndAreTriedAgain(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
 	n.read()
-	n.GPUs[0].Faults = standin.Faults{"nvmlGpmSampleGet": {Return: standin.NoPermission}}
+	n.GPUs[0].Faults = fakenvml.Faults{"nvmlGpmSampleGet": {Return: fakenvml.NoPermission}}
 	denied := []string{"NVML's nvmlGpmSampleGet (root, or a privileged container)"}
 	assert.Equal(t, denied, n.read().MissingPrivileges)
 	n.calls()
@@ -256,7 +256,7 @@ func TestRefusedCallsRestAndAreTriedAgain(t *testing.T) {
 func TestAFactThatFailedIsAskedForAgain(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
-	n.GPUs[0].Faults = standin.Faults{"nvmlDeviceGetVbiosVersion": {Return: standin.Unknown}}
+	n.GPUs[0].Faults = fakenvml.Faults{"nvmlDeviceGetVbiosVersion": {Return: fakenvml.Unknown}}
 	report := n.read()
 	assert.Equal(t, "ok", states(report))
 	assert.Contains(t, problems(report), "nvmlDeviceGetVbiosVersion")
@@ -269,7 +269,7 @@ func TestCallBudget(t *testing.T) {
 	n := newNode(t, 8)
 	n.cfg.NVIDIA.PerLink, n.cfg.Processes = true, true
 	for i := range n.GPUs {
-		n.GPUs[i].Processes = []standin.Process{{PID: 7, Memory: mib, Utilization: 50}}
+		n.GPUs[i].Processes = []fakenvml.Process{{PID: 7, Memory: mib, Utilization: 50}}
 	}
 	n.read()
 	n.calls()

@@ -19,7 +19,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 // These tests have real workers. The scheduler's own tests count scrapes, on a fake clock.
@@ -57,9 +57,9 @@ func TestSlowDriverFailsNoGPUAndKeepsItsWorker(t *testing.T) {
 	for name, slow := range map[string]func(*node){
 		"calls in turn": func(n *node) { n.Delay = 25 * time.Millisecond },
 		"slow attach":   func(n *node) { n.Attach = 500 * time.Millisecond },
-		"slow init":     func(n *node) { n.Faults = standin.Faults{standin.Init: {Delay: 3 * time.Second}} },
+		"slow init":     func(n *node) { n.Faults = fakenvml.Faults{fakenvml.Init: {Delay: 3 * time.Second}} },
 		"one slow call": func(n *node) {
-			n.GPUs[3].Faults = standin.Faults{"nvmlDeviceGetUUID": {Delay: 3500 * time.Millisecond, DriverLock: true}}
+			n.GPUs[3].Faults = fakenvml.Faults{"nvmlDeviceGetUUID": {Delay: 3500 * time.Millisecond, DriverLock: true}}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -77,7 +77,7 @@ func TestSlowDriverFailsNoGPUAndKeepsItsWorker(t *testing.T) {
 func TestReadWithTimeWaitsForASlowInit(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 8)
-	n.stuckAfter, n.Faults = soon, standin.Faults{standin.Init: {Delay: soon * 3 / 2}}
+	n.stuckAfter, n.Faults = soon, fakenvml.Faults{fakenvml.Init: {Delay: soon * 3 / 2}}
 	report := n.read()
 	assert.Equal(t, allWell, states(report))
 	assert.Len(t, report.Accelerators[7].Interconnects, 1)
@@ -97,8 +97,8 @@ func TestFirstReadingTakesAtMostTwentyCalls(t *testing.T) {
 	n.read()
 	calls := n.calls()
 	// Every GPU's vital signs end with its margin, and come before any details.
-	first := slices.IndexFunc(calls, func(c standin.Call) bool { return c.Symbol == "nvmlDeviceGetMarginTemperature" })
-	details := slices.IndexFunc(calls, func(c standin.Call) bool { return c.Symbol == "nvmlDeviceGetClockInfo" })
+	first := slices.IndexFunc(calls, func(c fakenvml.Call) bool { return c.Symbol == "nvmlDeviceGetMarginTemperature" })
+	details := slices.IndexFunc(calls, func(c fakenvml.Call) bool { return c.Symbol == "nvmlDeviceGetClockInfo" })
 	t.Logf("%d calls before the first reading", first+1)
 	assert.LessOrEqual(t, first+1, 20)
 	assert.Equal(t, 8, count(calls[:details], "nvmlDeviceGetMarginTemperature"))
@@ -110,8 +110,8 @@ func TestHungGPUCostsTheOthersNothing(t *testing.T) {
 	n.read()
 	n.calls()
 	// A working session is worth keeping: here no new one could start.
-	n.Faults = standin.Faults{standin.Init: {Return: standin.Unknown}, "nvmlInitWithFlags": {Return: standin.Unknown}}
-	n.stuckAfter, n.GPUs[3].Faults = soon, every(standin.Fault{Stuck: true})
+	n.Faults = fakenvml.Faults{fakenvml.Init: {Return: fakenvml.Unknown}, "nvmlInitWithFlags": {Return: fakenvml.Unknown}}
+	n.stuckAfter, n.GPUs[3].Faults = soon, every(fakenvml.Fault{Stuck: true})
 	for range 10 {
 		report := n.read()
 		require.Equal(t, oneSilent, states(report))
@@ -127,13 +127,13 @@ func TestHungGPUCostsTheOthersNothing(t *testing.T) {
 func TestHangThatHoldsALock(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		faults standin.Faults
+		faults fakenvml.Faults
 		warm   bool
 	}{
-		"of the process":            {every(standin.Fault{Hang: true, Lock: true}), true},
-		"of all processes":          {every(standin.Fault{Hang: true, DriverLock: true}), true},
-		"at the first look-up":      {standin.Faults{standin.Handle: {Hang: true, DriverLock: true}}, false},
-		"in the details of the GPU": {standin.Faults{"nvmlDeviceGetClockInfo": {Hang: true, DriverLock: true}}, true},
+		"of the process":            {every(fakenvml.Fault{Hang: true, Lock: true}), true},
+		"of all processes":          {every(fakenvml.Fault{Hang: true, DriverLock: true}), true},
+		"at the first look-up":      {fakenvml.Faults{fakenvml.Handle: {Hang: true, DriverLock: true}}, false},
+		"in the details of the GPU": {fakenvml.Faults{"nvmlDeviceGetClockInfo": {Hang: true, DriverLock: true}}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -155,7 +155,7 @@ func TestReadWithTimeNamesGPUsThatHang(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 4)
 	n.machine.Getenv = testkit.Machine(n.root, "CUDA_VISIBLE_DEVICES=1").Getenv
-	n.stuckAfter, n.GPUs[0].Faults, n.GPUs[2].Faults = soon, every(standin.Fault{Stuck: true}), every(standin.Fault{Stuck: true})
+	n.stuckAfter, n.GPUs[0].Faults, n.GPUs[2].Faults = soon, every(fakenvml.Fault{Stuck: true}), every(fakenvml.Fault{Stuck: true})
 	report := n.read()
 	require.Equal(t, "unresponsive ok unresponsive ok", states(report))
 	assert.False(t, report.Accelerators[1].Hidden, "it is still the second")
@@ -165,8 +165,8 @@ func TestReadWithTimeNamesGPUsThatHang(t *testing.T) {
 func TestDriverThatAnswersForNoGPUIsTheOneToBlame(t *testing.T) {
 	t.Parallel()
 	for first, wedge := range map[string]func(*node){
-		"GPU 3 (0000:5d:00.0)":  func(n *node) { n.GPUs[3].Faults = every(standin.Fault{Hang: true, Wedge: true}) },
-		"nvmlDeviceGetCount_v2": func(n *node) { n.Faults = every(standin.Fault{Hang: true}) },
+		"GPU 3 (0000:5d:00.0)":  func(n *node) { n.GPUs[3].Faults = every(fakenvml.Fault{Hang: true, Wedge: true}) },
+		"nvmlDeviceGetCount_v2": func(n *node) { n.Faults = every(fakenvml.Fault{Hang: true}) },
 	} {
 		t.Run(first, func(t *testing.T) {
 			t.Parallel()
@@ -191,11 +191,11 @@ func TestAnswerOfALateCallIsNotTakenForNew(t *testing.T) {
 	n := newNode(t, 2)
 	n.read()
 	n.calls()
-	n.GPUs[1].Faults = standin.Faults{"nvmlDeviceGetMarginTemperature": {Hang: true}}
+	n.GPUs[1].Faults = fakenvml.Faults{"nvmlDeviceGetMarginTemperature": {Hang: true}}
 	n.hurried(func(report source.Report, _ error) bool {
 		return count(onGPU(n.calls(), 1), "nvmlDeviceGetMarginTemperature") > 0 && strings.HasSuffix(states(report), "late")
 	})
-	n.GPUs[1].Faults, n.GPUs[1].Milliwatts = standin.Faults{"nvmlDeviceGetMarginTemperature": {Hang: true}}, 1000
+	n.GPUs[1].Faults, n.GPUs[1].Milliwatts = fakenvml.Faults{"nvmlDeviceGetMarginTemperature": {Hang: true}}, 1000
 	n.hurried(func(source.Report, error) bool { return true })
 	n.GPUs[1].Faults = nil
 	assert.Equal(t, model.Some(1.0), n.read().Accelerators[1].Power.Watts)
@@ -246,7 +246,7 @@ func TestTopologyDoesNotWaitForAHungGPU(t *testing.T) {
 		n := newNode(t, 8)
 		n.machine.Getenv = testkit.Machine(n.root, "CUDA_VISIBLE_DEVICES="+c.visible).Getenv
 		n.cfg.Detail, n.stuckAfter = config.DetailTopology, 5*time.Second
-		n.GPUs[3].Faults = every(standin.Fault{Stuck: true, DriverLock: c.lock})
+		n.GPUs[3].Faults = every(fakenvml.Fault{Stuck: true, DriverLock: c.lock})
 		report, _ := n.within(patient)
 		require.Len(t, report.Accelerators, 8)
 		assert.Equal(t, model.StatusLate, report.Accelerators[3].Status, "the read ended before the GPU was blamed")
@@ -261,7 +261,7 @@ func TestTopologyListsMIGInstances(t *testing.T) {
 	n := newNode(t, 2)
 	n.machine.Getenv = testkit.Machine(n.root, "CUDA_VISIBLE_DEVICES=MIG-b").Getenv
 	n.cfg.Detail = config.DetailTopology
-	n.GPUs[1].MIG = []standin.Instance{slice("MIG-a", "3g.40gb", 1, 25), slice("MIG-b", "3g.40gb", 2, 25)}
+	n.GPUs[1].MIG = []fakenvml.Instance{slice("MIG-a", "3g.40gb", 1, 25), slice("MIG-b", "3g.40gb", 2, 25)}
 	gpus := n.read().Accelerators
 	assert.True(t, gpus[0].Hidden)
 	assert.Equal(t, model.Some(0), gpus[1].Ordinal)

@@ -9,13 +9,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
-func slice(id, profile string, instance int64, busy float64) standin.Instance {
-	return standin.Instance{
+func slice(id, profile string, instance int64, busy float64) fakenvml.Instance {
+	return fakenvml.Instance{
 		UUID: id, Profile: profile, GPUInstance: instance,
-		Memory: standin.Memory{Total: 9984 * mib, Used: instance * mib}, GPM: &standin.Activity{SM: busy},
+		Memory: fakenvml.Memory{Total: 9984 * mib, Used: instance * mib}, GPM: &fakenvml.Activity{SM: busy},
 	}
 }
 
@@ -23,7 +23,7 @@ func TestMIGIsFollowedThroughReslicing(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
 	g := &n.GPUs[0]
-	g.MIG = []standin.Instance{slice("MIG-a", "3g.40gb", 1, 25), {}, slice("MIG-b", "1g.10gb", 9, 50)}
+	g.MIG = []fakenvml.Instance{slice("MIG-a", "3g.40gb", 1, 25), {}, slice("MIG-b", "1g.10gb", 9, 50)}
 	n.read()
 	a := n.gpu()
 	require.Len(t, a.Partitions, 2)
@@ -35,7 +35,7 @@ func TestMIGIsFollowedThroughReslicing(t *testing.T) {
 	assert.Equal(t, model.Some(0.5), b.Activity.SM)
 	assert.Zero(t, a.Utilization)
 
-	g.MIG = []standin.Instance{slice("MIG-c", "7g.80gb", 1, 75)} // in the slot and instance that MIG-a had
+	g.MIG = []fakenvml.Instance{slice("MIG-c", "7g.80gb", 1, 75)} // in the slot and instance that MIG-a had
 	a = n.gpu()
 	require.Len(t, a.Partitions, 1)
 	assert.Equal(t, "MIG-c 7g.80gb", a.Partitions[0].ID+" "+a.Partitions[0].Profile)
@@ -52,7 +52,7 @@ func TestMIGIsFollowedThroughReslicing(t *testing.T) {
 func TestComputeInstancesCountTheirSharedMemoryOnce(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
-	n.GPUs[0].MIG = []standin.Instance{slice("MIG-a", "1c.3g.40gb", 1, 25), slice("MIG-b", "2c.3g.40gb", 1, 25)}
+	n.GPUs[0].MIG = []fakenvml.Instance{slice("MIG-a", "1c.3g.40gb", 1, 25), slice("MIG-b", "2c.3g.40gb", 1, 25)}
 	n.GPUs[0].MIG[1].ComputeInstance = 1
 	partitions := n.gpu().Partitions
 	require.Len(t, partitions, 2)
@@ -63,7 +63,7 @@ func TestComputeInstancesCountTheirSharedMemoryOnce(t *testing.T) {
 func TestMIGParentWithoutPrivilegeIsHealthy(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
-	n.GPUs[0].MIG = []standin.Instance{slice("MIG-a", "3g.40gb", 1, 25)}
+	n.GPUs[0].MIG = []fakenvml.Instance{slice("MIG-a", "3g.40gb", 1, 25)}
 	n.GPUs[0].Memory.Denied = true
 	n.read()
 	report := n.read()
@@ -80,8 +80,8 @@ func TestProcesses(t *testing.T) {
 	n.cfg.Processes = true
 	g := &n.GPUs[0]
 	g.Minor = 6
-	g.MIG = []standin.Instance{slice("MIG-a", "3g.40gb", 1, 25)}
-	g.Processes = []standin.Process{{PID: 10, Memory: -1}, {PID: 11, Memory: mib, Utilization: 40, Graphics: true, Instance: "MIG-a"}}
+	g.MIG = []fakenvml.Instance{slice("MIG-a", "3g.40gb", 1, 25)}
+	g.Processes = []fakenvml.Process{{PID: 10, Memory: -1}, {PID: 11, Memory: mib, Utilization: 40, Graphics: true, Instance: "MIG-a"}}
 	a := n.gpu()
 	assert.Equal(t, []string{"nvidia6"}, a.Nodes, "the minor number is not the index")
 	assert.Equal(t, []model.Process{
@@ -91,7 +91,7 @@ func TestProcesses(t *testing.T) {
 
 	g.Processes = nil
 	for pid := range int64(300) {
-		g.Processes = append(g.Processes, standin.Process{PID: pid + 1, Memory: pid})
+		g.Processes = append(g.Processes, fakenvml.Process{PID: pid + 1, Memory: pid})
 	}
 	processes := n.gpu().Processes
 	require.Len(t, processes, 256)
@@ -102,7 +102,7 @@ func TestProcesses(t *testing.T) {
 func TestProcessesAreNotListedUnasked(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
-	n.GPUs[0].Processes = []standin.Process{{PID: 10}}
+	n.GPUs[0].Processes = []fakenvml.Process{{PID: 10}}
 	assert.Empty(t, n.gpu().Processes)
 	assert.Zero(t, count(n.calls(), "nvmlDeviceGetComputeRunningProcesses_v3"))
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/nvml/worker"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 // reaches waits until a function has been entered, and returns the process that did so.
@@ -42,7 +42,7 @@ func (n *node) reaches(symbol string) (pid int) {
 }
 
 func gone(pid int) func() bool {
-	return func() bool { return len(alive([]standin.Call{{PID: pid}})) == 0 }
+	return func() bool { return len(alive([]fakenvml.Call{{PID: pid}})) == 0 }
 }
 
 func TestCloseShutsNVMLDownAndFreesItsSamples(t *testing.T) {
@@ -62,9 +62,9 @@ func TestCloseShutsNVMLDownAndFreesItsSamples(t *testing.T) {
 
 func TestCloseEndsAReadThatHangs(t *testing.T) {
 	t.Parallel()
-	for _, call := range []string{standin.Init, "nvmlDeviceGetClockInfo"} {
+	for _, call := range []string{fakenvml.Init, "nvmlDeviceGetClockInfo"} {
 		n := newNode(t, 2)
-		n.Faults = standin.Faults{call: {Stuck: true, Lock: true}}
+		n.Faults = fakenvml.Faults{call: {Stuck: true, Lock: true}}
 		n.start()
 		ended := make(chan error)
 		go func() {
@@ -83,7 +83,7 @@ func TestWorkerThatIsKilledOrFrozenIsReplaced(t *testing.T) {
 	n := newNode(t, 2)
 	n.read()
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGSTOP} {
-		pid := n.reaches(standin.Init)
+		pid := n.reaches(fakenvml.Init)
 		n.calls()
 		require.NoError(t, syscall.Kill(pid, signal))
 		if signal == syscall.SIGSTOP {
@@ -108,7 +108,7 @@ func TestWorkersThatNeverDieDoNotPileUp(t *testing.T) {
 	for i := range 4 {
 		n.plug(fmt.Sprintf("0000:e%d:00.0", i), "nvidia") // calls for a new worker
 		n.read()
-		pipe, err := os.OpenFile(procFile(n.reaches(standin.Init), "fd/4"), os.O_WRONLY, 0)
+		pipe, err := os.OpenFile(procFile(n.reaches(fakenvml.Init), "fd/4"), os.O_WRONLY, 0)
 		require.NoError(t, err)
 		defer pipe.Close()
 		pipes = append(pipes, pipe)
@@ -118,7 +118,7 @@ func TestWorkersThatNeverDieDoNotPileUp(t *testing.T) {
 	n.stuckAfter = 50 * time.Millisecond
 	n.hurried(func(_ source.Report, err error) bool { return strings.Contains(fmt.Sprint(err), "stuck in the driver") })
 	n.stuckAfter = patient
-	assert.Zero(t, count(n.calls(), standin.Init))
+	assert.Zero(t, count(n.calls(), fakenvml.Init))
 
 	pipes[0].Close()
 	assert.Equal(t, "ok", states(n.read()))
@@ -137,12 +137,12 @@ func TestWorkerDoesNotOutliveAKilledParent(t *testing.T) {
 	}
 	t.Parallel()
 	n := newNode(t, 1)
-	n.GPUs[0].Faults = every(standin.Fault{Stuck: true, Lock: true})
+	n.GPUs[0].Faults = every(fakenvml.Fault{Stuck: true, Lock: true})
 	require.NoError(t, n.lib.Set(n.Scenario))
 	parent := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 	parent.Env = append(os.Environ(), variable+"="+n.lib.Path, "AWS_SECRET_ACCESS_KEY=secret")
 	require.NoError(t, parent.Start())
-	pid := n.reaches(standin.Handle)
+	pid := n.reaches(fakenvml.Handle)
 	environment, err := os.ReadFile(procFile(pid, "environ"))
 	require.NoError(t, err)
 	assert.Contains(t, string(environment), worker.Marker)
@@ -171,7 +171,7 @@ func TestWorkerNeedsTheTokenOnItsPipe(t *testing.T) {
 func TestNothingPilesUpThroughFaultsAndReslicing(t *testing.T) {
 	n := newNode(t, 2)
 	n.read()
-	pid := n.reaches(standin.Init)
+	pid := n.reaches(fakenvml.Init)
 	entries := func(pid int, dir string) int {
 		names, err := os.ReadDir(procFile(pid, dir))
 		require.NoError(t, err)
@@ -179,8 +179,8 @@ func TestNothingPilesUpThroughFaultsAndReslicing(t *testing.T) {
 	}
 	ours, theirs := entries(os.Getpid(), "fd"), entries(pid, "fd")
 	for i := range int64(300) {
-		n.GPUs[0].MIG = []standin.Instance{slice(fmt.Sprint("MIG-", i), "1g.10gb", i%5, 25)}
-		n.GPUs[1].Faults = standin.Faults{"nvmlGpmSampleGet": {Return: standin.Unknown * standin.Return(i%2)}}
+		n.GPUs[0].MIG = []fakenvml.Instance{slice(fmt.Sprint("MIG-", i), "1g.10gb", i%5, 25)}
+		n.GPUs[1].Faults = fakenvml.Faults{"nvmlGpmSampleGet": {Return: fakenvml.Unknown * fakenvml.Return(i%2)}}
 		n.read()
 	}
 	assert.Equal(t, ours, entries(os.Getpid(), "fd"))
@@ -188,7 +188,7 @@ func TestNothingPilesUpThroughFaultsAndReslicing(t *testing.T) {
 	assert.Less(t, entries(pid, "task"), 20)
 	require.NoError(t, n.source.Close())
 	calls := n.calls()
-	assert.Equal(t, 1, count(calls, standin.Init))
+	assert.Equal(t, 1, count(calls, fakenvml.Init))
 	assert.Equal(t, 2, count(calls, "nvmlEventSetCreate"))
 	assert.Greater(t, count(calls, "nvmlGpmSampleAlloc"), 300)
 	assert.Equal(t, count(calls, "nvmlGpmSampleAlloc"), count(calls, "nvmlGpmSampleFree"))
@@ -202,7 +202,7 @@ func BenchmarkRead(b *testing.B) {
 		b.Run(fmt.Sprintf("gpus=%d/call=%v", c.gpus, c.delay), func(b *testing.B) {
 			n := newNode(b, 0)
 			for i := range c.gpus {
-				n.GPUs = append(n.GPUs, standin.H100(i, fmt.Sprintf("0000:%02x:00.0", i+1)))
+				n.GPUs = append(n.GPUs, fakenvml.H100(i, fmt.Sprintf("0000:%02x:00.0", i+1)))
 				n.plug(n.GPUs[i].Address, "nvidia")
 			}
 			n.Record, n.Delay = false, c.delay

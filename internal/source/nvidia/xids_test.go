@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 // endMark is an Xid that a test sends last, to know that the others have arrived.
@@ -60,12 +60,12 @@ func TestOlderDriverStillGivesItsXids(t *testing.T) {
 
 func TestXidsThatCannotBeSeenAreNotClaimed(t *testing.T) {
 	t.Parallel()
-	for name, deafen := range map[string]func(*standin.GPU){
-		"refused": func(g *standin.GPU) {
-			g.Faults = standin.Faults{"nvmlDeviceRegisterEvents": {Return: standin.NotSupported}}
+	for name, deafen := range map[string]func(*fakenvml.GPU){
+		"refused": func(g *fakenvml.GPU) {
+			g.Faults = fakenvml.Faults{"nvmlDeviceRegisterEvents": {Return: fakenvml.NotSupported}}
 		},
-		"MIG without mig/monitor": func(g *standin.GPU) {
-			g.MIG, g.Memory.Denied = []standin.Instance{slice("MIG-a", "3g.40gb", 1, 25)}, true
+		"MIG without mig/monitor": func(g *fakenvml.GPU) {
+			g.MIG, g.Memory.Denied = []fakenvml.Instance{slice("MIG-a", "3g.40gb", 1, 25)}, true
 		},
 	} {
 		n := newNode(t, 2)
@@ -88,27 +88,27 @@ func TestXidDuringAPlannedChangeOfWorkerIsCountedOnce(t *testing.T) {
 	n.read()
 	// The new worker listens to the first GPU, and is held before it gets to the second.
 	n.plug("0000:e0:00.0", "nvidia")
-	n.GPUs[1].Faults = standin.Faults{standin.Handle: {Hang: true}}
+	n.GPUs[1].Faults = fakenvml.Faults{fakenvml.Handle: {Hang: true}}
 	n.calls()
-	for count(onGPU(n.calls(), 1), standin.Handle) == 0 {
+	for count(onGPU(n.calls(), 1), fakenvml.Handle) == 0 {
 		_, _ = n.within(100 * time.Millisecond)
 	}
 	n.GPUs[0].Xids, n.GPUs[1].Xids = []int64{48}, []int64{79}
 	assert.Equal(t, map[string]int64{"0000:19:00.0 48": 1, "0000:3b:00.0 79": 1}, n.xids(0, 1))
-	n.GPUs[1].Faults = every(standin.Fault{Return: standin.Lost})
+	n.GPUs[1].Faults = every(fakenvml.Fault{Return: fakenvml.Lost})
 	n.until(is("ok lost"))
 	assert.Empty(t, n.xids(0))
 }
 
 func TestGPUThatFallsOffTheBusBetweenTwoWorkersHasItsXid(t *testing.T) {
 	t.Parallel()
-	for code, want := range map[standin.Return]map[string]int64{standin.Lost: {"0000:3b:00.0 79": 1}, standin.Unknown: {}} {
+	for code, want := range map[fakenvml.Return]map[string]int64{fakenvml.Lost: {"0000:3b:00.0 79": 1}, fakenvml.Unknown: {}} {
 		n := newNode(t, 2)
 		n.read()
-		pid := n.reaches(standin.Init)
+		pid := n.reaches(fakenvml.Init)
 		require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
 		require.Eventually(t, gone(pid), patient, 10*time.Millisecond)
-		n.GPUs[1].Xids, n.GPUs[1].Faults = []int64{79}, every(standin.Fault{Return: code})
+		n.GPUs[1].Xids, n.GPUs[1].Faults = []int64{79}, every(fakenvml.Fault{Return: code})
 		for range 3 {
 			require.Equal(t, "ok lost", states(n.read()))
 		}

@@ -9,30 +9,30 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 // Node is a simulated machine on disk.
 type Node struct {
 	Root     string
-	Library  standin.Library
-	Scenario standin.Scenario
+	Library  fakenvml.Library
+	Scenario fakenvml.Scenario
 }
 
 // Create writes a node with several copies of the H100 node's devices, and
 // with some disks for each copy.
 func Create(dir string, copies, disks int) (*Node, error) {
-	n := &Node{Root: filepath.Join(dir, "root"), Scenario: standin.H100Node()}
+	n := &Node{Root: filepath.Join(dir, "root"), Scenario: fakenvml.H100Node()}
 	for i, address := range testkit.GPUAddresses(copies) {
 		if i == len(n.Scenario.GPUs) {
-			n.Scenario.GPUs = append(n.Scenario.GPUs, standin.H100(i, address))
+			n.Scenario.GPUs = append(n.Scenario.GPUs, fakenvml.H100(i, address))
 		}
 	}
 	err := testkit.Unpack(n.Root, testkit.Node(copies, disks))
 	if err != nil {
 		return nil, err
 	}
-	if n.Library, err = standin.Build(filepath.Join(dir, "driver")); err != nil {
+	if n.Library, err = fakenvml.Build(filepath.Join(dir, "driver")); err != nil {
 		return nil, err
 	}
 	return n, n.Library.Set(n.Scenario)
@@ -47,7 +47,7 @@ func New(tb testing.TB) *Node {
 }
 
 // Change changes what the driver answers from now on.
-func (n *Node) Change(tb testing.TB, change func(*standin.Scenario)) {
+func (n *Node) Change(tb testing.TB, change func(*fakenvml.Scenario)) {
 	tb.Helper()
 	change(&n.Scenario)
 	require.NoError(tb, n.Library.Set(n.Scenario))

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
-	"github.com/hwaccel-project/hwaccel/internal/testkit/standin"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
 // A misspelled name would switch its reading off without a word.
@@ -42,7 +42,7 @@ func TestEveryFunctionThatIsAskedForIsBoundAndSimulated(t *testing.T) {
 	}
 	bound := slices.Sorted(maps.Keys(bindings))
 	assert.Equal(t, bound, slices.Sorted(maps.Keys(asked)))
-	simulated, err := standin.Symbols()
+	simulated, err := fakenvml.Symbols()
 	require.NoError(t, err)
 	assert.Subset(t, simulated, bound)
 }

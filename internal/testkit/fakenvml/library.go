@@ -1,6 +1,6 @@
-// Package standin builds and drives a stand-in for NVIDIA's libnvidia-ml.so.1,
+// Package fakenvml builds and drives a stand-in for NVIDIA's libnvidia-ml.so.1,
 // for tests and the demo. Its C source is in testdata/nvml.
-package standin
+package fakenvml
 
 import (
 	"bytes"
@@ -141,7 +141,7 @@ func compile() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "standin")
+	dir, err := os.MkdirTemp("", "fakenvml")
 	if err != nil {
 		return nil, err
 	}
