@@ -66,7 +66,7 @@ func TestTheBuiltCommand(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, "hwaccel version 1.2.3\n", string(out))
 	})
-	t.Run("exit codes, and no colour in a pipe", func(t *testing.T) {
+	t.Run("exit codes, and no color in a pipe", func(t *testing.T) {
 		for line, want := range map[string]int{"check --count 8": 0, "check --count 9": 1, "nic cuda:": 2} {
 			cmd := command(line)
 			out, _ := cmd.CombinedOutput()
@@ -74,7 +74,7 @@ func TestTheBuiltCommand(t *testing.T) {
 			assert.NotContains(t, string(out), "\x1b")
 		}
 	})
-	t.Run("colour on a terminal", func(t *testing.T) {
+	t.Run("color on a terminal", func(t *testing.T) {
 		for variable, want := range map[string]bool{"NO_COLOR=": true, "NO_COLOR=1": false, "TERM=dumb": false} {
 			cmd := command("check", variable)
 			assert.Equal(t, want, strings.Contains(rest(onTerminal(t, cmd)), "\x1b"), variable)

@@ -72,7 +72,7 @@ func record(cmd *cobra.Command, t *target) (*capture.Capture, error) {
 	recorder := capture.NewRecorder(t.machine, t.cfg)
 	o := t.openWith(recorder.Machine(), recorder.Sources(t.localSources))
 	defer o.close()
-	if _, err := o.settle(cmd.Context(), hasAccelerators, recorder.Round); err != nil {
+	if _, err := o.collectRounds(cmd.Context(), hasAccelerators, recorder.Round); err != nil {
 		return nil, err
 	}
 	c := recorder.Capture()

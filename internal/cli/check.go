@@ -70,9 +70,9 @@ Exit codes: 0 satisfied, 1 unsatisfied, 2 bad usage, 3 unknown.`,
 			}
 			return result
 		}
-		seen := t.open(needed.filter(t.sources()))
-		defer seen.close()
-		s, err := seen.collectUntil(cmd.Context(), t.timeout, func(s *model.Snapshot) bool { return assess(s).Overall != model.Unknown })
+		sess := t.open(needed.filter(t.sources()))
+		defer sess.close()
+		s, err := sess.collectUntil(cmd.Context(), t.timeout, func(s *model.Snapshot) bool { return assess(s).Overall != model.Unknown })
 		if err != nil {
 			return err
 		}
@@ -86,7 +86,7 @@ Exit codes: 0 satisfied, 1 unsatisfied, 2 bad usage, 3 unknown.`,
 		case model.Unsatisfied:
 			return exit(exitNo, "")
 		default:
-			seen.explain(cmd, s)
+			sess.printDiagnostics(cmd, s)
 			return exit(exitUnknown, "")
 		}
 	}
@@ -211,19 +211,19 @@ func printAssessment(cmd *cobra.Command, a model.Assessment, s *model.Snapshot, 
 	}
 	page := newPage(terminalOf(cmd.OutOrStdout()))
 	findings := table{header: []string{"FIELD", "REQUIRED", "OBSERVED", "RESULT"}}
-	for _, f := range telling(a) {
+	for _, f := range relevantFindings(a) {
 		findings.add(plain(f.Field), plain(f.Required), plain(f.Observed), outcomeCell(f.Outcome))
 	}
 	findings.add(styled(bold, "overall"), nil, nil, outcomeCell(a.Overall))
 	page.table(findings)
 	if a.Overall != model.Satisfied {
-		page.section(troubles(s))
+		page.section(problemLines(s))
 	}
 	return page.writeTo(cmd.OutOrStdout())
 }
 
-// telling leaves out what was not asked for, and "together" unless it decides.
-func telling(a model.Assessment) []model.Finding {
+// relevantFindings leaves out what was not asked for, and "together" unless it decides.
+func relevantFindings(a model.Assessment) []model.Finding {
 	decided := a.Overall == model.Satisfied || slices.ContainsFunc(a.Fields, func(f model.Finding) bool {
 		return f.Field != requirement.Together && f.Outcome == a.Overall
 	})

@@ -69,9 +69,9 @@ func (o *verdictOptions) verdict(cmd *cobra.Command) (model.Node, error) {
 	if o.readsThisMachine() && t.cfg.RootPath == "" {
 		t.cfg.StateDirectory = cmp.Or(t.cfg.StateDirectory, defaultStateDirectory)
 	}
-	seen := t.open(t.sources())
-	defer seen.close()
-	s, err := seen.collectUntil(cmd.Context(), t.timeout, func(s *model.Snapshot) bool { return s.Node.State == model.NodeUnhealthy })
+	sess := t.open(t.sources())
+	defer sess.close()
+	s, err := sess.collectUntil(cmd.Context(), t.timeout, func(s *model.Snapshot) bool { return s.Node.State == model.NodeUnhealthy })
 	if err != nil {
 		return model.Node{}, err
 	}
@@ -99,8 +99,8 @@ func combine(stored model.Node, storedErr error, own model.Node) model.Node {
 }
 
 // withVerdict gives a snapshot the verdict that hwaccel health would give.
-func (o *verdictOptions) withVerdict(cmd *cobra.Command, seen *session, s *model.Snapshot) *model.Snapshot {
-	stored, err := o.stored(cmd, &seen.cfg)
+func (o *verdictOptions) withVerdict(cmd *cobra.Command, sess *session, s *model.Snapshot) *model.Snapshot {
+	stored, err := o.stored(cmd, &sess.cfg)
 	s.Node = combine(stored, err, s.Node)
 	return s
 }
@@ -150,7 +150,7 @@ var nodeStyles = map[model.NodeState]style{model.NodeHealthy: green, model.NodeU
 
 func headline(node *model.Node) cell { return styled(nodeStyles[node.State], node.Headline()) }
 
-var roleWords = map[model.FaultRole]string{
+var roleDescriptions = map[model.FaultRole]string{
 	model.RoleCause:     "makes the node unhealthy",
 	model.RolePending:   "makes the node unhealthy if it lasts",
 	model.RoleTolerated: "leaves the node healthy",
@@ -166,7 +166,7 @@ func healthPage(t terminal, node *model.Node, quiet bool) *page {
 		p.section([]cell{plain("That fault no longer shows. The node is healthy once it has been seen without any for health.clear_after.")})
 	}
 	for _, f := range node.Faults {
-		lines := []cell{join(" ", styled(bold, f.Device.Name), styled(bold, string(f.Reason)), styled(faint, "("+cmp.Or(roleWords[f.Role], string(f.Role))+")"))}
+		lines := []cell{join(" ", styled(bold, f.Device.Name), styled(bold, string(f.Reason)), styled(faint, "("+cmp.Or(roleDescriptions[f.Role], string(f.Role))+")"))}
 		add := func(label, value string) {
 			if value != "" {
 				lines = append(lines, join(" ", styled(faint, fmt.Sprintf("  %-8s", label)), plain(value)))

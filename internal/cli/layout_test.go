@@ -74,11 +74,11 @@ func TestTheScreenFitsANarrowTerminal(t *testing.T) {
 	}
 }
 
-func TestColourChangesNothingElse(t *testing.T) {
+func TestColorChangesNothingElse(t *testing.T) {
 	o := &session{target: &target{}}
-	coloured := strings.Join(screen(terminal{width: 120, colour: true}, o, busyNode(2)).lines, "\n")
-	assert.Contains(t, coloured, "\x1b[32mok\x1b[m")
-	assert.Equal(t, strings.Join(screen(terminal{width: 120}, o, busyNode(2)).lines, "\n"), ansi.Strip(coloured))
+	colored := strings.Join(screen(terminal{width: 120, color: true}, o, busyNode(2)).lines, "\n")
+	assert.Contains(t, colored, "\x1b[32mok\x1b[m")
+	assert.Equal(t, strings.Join(screen(terminal{width: 120}, o, busyNode(2)).lines, "\n"), ansi.Strip(colored))
 }
 
 func TestRedrawStaysInsideTheTerminal(t *testing.T) {

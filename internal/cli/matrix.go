@@ -9,7 +9,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/topology"
 )
 
-var pathWords = []struct {
+var pathDescriptions = []struct {
 	class   model.PathClass
 	style   style
 	meaning string
@@ -23,7 +23,7 @@ var pathWords = []struct {
 }
 
 func pathCell(class model.PathClass, mark string) cell {
-	for _, w := range pathWords {
+	for _, w := range pathDescriptions {
 		if w.class == class && class != model.PathUnknown {
 			return styled(w.style, string(class)+mark)
 		}
@@ -49,7 +49,7 @@ func (p *page) wiring(s *model.Snapshot, w topology.Wiring) {
 		t, legend = nearestTable(s, shown), nil
 	}
 	p.table(t)
-	for _, words := range pathWords {
+	for _, words := range pathDescriptions {
 		if shown[words.class] {
 			legend = append(legend, join(" ", pathCell(words.class, ":"), styled(faint, words.meaning)))
 		}
@@ -79,7 +79,7 @@ func matrix(s *model.Snapshot, ports []model.Port, w topology.Wiring, shown map[
 			}
 			row, shown[class] = append(row, pathCell(class, mark)), true
 		}
-		t.add(append(row, plain(say(w.NUMANode(a.PCI), strconv.Itoa)))...)
+		t.add(append(row, plain(formatOptional(w.NUMANode(a.PCI), strconv.Itoa)))...)
 	}
 	return t
 }

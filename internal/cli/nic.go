@@ -84,8 +84,8 @@ func parseHint(text string) (hint, error) {
 
 func (h hint) String() string { return h.kind + ":" + cmp.Or(h.name, strconv.Itoa(h.number)) }
 
-// firstLook is how long nic waits for all devices, before it sees whether it needs those that are late.
-const firstLook = time.Second
+// firstReadTimeout is how long nic waits for all devices, before it sees whether it needs those that are late.
+const firstReadTimeout = time.Second
 
 // decidedBy reports whether the devices that were late could not change the answer.
 // A late accelerator still takes its share of the ports, since the bus shows where it is.
@@ -109,12 +109,12 @@ func findAdapter(cmd *cobra.Command, t *target, h hint) (schema.NIC, error) {
 	entries := needs{accelerators: h.kind != "cpu" && h.kind != "nic", ports: true}.filter(t.sources())
 	for i, e := range entries {
 		if e.Vendor != "" {
-			entries[i].Source = unhidden{e.Source}
+			entries[i].Source = withHiddenDevices{e.Source}
 		}
 	}
 	o := t.open(entries)
 	defer o.close()
-	s, err := o.collectUntil(cmd.Context(), firstLook, h.decidedBy)
+	s, err := o.collectUntil(cmd.Context(), firstReadTimeout, h.decidedBy)
 	if err != nil {
 		return schema.NIC{}, err
 	}
@@ -127,7 +127,7 @@ func findAdapter(cmd *cobra.Command, t *target, h hint) (schema.NIC, error) {
 	c := chooser{Snapshot: s, hints: o.hints, warn: func(format string, args ...any) { warn(cmd, fmt.Sprintf(format, args...)) }}
 	found, err := c.choose(h)
 	if ended, _ := errors.AsType[exitError](err); ended.code == exitUnknown {
-		o.explain(cmd, s)
+		o.printDiagnostics(cmd, s)
 	} else if o.hintsErr != nil {
 		warn(cmd, o.hintsErr.Error())
 	}
@@ -226,15 +226,15 @@ func (c chooser) device(h hint) (model.Identity, error) {
 	if i := slices.IndexFunc(c.Accelerators, matches); i >= 0 {
 		return c.Accelerators[i].Identity, nil
 	}
-	if cause := c.doubt(vendor); cause != "" {
+	if cause := c.uncertainty(vendor); cause != "" {
 		return model.Identity{}, exit(exitUnknown, "cannot tell which device %s is, since %s", h, cause)
 	}
 	return model.Identity{}, exit(exitNo, "there is no device %s", h)
 }
 
-// doubt says why a device that was not found may exist all the same. vendor is
+// uncertainty says why a device that was not found may exist all the same. vendor is
 // set when it was looked for by that vendor's ordinal.
-func (c chooser) doubt(vendor string) string {
+func (c chooser) uncertainty(vendor string) string {
 	if len(c.SilentVendors) > 0 {
 		return "the " + c.SilentVendors[0] + " driver does not answer"
 	}

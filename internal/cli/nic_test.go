@@ -110,6 +110,7 @@ func TestNICOnAFlatVM(t *testing.T) {
 func TestNICDoesNotDenyADeviceThatItCannotNumber(t *testing.T) {
 	n := newNode(t)
 	n.change(t, func(s *fakenvml.Scenario) { s.GPUs[7].Name = "NVIDIA L4" })
+	testkit.Write(t, n.root, "-- sys/bus/pci/devices/"+testkit.GPUAddresses(1)[7]+"/device --\n0x27b8\n")
 	t.Setenv("CUDA_DEVICE_ORDER", "FASTEST_FIRST")
 	r := n.run(t, "nic", "cuda:0")
 	assert.Equal(t, 3, r.code)

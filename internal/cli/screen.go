@@ -19,7 +19,7 @@ func screen(t terminal, o *session, s *model.Snapshot) *page {
 	if o.capture != nil {
 		p.line(styled(yellow, "replay of a capture taken "+s.Time.UTC().Format("2006-01-02 15:04:05 UTC")))
 	}
-	p.section(slices.Concat(troubles(s), sourceFailures(s), driverErrors(s)))
+	p.section(slices.Concat(problemLines(s), sourceFailures(s), driverErrors(s)))
 
 	accelerators := acceleratorTable(s, barWidth)
 	if accelerators.width() > p.width {
@@ -45,8 +45,8 @@ const dot = " · "
 
 func hostLine(s *model.Snapshot) cell {
 	e := s.Environment
-	memory := say(s.Memory.Total, func(total int64) string {
-		return say(s.Memory.Available, func(free int64) string { return gibibytes(free) + " free of " }) + gibibytes(total) + " GiB"
+	memory := formatOptional(s.Memory.Total, func(total int64) string {
+		return formatOptional(s.Memory.Available, func(free int64) string { return gibibytes(free) + " free of " }) + gibibytes(total) + " GiB"
 	})
 	var nodes, container string
 	if len(s.NUMANodes) > 1 {
@@ -81,7 +81,7 @@ func driverLine(s *model.Snapshot) cell {
 	}
 	for _, state := range []model.State{model.StateOK, model.StateDegraded, model.StatePredictedFailure, model.StateFailed} {
 		if n := counts[string(state)]; n > 0 {
-			summary = join(", ", summary, styled(stateStyles[state], fmt.Sprintf("%d %s", n, spaced(state))))
+			summary = join(", ", summary, styled(stateStyles[state], fmt.Sprintf("%d %s", n, withSpaces(state))))
 		}
 	}
 	parts := []cell{summary, plain(strings.Join(slices.Compact(slices.Sorted(slices.Values(drivers))), dot))}
@@ -100,9 +100,9 @@ var stateStyles = map[model.State]style{
 	model.StateOK: green, model.StateDegraded: yellow, model.StatePredictedFailure: red, model.StateFailed: red,
 }
 
-func stateCell(h model.Health) cell { return styled(stateStyles[h.State], spaced(h.State)) }
+func stateCell(h model.Health) cell { return styled(stateStyles[h.State], withSpaces(h.State)) }
 
-var unmonitoredWords = map[model.UnmonitoredReason]string{
+var unmonitoredDescriptions = map[model.UnmonitoredReason]string{
 	model.NoDriver:     "no kernel driver is bound",
 	model.Passthrough:  "set aside for a virtual machine",
 	model.NotShown:     "the driver does not show it to us",
@@ -110,19 +110,19 @@ var unmonitoredWords = map[model.UnmonitoredReason]string{
 	model.Released:     "released by the operator",
 }
 
-// troubles has a line for each thing that is wrong with some devices.
-func troubles(s *model.Snapshot) []cell {
+// problemLines has a line for each thing that is wrong with some devices.
+func problemLines(s *model.Snapshot) []cell {
 	var t table
 	add := func(name string, h model.Health, serves string) {
 		if h.State != "" && h.State != model.StateOK {
-			t.add(plain(name), join(" ", join(": ", stateCell(h), plain(strings.Join(namesOf(h.Reasons(), spaced), ", "))), plain(serves)))
+			t.add(plain(name), join(" ", join(": ", stateCell(h), plain(strings.Join(namesOf(h.Reasons(), withSpaces), ", "))), plain(serves)))
 		}
 	}
 	for i := range s.Accelerators {
 		add(s.Accelerators[i].Name, s.Accelerators[i].Health, "")
 	}
 	for _, p := range s.Ports {
-		add(portName(p), p.Health, served(s, p))
+		add(portName(p), p.Health, nearestDevices(s, p))
 	}
 	for _, d := range s.Devices() {
 		if d.Class != model.ClassAccelerator && d.Class != model.ClassPort {
@@ -130,20 +130,20 @@ func troubles(s *model.Snapshot) []cell {
 		}
 	}
 	for _, u := range s.Unmonitored {
-		cause := cmp.Or(unmonitoredWords[u.Reason], spaced(u.Reason))
+		cause := cmp.Or(unmonitoredDescriptions[u.Reason], withSpaces(u.Reason))
 		if u.Reason == model.NotShown && slices.Contains(s.DisabledVendors, u.Vendor) {
 			cause = "its source is disabled"
 		}
 		t.add(plain(u.Name), join(": ", styled(yellow, "not monitored"), plain(cause)))
 	}
 	var lines []cell
-	for _, row := range folded(t).rows {
+	for _, row := range groupRows(t).rows {
 		lines = append(lines, join(" ", styled(yellow, "!"), row[0], row[1]))
 	}
 	return lines
 }
 
-func served(s *model.Snapshot, p model.Port) string {
+func nearestDevices(s *model.Snapshot, p model.Port) string {
 	var names []string
 	for _, a := range s.Affinities {
 		if a.Port == p.ID && a.Path != model.PathUnknown && a.Device.Model != topology.NUMA(0).Model {

@@ -50,7 +50,7 @@ func (t *target) sources() []source.Entry {
 
 // open returns a session that knows what a collector on the machine has stored.
 func (t *target) open(entries []source.Entry) *session {
-	if t.cfg.StateDirectory == "" || t.player != nil || t.foreign {
+	if t.cfg.StateDirectory == "" || t.player != nil || t.otherMachine {
 		return t.openWith(t.machine, entries)
 	}
 	return t.openWith(t.machine, entries, survey.WithStateFrom(state.FileIn(t.cfg.StateDirectory, defaultReceiver)))
@@ -118,12 +118,12 @@ func (o *session) collectWithin(ctx context.Context, timeout time.Duration) *mod
 // need not hold up an answer about another.
 func (o *session) collectUntil(ctx context.Context, limit time.Duration, decides func(*model.Snapshot) bool) (*model.Snapshot, error) {
 	if o.player != nil {
-		return o.settle(ctx, never, unrecorded)
+		return o.collectRounds(ctx, never, withoutRecording)
 	}
 	end := time.Now().Add(o.remaining())
 	s := o.collectWithin(ctx, min(limit, time.Until(end)))
 	undecided := func() bool { return errors.Is(o.hintsErr, inflight.ErrLate) || isLate(s) && !decides(s) }
-	for undecided() && time.Until(end) > retryPause+shortestReading && pause(ctx, retryPause) {
+	for undecided() && time.Until(end) > retryPause+shortestReading && sleep(ctx, retryPause) {
 		limit = min(limit, o.timeout/2) * 2
 		s = o.collectWithin(ctx, min(limit, time.Until(end)))
 	}
@@ -134,9 +134,9 @@ func isLate(s *model.Snapshot) bool {
 	return slices.ContainsFunc(s.Sources, func(status model.SourceStatus) bool { return status.Late })
 }
 
-// settle takes a first snapshot, and a second if again asks for one. Each is
+// collectRounds takes a first snapshot, and a second if again asks for one. Each is
 // taken within round. A replay has the rounds that were recorded.
-func (o *session) settle(ctx context.Context, again func(*model.Snapshot) bool, round func(take func())) (*model.Snapshot, error) {
+func (o *session) collectRounds(ctx context.Context, again func(*model.Snapshot) bool, round func(take func())) (*model.Snapshot, error) {
 	var s *model.Snapshot
 	take := func() { s = o.collect(ctx) }
 	if o.player != nil {
@@ -149,7 +149,7 @@ func (o *session) settle(ctx context.Context, again func(*model.Snapshot) bool, 
 	// A device or driver that has hung would make us wait again.
 	hung := isLate(s) || len(s.SilentVendors) > 0 ||
 		slices.ContainsFunc(s.Devices(), func(d model.Device) bool { return d.Status == model.StatusUnresponsive })
-	if first := s; !hung && again(s) && o.remaining() > ratePause+shortestReading && pause(ctx, ratePause) {
+	if first := s; !hung && again(s) && o.remaining() > ratePause+shortestReading && sleep(ctx, ratePause) {
 		// Rates are not worth the devices for which the time ran out.
 		if round(take); isLate(s) {
 			s = first
@@ -158,14 +158,14 @@ func (o *session) settle(ctx context.Context, again func(*model.Snapshot) bool, 
 	return s, ctx.Err()
 }
 
-func unrecorded(take func()) { take() }
+func withoutRecording(take func()) { take() }
 
 func never(*model.Snapshot) bool { return false }
 
 func hasAccelerators(s *model.Snapshot) bool { return len(s.Accelerators) > 0 }
 
-// pause is false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
+// sleep is false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false
@@ -203,8 +203,8 @@ func formatDiagnostic(d model.Diagnostic) string {
 	return strings.Join(parts, ": ")
 }
 
-// explain says why an answer may be incomplete.
-func (o *session) explain(cmd *cobra.Command, s *model.Snapshot) {
+// printDiagnostics says why an answer may be incomplete.
+func (o *session) printDiagnostics(cmd *cobra.Command, s *model.Snapshot) {
 	for _, status := range s.Sources {
 		if !status.Up {
 			warn(cmd, fmt.Sprintf("source %s failed: %s", status.Name, status.Error))

@@ -66,23 +66,23 @@ func (o *showOptions) run(cmd *cobra.Command) error {
 	maps.Copy(merged, datasets)
 	t.cfg.Storage.Datasets = merged
 
-	seen := t.open(t.sources())
-	defer seen.close()
+	sess := t.open(t.sources())
+	defer sess.close()
 	if o.watch {
-		return o.keepShowing(cmd, seen)
+		return o.runWatch(cmd, sess)
 	}
 	again := lacksRates
 	switch {
-	case t.foreign:
+	case t.otherMachine:
 		again = never // a copy's counters stand still, which would read as no idle time at all
 	case o.asJSON:
 		again = hasAccelerators
 	}
-	s, err := seen.settle(cmd.Context(), again, unrecorded)
+	s, err := sess.collectRounds(cmd.Context(), again, withoutRecording)
 	if err != nil {
 		return err
 	}
-	return o.print(cmd.OutOrStdout(), seen, o.withVerdict(cmd, seen, s))
+	return o.print(cmd.OutOrStdout(), sess, o.withVerdict(cmd, sess, s))
 }
 
 func parseDatasets(flags []string) (map[string]config.Size, error) {
@@ -112,33 +112,33 @@ func lacksRates(s *model.Snapshot) bool {
 	})
 }
 
-func (o *showOptions) print(w io.Writer, seen *session, s *model.Snapshot) error {
+func (o *showOptions) print(w io.Writer, sess *session, s *model.Snapshot) error {
 	if !o.asJSON {
-		return screen(terminalOf(w), seen, s).writeTo(w)
+		return screen(terminalOf(w), sess, s).writeTo(w)
 	}
 	indent := "  "
 	if o.watch {
 		indent = ""
 	}
-	return writeJSON(w, schema.NewShow(s, seen.notes(s)), indent)
+	return writeJSON(w, schema.NewShow(s, sess.notes(s)), indent)
 }
 
-func (o *showOptions) keepShowing(cmd *cobra.Command, seen *session) error {
+func (o *showOptions) runWatch(cmd *cobra.Command, sess *session) error {
 	w, ctx := cmd.OutOrStdout(), cmd.Context()
 	inPlace := terminalOf(w).interactive && !o.asJSON
 	if inPlace {
 		fmt.Fprint(w, ansi.SetModeAltScreenSaveCursor)
 		defer fmt.Fprint(w, ansi.ResetModeAltScreenSaveCursor)
 	}
-	for s := seen.collect(ctx); ctx.Err() == nil; s = seen.collect(ctx) {
-		o.withVerdict(cmd, seen, s)
+	for s := sess.collect(ctx); ctx.Err() == nil; s = sess.collect(ctx) {
+		o.withVerdict(cmd, sess, s)
 		var err error
 		if inPlace {
-			err = redraw(w, screen(terminalOf(w), seen, s))
-		} else if err = o.print(w, seen, s); !o.asJSON {
+			err = redraw(w, screen(terminalOf(w), sess, s))
+		} else if err = o.print(w, sess, s); !o.asJSON {
 			fmt.Fprintln(w)
 		}
-		if err != nil || !pause(ctx, o.interval) {
+		if err != nil || !sleep(ctx, o.interval) {
 			return err
 		}
 	}

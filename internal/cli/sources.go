@@ -24,34 +24,34 @@ func (n needs) filter(entries []source.Entry) []source.Entry {
 	})
 }
 
-var errNotAsked = errors.New("not asked, since --root holds another machine's files; --local-drivers asks this machine's driver all the same")
+var errDriverSkipped = errors.New("not asked, since --root holds another machine's files; --local-drivers asks this machine's driver all the same")
 
-// localSources leaves out the driver that would speak of this machine in another's
-// name. The other sources find their devices in the files.
+// localSources disables NVML when --root is a copy of another machine. The other
+// sources find their devices in the files.
 func (t *target) localSources(m source.Machine, cfg config.Config) []source.Entry {
 	entries := all.Sources(m, cfg)
-	if !t.foreign {
+	if !t.otherMachine {
 		return entries
 	}
 	for i, e := range entries {
 		if e.Name == "nvidia" {
-			entries[i].Source = notAsked{pci.New(m, cfg), e.Vendor}
+			entries[i].Source = skippedDriver{pci.New(m, cfg), e.Vendor}
 		}
 	}
 	return entries
 }
 
-// notAsked stands in for a driver. It fails where the bus shows the vendor's
+// skippedDriver stands in for a driver. It fails where the bus shows the vendor's
 // devices, which are then unknown rather than absent.
-type notAsked struct {
+type skippedDriver struct {
 	bus    source.Source
 	vendor string
 }
 
-func (n notAsked) Read(ctx context.Context) (source.Report, error) {
+func (n skippedDriver) Read(ctx context.Context) (source.Report, error) {
 	report, _ := n.bus.Read(ctx) // the bus is also a source of its own, which reports its trouble
 	if slices.ContainsFunc(report.Unmonitored, func(u model.Unmonitored) bool { return u.Vendor == n.vendor }) {
-		return source.Report{}, errNotAsked
+		return source.Report{}, errDriverSkipped
 	}
 	return source.Report{}, source.ErrAbsent
 }
@@ -59,10 +59,10 @@ func (n notAsked) Read(ctx context.Context) (source.Report, error) {
 // hiddenOrdinal is known, and matches no hint.
 const hiddenOrdinal = -1
 
-// unhidden keeps the accelerators that a visibility variable excludes.
-type unhidden struct{ source.Source }
+// withHiddenDevices keeps the accelerators that a visibility variable excludes.
+type withHiddenDevices struct{ source.Source }
 
-func (u unhidden) Read(ctx context.Context) (source.Report, error) {
+func (u withHiddenDevices) Read(ctx context.Context) (source.Report, error) {
 	report, err := u.Source.Read(ctx)
 	for i := range report.Accelerators {
 		if a := &report.Accelerators[i]; a.Hidden {
@@ -72,7 +72,7 @@ func (u unhidden) Read(ctx context.Context) (source.Report, error) {
 	return report, err
 }
 
-func (u unhidden) Close() error {
+func (u withHiddenDevices) Close() error {
 	if closer, ok := u.Source.(io.Closer); ok {
 		return closer.Close()
 	}

@@ -21,7 +21,7 @@ func acceleratorTable(s *model.Snapshot, barWidth int) table {
 	t := table{header: []string{"DEVICE", "MODEL", "ARCH", "LOAD", "MEMORY", "TEMP", "POWER", "HEALTH"}}
 	for i := range s.Accelerators {
 		a := &s.Accelerators[i]
-		architecture := say(a.ComputeCapability, func(c model.Capability) string { return fmt.Sprintf("sm_%d%d", c.Major, c.Minor) })
+		architecture := formatOptional(a.ComputeCapability, func(c model.Capability) string { return fmt.Sprintf("sm_%d%d", c.Major, c.Minor) })
 		var load cell
 		if share, ok := a.Utilization.General.Get(); ok {
 			load = join(" ", bar(share, barWidth), plainf("%3.0f%%", share*100))
@@ -88,7 +88,7 @@ func healthCell(a *model.Accelerator) cell {
 		parts = append(parts, styled(yellow, string(a.Status)))
 	}
 	if i := slices.IndexFunc(a.Throttles, func(t model.Throttle) bool { return t.Active.Is(true) }); i >= 0 && a.State == model.StateOK {
-		parts = append(parts, styled(yellow, "slowed by "+spaced(a.Throttles[i].Reason)))
+		parts = append(parts, styled(yellow, "slowed by "+withSpaces(a.Throttles[i].Reason)))
 	}
 	return join(", ", parts...)
 }
@@ -107,7 +107,7 @@ func partitionTable(s *model.Snapshot) table {
 			t.add(plain(s.Accelerators[i].Name), join(", ", parts...))
 		}
 	}
-	return folded(t)
+	return groupRows(t)
 }
 
 // pcieCell marks a narrow link, but not a slow one: an idle device lowers its speed.
@@ -117,7 +117,7 @@ func pcieCell(link model.PCIeLink) cell {
 		if best, ok := most.Get(); known && ok && current < best {
 			return styled(lower, fmt.Sprintf("%s%d/%d", prefix, current, best))
 		}
-		return plain(say(now, func(n int64) string { return fmt.Sprint(prefix, n) }))
+		return plain(formatOptional(now, func(n int64) string { return fmt.Sprint(prefix, n) }))
 	}
 	return join(" ", of("gen", link.Generation, link.MaxGeneration, normal), of("x", link.Width, link.MaxWidth, yellow))
 }
@@ -135,18 +135,18 @@ func linkTable(s *model.Snapshot) table {
 		}
 	}
 	for _, p := range s.Ports {
-		state := plain(spaced(p.LinkState))
+		state := plain(withSpaces(p.LinkState))
 		switch {
 		case p.Management:
 			state = styled(faint, "management")
 		case p.State != model.StateOK && p.State != "":
-			state = styled(stateStyles[p.State], cmp.Or(spaced(p.LinkState), spaced(p.State)))
+			state = styled(stateStyles[p.State], cmp.Or(withSpaces(p.LinkState), withSpaces(p.State)))
 		case p.Up.Is(true):
-			state = styled(green, cmp.Or(spaced(p.LinkState), "up"))
+			state = styled(green, cmp.Or(withSpaces(p.LinkState), "up"))
 		}
-		t.add(plain(portName(p)), plain(string(p.Kind)), state, plain(say(p.Bandwidth, gigabits)), pcieCell(p.PCIe), plain(shortModel(p.Model)))
+		t.add(plain(portName(p)), plain(string(p.Kind)), state, plain(formatOptional(p.Bandwidth, gigabits)), pcieCell(p.PCIe), plain(shortModel(p.Model)))
 	}
-	return folded(t)
+	return groupRows(t)
 }
 
 func linksUp(c model.Interconnect) cell {
@@ -163,9 +163,9 @@ func linksUp(c model.Interconnect) cell {
 // estimate marks a bandwidth that was neither read from the device nor measured.
 func estimate(bandwidth model.Opt[int64], basis model.Basis) cell {
 	if bandwidth.Known() && basis != "" && basis != model.BasisConfigured {
-		return plain("~" + say(bandwidth, perSecond))
+		return plain("~" + formatOptional(bandwidth, perSecond))
 	}
-	return plain(say(bandwidth, perSecond))
+	return plain(formatOptional(bandwidth, perSecond))
 }
 
 func diskTable(s *model.Snapshot) table {
@@ -175,15 +175,15 @@ func diskTable(s *model.Snapshot) table {
 		if name == string(d.Kind) {
 			name = ""
 		}
-		t.add(plain(d.Name), plain(spaced(d.Kind)), plain(say(d.Size, decimalBytes)), estimate(d.ReadBandwidth, d.Basis), pcieCell(d.PCIe), plain(name))
+		t.add(plain(d.Name), plain(withSpaces(d.Kind)), plain(formatOptional(d.Size, decimalBytes)), estimate(d.ReadBandwidth, d.Basis), pcieCell(d.PCIe), plain(name))
 	}
-	return folded(t)
+	return groupRows(t)
 }
 
 func datasetTable(s *model.Snapshot) table {
 	t := table{header: []string{"DATASET", "SIZE", "TIME TO READ"}}
 	for _, d := range s.Datasets {
-		time := say(d.IngestionSeconds, func(seconds float64) string { return "~" + duration(seconds) + " from the fastest disk" })
+		time := formatOptional(d.IngestionSeconds, func(seconds float64) string { return "~" + duration(seconds) + " from the fastest disk" })
 		t.add(plain(d.Name), plain(decimalBytes(d.Bytes)), plain(cmp.Or(time, "unknown: no disk's speed is known")))
 	}
 	return t
@@ -195,14 +195,14 @@ func workloadTable(s *model.Snapshot) table {
 		w := a.Workload
 		t.add(plain(a.Device.Name), join("/", plain(w.Namespace), plain(w.Pod), plain(w.Container)), plain(w.SlurmJob))
 	}
-	return folded(t)
+	return groupRows(t)
 }
 
 func requirementTable(s *model.Snapshot) table {
 	t := table{header: []string{"REQUIREMENT", "RESULT", "BECAUSE OF"}}
 	for _, a := range s.Requirements {
 		var fields []cell
-		for _, f := range telling(a) {
+		for _, f := range relevantFindings(a) {
 			if f.Outcome != model.Satisfied {
 				fields = append(fields, plain(f.Field))
 			}

@@ -68,8 +68,8 @@ type target struct {
 	// deadline is when the command must have ended. It is zero if the timeout bounds each reading.
 	deadline time.Time
 	machine  source.Machine
-	// foreign is set when the files are another machine's, and no driver is asked.
-	foreign bool
+	// otherMachine is set when the files are another machine's, and no driver is asked.
+	otherMachine bool
 	// capture and player are set in a replay.
 	capture *capture.Capture
 	player  *capture.Player
@@ -108,7 +108,7 @@ func (o *options) target(cmd *cobra.Command) (*target, error) {
 	}
 	t.machine.TrustFS, t.machine.OS = false, "linux"
 	asked := o.localDrivers || cfg.NVIDIA.LibraryPath != "" || cfg.NVIDIA.Via != config.ViaAuto
-	if t.foreign = !asked && !runningSystem(o.root, t.machine); t.foreign {
+	if t.otherMachine = !asked && !isRunningSystem(o.root, t.machine); t.otherMachine {
 		t.machine.Offline, t.machine.Commands = true, noPrograms{}
 	}
 	return t, nil
@@ -182,9 +182,9 @@ func (o *options) settings() (config.Config, error) {
 	return cfg, nil
 }
 
-// runningSystem reports whether root shows the kernel that we run on, as a
+// isRunningSystem reports whether root shows the kernel that we run on, as a
 // host's root does when it is mounted into a container.
-func runningSystem(root string, m source.Machine) bool {
+func isRunningSystem(root string, m source.Machine) bool {
 	const bootID = "/proc/sys/kernel/random/boot_id"
 	ours, _ := os.ReadFile(bootID)
 	if id := m.FS.Text(bootID); id != "" {

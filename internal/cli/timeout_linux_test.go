@@ -2,7 +2,9 @@ package cli_test
 
 import (
 	"path/filepath"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -77,4 +79,18 @@ func TestNICDoesNotWaitForAnotherGPU(t *testing.T) {
 	n.change(t, func(s *fakenvml.Scenario) { s.GPUs[3].Faults = fakenvml.Faults{fakenvml.Every: {Stuck: true}} })
 	r := run(t, "nic", "cuda:1", "--root", n.root, "--nvml-library", n.library.Path, "--timeout", "1h")
 	assert.Equal(t, result{0, "mlx5_3\n", ""}, r)
+}
+
+func TestEightRanksAskForTheirAdaptersAtOnce(t *testing.T) {
+	n := newNode(t)
+	n.change(t, func(s *fakenvml.Scenario) { s.Delay, s.Record = 5*time.Millisecond, true })
+	adapters := []string{"mlx5_0", "mlx5_3", "mlx5_4", "mlx5_5", "mlx5_6", "mlx5_9", "mlx5_10", "mlx5_11"}
+	var ranks sync.WaitGroup
+	for rank, adapter := range adapters {
+		ranks.Go(func() { assert.Equal(t, result{0, adapter + "\n", ""}, n.run(t, "nic", "cuda:"+strconv.Itoa(rank))) })
+	}
+	ranks.Wait()
+	calls, err := n.library.Calls()
+	require.NoError(t, err)
+	assert.LessOrEqual(t, len(calls), 40*len(adapters))
 }

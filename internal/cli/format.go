@@ -13,14 +13,14 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// say is empty for a reading that is unknown.
-func say[T comparable](reading model.Opt[T], words func(T) string) string {
-	said, _ := model.Map(reading, words).Get()
-	return said
+// formatOptional is empty for a reading that is unknown.
+func formatOptional[T comparable](reading model.Opt[T], format func(T) string) string {
+	formatted, _ := model.Map(reading, format).Get()
+	return formatted
 }
 
-// spaced turns a constant such as links_down into words.
-func spaced[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
+// withSpaces turns a constant such as links_down into words.
+func withSpaces[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
 
 func plural(n int, noun string) string {
 	if n != 1 {
@@ -58,12 +58,12 @@ func duration(seconds float64) string {
 	return tenths(seconds/3600) + " h"
 }
 
-// noise is what product names repeat on every device.
-var noise = regexp.MustCompile(`^(?:(?:NVIDIA|AMD|Intel|GeForce|Instinct|Tesla) )+| Generation\b|^.*\[|\]$`)
+// modelAffixes matches the parts of a product name that are the same on every device.
+var modelAffixes = regexp.MustCompile(`^(?:(?:NVIDIA|AMD|Intel|GeForce|Instinct|Tesla) )+| Generation\b|^.*\[|\]$`)
 
 // shortModel gives "H100 80GB HBM3", and "ConnectX-7" for "MT2910 Family [ConnectX-7]".
 func shortModel(name string) string {
-	return noise.ReplaceAllString(strings.NewReplacer("(R)", "", "(TM)", "").Replace(name), "")
+	return modelAffixes.ReplaceAllString(strings.NewReplacer("(R)", "", "(TM)", "").Replace(name), "")
 }
 
 func namesOf[T any](devices []T, name func(T) string) []string {
@@ -125,9 +125,9 @@ func nameRange(names []string) string {
 	return prefix + "[" + strings.Join(runs, ",") + "]" + suffix
 }
 
-// folded joins the rows that differ only in their first cell, a device's name,
+// groupRows joins the rows that differ only in their first cell, a device's name,
 // so that the odd one out stands out.
-func folded(t table) table {
+func groupRows(t table) table {
 	var keys []string
 	names, rests := map[string][]string{}, map[string][]cell{}
 	for _, row := range t.rows {

@@ -17,8 +17,8 @@ const pipeWidth = 120
 
 // terminal is what the output can show.
 type terminal struct {
-	interactive, colour, wraps bool
-	width, height              int
+	interactive, color, wraps bool
+	width, height             int
 }
 
 func terminalOf(w io.Writer) terminal {
@@ -27,7 +27,7 @@ func terminalOf(w io.Writer) terminal {
 		return terminal{width: pipeWidth}
 	}
 	t := terminal{interactive: os.Getenv("TERM") != "dumb", width: pipeWidth}
-	t.colour = t.interactive && os.Getenv("NO_COLOR") == ""
+	t.color = t.interactive && os.Getenv("NO_COLOR") == ""
 	if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
 		t.width, t.height, t.wraps = width, height, true
 	}
@@ -81,10 +81,10 @@ func join(separator string, cells ...cell) cell {
 	return joined
 }
 
-func (c cell) render(colour bool) string {
+func (c cell) render(color bool) string {
 	var b strings.Builder
 	for _, s := range c {
-		if colour && s.style != normal {
+		if color && s.style != normal {
 			b.WriteString("\x1b[" + string(s.style) + "m" + s.text + "\x1b[m")
 		} else {
 			b.WriteString(s.text)
@@ -148,7 +148,7 @@ func newPage(t terminal) *page { return &page{terminal: t} }
 // line wraps between words on a terminal. In a pipe a line stays whole, for grep.
 func (p *page) line(c cell) {
 	const indent = "  "
-	line := strings.TrimRight(c.render(p.colour), " ")
+	line := strings.TrimRight(c.render(p.color), " ")
 	if !p.wraps || ansi.StringWidth(line) <= p.width {
 		p.lines = append(p.lines, line)
 		return
