@@ -32,7 +32,7 @@ const (
 	Conclusive Effect = "conclusive" // the node is unhealthy at once
 )
 
-var catalog = []Entry{
+var catalog = append([]Entry{
 	{
 		Reason: model.FaultLost, State: model.StateFailed, Effect: Conclusive, Hardware: true,
 		Meaning: "The driver or the PCI bus says that the device is gone, or its driver no longer lists it",
@@ -135,7 +135,7 @@ var catalog = []Entry{
 		Action:  "Run `hwaccel check` to see what is missing",
 		Clears:  "When the requirement is satisfied",
 	},
-}
+}, trendCatalog...)
 
 // Catalog returns every fault.
 func Catalog() []Entry { return slices.Clone(catalog) }

@@ -35,6 +35,7 @@ func Evaluate(inv *model.Inventory, now time.Time, ignore ...model.Fault) {
 		e.check(model.FaultDriverUnresponsive, model.When(d.Status.Unreachable(), !d.Status.Unknown()), "%s", d.Cause)
 		e.conclude(!d.Status.Unknown())
 	}
+	evaluateDisks(inv.Disks, now)
 	ignoreFaults(inv, ignore)
 }
 
@@ -50,6 +51,7 @@ type evaluation struct {
 // newEvaluation starts with the faults that follow from the status.
 func newEvaluation(device *model.Condition, now time.Time) *evaluation {
 	e := &evaluation{device: device, now: now}
+	e.trends()
 	held := device.History.Held
 	e.check(model.FaultRepeatOffender, model.Some(held.Reason != ""), "%s", held.Evidence)
 	if status := device.Status; !status.Unknown() {

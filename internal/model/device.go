@@ -57,6 +57,10 @@ func (c *Condition) Failed() bool {
 type History struct {
 	// EverAnswered is set once the device has given readings.
 	EverAnswered bool
+	// Trends follow the readings that are judged over time.
+	Trends []Trend
+	// FastestPCIe is the highest generation that its PCIe link has had.
+	FastestPCIe int64
 	// Faults are those of the last verdict.
 	Faults []ActiveFault
 	// Held is the fault of a repeat offender. It follows from earlier boots, and is not stored here.

@@ -83,6 +83,9 @@ type history struct {
 	Recovery     string        `json:"recovery_action,omitempty"`
 	Port         portHistory   `json:"port,omitzero"`
 	Links        []linkHistory `json:"links,omitempty"`
+
+	Trends      []trend `json:"trends,omitempty"`
+	FastestPCIe int64   `json:"fastest_pcie,omitempty"`
 }
 
 type activeFault struct {

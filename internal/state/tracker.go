@@ -58,6 +58,7 @@ func (t *Tracker) Restore(inv *model.Inventory, scrape Scrape) {
 		c.restore(t, inv, scrape)
 	}
 	t.markOffenders(inv)
+	advanceTrends(inv, scrape.Time)
 	// The last known environment stays, or one late read would start new series for all.
 	if inv.Environment == (model.Environment{}) {
 		inv.Environment = t.environment

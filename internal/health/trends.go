@@ -1,0 +1,96 @@
+package health
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+const (
+	undatedCounter = "A counter does not say when it rose"
+	needsWatching  = "One reading does not show that it lasts"
+	afterErrors    = "15 minutes after the limit was last passed"
+	afterHeat      = "Once it has been absent for 5 minutes longer than present"
+)
+
+// trendCatalog holds the faults that follow from [Signals]. Their limits have
+// not been tuned on a fleet, so none drains a node unless health.drain_on says so.
+var trendCatalog = []Entry{
+	{
+		Reason: model.FaultLinkErrors, State: model.StateDegraded, Effect: Tolerated, Hardware: true,
+		Meaning: "An error counter of the accelerator's links rose by more than 100 within 15 minutes",
+		Action:  "Drain and reset all GPUs together; have the board serviced if it recurs",
+		Clears:  afterErrors, ColdStart: undatedCounter,
+	},
+	{
+		Reason: model.FaultPortKeepsDropping, State: model.StateDegraded, Effect: Tolerated, Hardware: true,
+		Meaning: "A port's `link_downed` counter rose by 3 within 3 hours",
+		Action:  "Clean or replace the cable, and then try another switch port",
+		Clears:  "3 hours after the third drop", ColdStart: undatedCounter,
+	},
+	{
+		Reason: model.FaultPortErrors, State: model.StateDegraded, Effect: Tolerated, Hardware: true,
+		Meaning: "A port's counter of symbol, receive, recovery, integrity or ICRC errors rose by more than 10 within 15 minutes",
+		Action:  "Clean or replace the cable and its transceivers",
+		Clears:  afterErrors, ColdStart: undatedCounter,
+	},
+	{
+		Reason: model.FaultPortTimeouts, State: model.StateDegraded, Effect: Tolerated,
+		Meaning: "A port's counter of acknowledgment timeouts rose by more than 1,000 within 15 minutes",
+		Action:  "If many nodes have this, look for the peer or switch that they share; otherwise check the cable",
+		Clears:  afterErrors, ColdStart: undatedCounter,
+	},
+	{
+		Reason: model.FaultPCIeErrors, State: model.StateDegraded, Effect: Tolerated, Hardware: true,
+		Meaning: "Within 15 minutes, an accelerator, adapter or NVMe drive had an uncorrected PCIe error, or more than 100 replays or corrected errors",
+		Action:  "Have the card or its riser reseated",
+		Clears:  afterErrors, ColdStart: undatedCounter,
+	},
+	{
+		Reason: model.FaultPCIeSpeed, State: model.StateDegraded, Effect: Tolerated, Hardware: true,
+		Meaning: "For a minute, an accelerator that is at least 80% busy, or a port that is up, has had a lower PCIe generation than it had before, or than most others of its model that are wired alike",
+		Action:  "Restart the node; then have the card reseated",
+		Clears:  "After a minute at its full generation. An idle link says nothing", ColdStart: needsWatching,
+	},
+	{
+		Reason: model.FaultThrottled, State: model.StateDegraded, Effect: Tolerated,
+		Meaning: "`thermal`, `hw_slowdown`, `hw_thermal` or `hw_power_brake` has been lowering the clocks for 5 minutes longer than not",
+		Action:  "Check fans, airflow or coolant; for `hw_power_brake`, the power supplies",
+		Clears:  afterHeat, ColdStart: needsWatching,
+	},
+	{
+		Reason: model.FaultTooHot, State: model.StateDegraded, Effect: Tolerated,
+		Meaning: "For 5 minutes longer than not, a sensor has been at its slowdown limit, memory at its operating limit, or macOS's thermal pressure heavy or critical",
+		Action:  "Check fans, airflow or coolant: one hot device suggests its heat sink, and many suggest the room",
+		Clears:  afterHeat, ColdStart: needsWatching,
+	},
+}
+
+// trends raises the faults that the device's trends show. One whose reading is missing stays as it was.
+func (e *evaluation) trends() {
+	var unread []model.Fault
+	for i := range e.device.History.Trends {
+		switch trend := &e.device.History.Trends[i]; {
+		case trend.Evidence == "":
+		case trend.Unread:
+			unread = append(unread, trend.Reason)
+		default:
+			e.check(trend.Reason, model.Some(true), "%s", trend.Evidence)
+		}
+	}
+	for i := range trendCatalog {
+		if reason := trendCatalog[i].Reason; indexOf(e.device.History.Faults, reason) >= 0 && !slices.Contains(unread, reason) {
+			e.cleared = append(e.cleared, reason)
+		}
+	}
+}
+
+// evaluateDisks gives a verdict only to a disk that has a fault or had one, since too little of a disk is read to call it ok.
+func evaluateDisks(disks []model.Disk, now time.Time) {
+	for i := range disks {
+		e := &evaluation{device: &disks[i].Condition, now: now}
+		e.trends()
+		e.conclude(false)
+	}
+}

@@ -1,0 +1,42 @@
+package model
+
+import "time"
+
+// The faults that follow from trends.
+const (
+	FaultLinkErrors        Fault = "link_errors"
+	FaultPortKeepsDropping Fault = "port_keeps_dropping"
+	FaultPortErrors        Fault = "port_errors"
+	FaultPortTimeouts      Fault = "port_timeouts"
+	FaultPCIeErrors        Fault = "pcie_errors"
+	FaultPCIeSpeed         Fault = "pcie_speed"
+	FaultThrottled         Fault = "throttled"
+	FaultTooHot            Fault = "too_hot"
+)
+
+// Trend is the recent past of one counter or condition, which is a fault only
+// when it rises fast or lasts.
+type Trend struct {
+	// Reason and Name together identify it on its device.
+	Reason Fault
+	Name   string
+	// Evidence is set while it shows the fault.
+	Evidence string
+	// Unread is set when the last scrape lacked its reading.
+	Unread bool
+	// Time is when a counter last passed its limit, or when Seconds was last counted.
+	Time time.Time
+
+	// Marks holds a counter's recent values, oldest first. Links is how many links they sum.
+	Marks []Mark
+	Links int
+
+	// Seconds is how much longer a condition has been present than absent.
+	Seconds float64
+}
+
+// Mark is a value of a counter, and a time at which it had that value.
+type Mark struct {
+	Time  time.Time
+	Count int64
+}

@@ -1,0 +1,19 @@
+package schema
+
+import "time"
+
+type trend struct {
+	Reason   string    `json:"reason"`
+	Name     string    `json:"name"`
+	Evidence string    `json:"evidence,omitempty"`
+	Unread   bool      `json:"unread,omitempty"`
+	Time     time.Time `json:"time,omitzero"`
+	Marks    []mark    `json:"marks,omitempty"`
+	Links    int       `json:"links,omitempty"`
+	Seconds  float64   `json:"seconds,omitempty"`
+}
+
+type mark struct {
+	Time  time.Time `json:"time"`
+	Count int64     `json:"count"`
+}
