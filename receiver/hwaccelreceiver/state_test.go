@@ -103,7 +103,7 @@ func TestFaultsAndCountsOutlastARestart(t *testing.T) {
 	gpu3 := s.dropGPU3()
 	s.node.Unplug(t, "mlx5_1")
 	s.node.WritePort(t, "mlx5_3", "counters/link_downed", "100")
-	want := []string{"gpu3 " + gpu3 + " lost", "mlx5_1 mlx5_1:1 lost", "mlx5_3 mlx5_3:1 port_flapping"}
+	want := []string{"gpu3 " + gpu3 + " lost", "mlx5_1 mlx5_1:1 lost", "mlx5_3 mlx5_3:1 port_flapping", "mlx5_3 mlx5_3:1 port_keeps_dropping"}
 	s.until(func(set points.Set) bool {
 		return len(set.Find("hw.power")) == 7 && slices.Equal(faultLines(set), want)
 	})
@@ -146,13 +146,13 @@ func TestFaultsStayOnTheirCardsWhenAdaptersAreRenamed(t *testing.T) {
 	s.restart()
 	s.node.WritePort(t, "mlx5_3", "counters/link_downed", "100")
 	s.node.Unplug(t, "mlx5_0")
-	require.Equal(t, []string{"mlx5_0 mlx5_0:1 lost", "mlx5_3 mlx5_3:1 port_flapping"}, faultLines(s.next()))
+	require.Equal(t, []string{"mlx5_0 mlx5_0:1 lost", "mlx5_3 mlx5_3:1 port_flapping", "mlx5_3 mlx5_3:1 port_keeps_dropping"}, faultLines(s.next()))
 
 	for i := 1; i < 12; i++ {
 		s.node.RenameAdapter(t, fmt.Sprint("mlx5_", i), fmt.Sprint("mlx5_", i-1))
 	}
 	for _, set := range []points.Set{s.next(), s.restart()} {
-		assert.Equal(t, []string{"0000:1a:00.0 0000:1a:00.0:1 lost", "mlx5_2 mlx5_2:1 port_flapping"}, faultLines(set))
+		assert.Equal(t, []string{"0000:1a:00.0 0000:1a:00.0:1 lost", "mlx5_2 mlx5_2:1 port_flapping", "mlx5_2 mlx5_2:1 port_keeps_dropping"}, faultLines(set))
 		assert.Equal(t, 1.0, set.Value(t, "hw.status", "hw.id", "mlx5_0:1", "hw.state", "ok"))
 	}
 	assert.NotContains(t, s.sent(), "mlx5_0 answers again")
