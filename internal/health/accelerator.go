@@ -6,43 +6,75 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-type linkFamily struct {
-	model string
-	kind  model.LinkKind
+// family is the accelerators of one model, and what the rest of the node says of their wiring.
+type family struct {
+	members []*model.Accelerator
+	// unread counts the vendor's accelerators that we may not read, and withdrawn
+	// those that have no driver or belong to a virtual machine.
+	unread, withdrawn int
+	switches          int
 }
 
-// mostLinks returns the most usable links that any accelerator of each model has.
-func mostLinks(all []model.Accelerator) map[linkFamily]int {
-	most := map[linkFamily]int{}
-	for i := range all {
-		for _, links := range all[i].Interconnects {
-			usable, _ := links.Usable().Get()
-			family := linkFamily{all[i].Model, links.Kind}
-			most[family] = max(most[family], usable)
+func familiesOf(inv *model.Inventory) map[string]*family {
+	families := map[string]*family{}
+	for i := range inv.Accelerators {
+		a := &inv.Accelerators[i]
+		if families[a.Model] == nil {
+			families[a.Model] = newFamily(inv, a.Vendor)
+		}
+		families[a.Model].members = append(families[a.Model].members, a)
+	}
+	return families
+}
+
+func newFamily(inv *model.Inventory, vendor string) *family {
+	f := &family{}
+	for _, u := range inv.Unmonitored {
+		switch {
+		case u.Vendor != vendor:
+		case u.Reason == model.Passthrough, u.Reason == model.NoDriver:
+			f.withdrawn++
+		default:
+			f.unread++
 		}
 	}
-	return most
+	for i := range inv.Switches {
+		if inv.Switches[i].Driven {
+			f.switches++
+		}
+	}
+	return f
 }
 
-func (e *evaluation) accelerator(a *model.Accelerator, most map[linkFamily]int) {
+func (e *evaluation) accelerator(a *model.Accelerator, f *family) {
 	e.driverFaults(a)
 	e.memory(a)
-	brakes := []model.ThrottleReason{model.ThrottleHardware, model.ThrottleHWThermal, model.ThrottlePowerBrake}
+	e.slowdown(a)
+	e.check(model.FaultFabric, model.When(a.Fabric != model.FabricReady, a.Fabric != ""), "the fabric state is %s, not ready", a.Fabric)
+	e.acceleratorWidth(a, f)
+	for _, past := range a.History.Links {
+		e.links(a, past, f)
+	}
+}
+
+func (e *evaluation) slowdown(a *model.Accelerator) {
+	isBrake := func(t model.Throttle) bool {
+		return t.Reason == model.ThrottleHWThermal || t.Reason == model.ThrottlePowerBrake
+	}
 	for _, throttle := range a.Throttles {
-		if slices.Contains(brakes, throttle.Reason) {
+		if isBrake(throttle) {
 			e.check(model.FaultHardwareSlowdown, throttle.Active, "%s is lowering the clocks", throttle.Reason)
 		}
 	}
-	e.check(model.FaultFabric, model.When(a.Fabric != model.FabricReady, a.Fabric != ""), "the fabric state is %s", a.Fabric)
-	// A GPU on the processor's package has a PCIe link in name only.
-	e.pcieWidth(a.PCIe, a.Memory.Shared)
-	for _, links := range a.Interconnects {
-		usable, known := links.Usable().Get()
-		expected := most[linkFamily{a.Model, links.Kind}]
-		// MIG switches a GPU's links off.
-		offForMIG := usable == 0 && links.Kind == model.NVLink && len(a.Partitions) > 0
-		e.check(model.FaultLinksDown, model.When(!offForMIG && usable < expected, known),
-			"%d %s links are up, and another %s has %d", usable, links.Kind, a.Model, expected)
+	for _, throttle := range a.Throttles {
+		switch {
+		case throttle.Reason != model.ThrottleHardware:
+		case !throttle.Active.Is(true) || !slices.ContainsFunc(a.Throttles, isBrake):
+			e.check(model.FaultHardwareSlowdown, throttle.Active, "%s is lowering the clocks", throttle.Reason)
+		// Where the brakes have flags of their own, a change of clocks sets this one too (nvml.h).
+		case a.History.Slowdowns > 1:
+			e.check(model.FaultHardwareSlowdown, model.Some(true), "%s was lowering the clocks in two readings in a row", throttle.Reason)
+		}
 	}
 }
 
@@ -76,7 +108,7 @@ func (e *evaluation) memory(a *model.Accelerator) {
 	}
 	for _, count := range a.Errors {
 		if count.Type == model.Uncorrected {
-			e.check(model.FaultUncorrected, model.Some(count.Count > 0), "%d uncorrected errors in %s", count.Count, count.Source)
+			e.check(model.FaultUncorrected, model.Some(count.Count > 0), "its count of uncorrected errors in %[2]s is %[1]d", count.Count, count.Source)
 		}
 	}
 }

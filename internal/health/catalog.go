@@ -32,12 +32,18 @@ const (
 	Conclusive Effect = "conclusive" // the node is unhealthy at once
 )
 
+const (
+	untilReset = "At a reboot, a reload of the driver, a reset that the GPU shows, or with `hwaccel clear`"
+	oldLine    = "An error from before the start counts only if the kernel log still has it, and the GPU shows that it has had no reset since"
+)
+
 var catalog = append([]Entry{
 	{
 		Reason: model.FaultLost, State: model.StateFailed, Effect: Conclusive, Hardware: true,
-		Meaning: "The driver or the PCI bus says that the device is gone, or its driver no longer lists it",
-		Action:  "Drain and restart the node; have the device serviced if it recurs",
-		Clears:  "When it is back, or at a reboot",
+		Meaning:   "The driver or the PCI bus says that the device is gone, or its driver no longer lists it",
+		Action:    "Drain and restart the node; have the device serviced if it recurs",
+		Clears:    "When it is back, or at a reboot",
+		ColdStart: "A device that has left the PCI bus, or that its driver does not list, is known only from stored state or from the kernel log",
 	},
 	{
 		Reason: model.FaultUnresponsive, State: model.StateFailed, Effect: Drains, Hardware: true,
@@ -58,6 +64,20 @@ var catalog = append([]Entry{
 		Clears:  "After the reset",
 	},
 	{
+		Reason: model.FaultFatalError, State: model.StateFailed, Effect: Conclusive, Hardware: true,
+		Meaning:   "An Xid or SXid that needs a reset or a repair",
+		Action:    "Drain and reset the device, or restart the node; have the device serviced if it recurs",
+		Clears:    untilReset,
+		ColdStart: oldLine,
+	},
+	{
+		Reason: model.FaultInitFailed, State: model.StateFailed, Effect: Conclusive, Hardware: true,
+		Meaning:   "The kernel log says that the GPU failed to start (`RmInitAdapter failed`), and it does not answer",
+		Action:    "Read the kernel log, and restart the node; have the GPU serviced if it recurs",
+		Clears:    "When it answers, at a reboot or a reload of the driver, or with `hwaccel clear`",
+		ColdStart: "In a container, a line from before the start does not count: the GPU may have started since, and be hidden from us",
+	},
+	{
 		Reason: model.FaultRemapFailed, State: model.StateFailed, Effect: Conclusive, Hardware: true,
 		Meaning: "A bad row or page of memory could not be taken out of use",
 		Action:  "Have the device replaced",
@@ -76,6 +96,13 @@ var catalog = append([]Entry{
 		Clears:  "After the reset",
 	},
 	{
+		Reason: model.FaultRepairPending, State: model.StatePredictedFailure, Effect: Drains, Hardware: true,
+		Meaning:   "A faulty unit of the GPU will be replaced by a spare at the next reset (Xid 156)",
+		Action:    "Drain and reset the device",
+		Clears:    untilReset,
+		ColdStart: oldLine,
+	},
+	{
 		Reason: model.FaultUncorrected, State: model.StateDegraded, Effect: Drains, Hardware: true,
 		Meaning: "The device has counted uncorrected errors in its memory or another block. PCIe's do not count",
 		Action:  "Restart jobs from an earlier checkpoint, and reset the device",
@@ -89,27 +116,30 @@ var catalog = append([]Entry{
 	},
 	{
 		Reason: model.FaultPCIeWidth, State: model.StateDegraded, Effect: Drains, Hardware: true,
-		Meaning: "The PCIe link has fewer lanes than device and slot both have",
-		Action:  "Restart the node; then have the card reseated",
-		Clears:  "At full width",
+		Meaning:   "The PCIe link has fewer lanes than device and slot both have. Where a hypervisor hides the slot, an accelerator has fewer than it had, or than half or more of the others of its model",
+		Action:    "Restart the node; then have the card reseated",
+		Clears:    "At full width",
+		ColdStart: "Where the slot is hidden and no sibling is wider, only the past shows that the link was wider",
 	},
 	{
 		Reason: model.FaultLinksDown, State: model.StateDegraded, Effect: Drains, Hardware: true,
-		Meaning: "The accelerator has fewer usable links of one kind than another of its model on the node",
-		Action:  "Drain, and reset all GPUs together",
-		Clears:  "When it has as many",
+		Meaning:   "The accelerator has fewer usable links than it had, or than another of its model that is wired alike, or has none beside NVSwitches",
+		Action:    "Drain, and reset all GPUs together",
+		Clears:    "When they are up again. After removing a bridge, run `hwaccel clear`",
+		ColdStart: "Boards and bridges may leave links unused, so where every accelerator lacks some, only the past shows a loss",
 	},
 	{
 		Reason: model.FaultFabric, State: model.StateDegraded, Effect: Drains,
 		Meaning: "The GPU's fabric state is other than `ready`",
-		Action:  "Check `nvidia-fabricmanager` and the switches",
+		Action:  "Check `nvidia-fabricmanager` and the switches. Where Fabric Manager runs in a shared mode, add this reason to `health.ignore`",
 		Clears:  "When it is `ready`",
 	},
 	{
 		Reason: model.FaultHardwareSlowdown, State: model.StateDegraded, Effect: Drains, Hardware: true,
-		Meaning: "`hw_slowdown`, `hw_thermal` or `hw_power_brake` is lowering the clocks",
-		Action:  "Check cooling and power supplies",
-		Clears:  "At the first scrape without it",
+		Meaning:   "`hw_thermal`, `hw_power_brake` or `hw_slowdown` is lowering the clocks. On NVIDIA, `hw_slowdown` alone must be seen twice in a row",
+		Action:    "Check cooling and power supplies",
+		Clears:    "At the first scrape without it",
+		ColdStart: "NVIDIA's `hw_slowdown` alone takes two readings, since a change of clocks sets it too",
 	},
 	{
 		Reason: model.FaultPortDown, State: model.StateDegraded, Effect: Drains, Hardware: true,

@@ -21,6 +21,13 @@ func faultsPage() string {
 	for _, e := range Catalog() {
 		fmt.Fprintf(&b, "| `%s` | %s | %s | %s | %s | %s |\n", e.Reason, e.State, e.Effect, e.Meaning, e.Action, e.Clears)
 	}
+	b.WriteString("\n## From a cold start\n\nA first read without stored state finds the same faults as a collector that has watched all along, except here.\n\n")
+	b.WriteString("| Reason | Why not |\n|---|---|\n")
+	for _, e := range Catalog() {
+		if e.ColdStart != "" {
+			fmt.Fprintf(&b, "| `%s` | %s |\n", e.Reason, e.ColdStart)
+		}
+	}
 	return b.String()
 }
 

@@ -13,11 +13,11 @@ import (
 
 // Evaluate gives each device its verdict, without the faults that are ignored.
 func Evaluate(inv *model.Inventory, now time.Time, ignore ...model.Fault) {
-	most := mostLinks(inv.Accelerators)
+	families := familiesOf(inv)
 	for i := range inv.Accelerators {
 		a := &inv.Accelerators[i]
 		e := newEvaluation(&a.Condition, now)
-		e.accelerator(a, most)
+		e.accelerator(a, families[a.Model])
 		e.conclude(!a.Status.Unknown())
 	}
 	for i := range inv.Ports {
@@ -54,11 +54,23 @@ func newEvaluation(device *model.Condition, now time.Time) *evaluation {
 	e.trends()
 	held := device.History.Held
 	e.check(model.FaultRepeatOffender, model.Some(held.Reason != ""), "%s", held.Evidence)
+	e.latched()
 	if status := device.Status; !status.Unknown() {
 		e.check(model.FaultLost, model.Some(status == model.StatusLost), "%s", cmp.Or(device.Cause, "its driver says that it is gone"))
 		e.check(model.FaultUnresponsive, model.Some(status == model.StatusUnresponsive), "%s", cmp.Or(device.Cause, "it gives no readings"))
 	}
 	return e
+}
+
+// latched takes over the faults that events have left behind. Package state clears them.
+func (e *evaluation) latched() {
+	for _, reason := range []model.Fault{model.FaultFatalError, model.FaultInitFailed, model.FaultRepairPending} {
+		if i := indexOf(e.device.History.Latched, reason); i >= 0 {
+			e.raised = append(e.raised, e.device.History.Latched[i])
+		} else {
+			e.cleared = append(e.cleared, reason)
+		}
+	}
 }
 
 // check raises a fault that is present, and clears one that is known to be absent.
@@ -126,13 +138,6 @@ func ignoreFaults(inv *model.Inventory, ignore []model.Fault) {
 
 func indexOf(faults []model.ActiveFault, reason model.Fault) int {
 	return slices.IndexFunc(faults, func(f model.ActiveFault) bool { return f.Reason == reason })
-}
-
-// pcieWidth ignores the generation, which every idle link lowers.
-func (e *evaluation) pcieWidth(link model.PCIeLink, exempt bool) {
-	width, hasWidth := link.Width.Get()
-	most, hasMost := link.MaxWidth.Get()
-	e.check(model.FaultPCIeWidth, model.When(width < most && !exempt, hasWidth && hasMost || exempt), "the PCIe link has %d of %d lanes", width, most)
 }
 
 func above0(count model.Opt[int64]) bool { return count.If(model.Positive).Known() }

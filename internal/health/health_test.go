@@ -1,6 +1,7 @@
 package health_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -24,6 +25,10 @@ func verdict(state model.State, faults ...model.Fault) outcome { return outcome{
 
 func verdicts(accelerators ...model.Accelerator) (all []outcome) {
 	inv := model.Inventory{Accelerators: accelerators}
+	for i := range accelerators {
+		accelerators[i].ID = fmt.Sprint("GPU-", i)
+	}
+	state.NewTracker(state.State{}).Restore(&inv, state.Scrape{})
 	health.Evaluate(&inv, time.Unix(1e9, 0))
 	for _, a := range inv.Accelerators {
 		all = append(all, outcome{a.State, a.Reasons()})
@@ -48,9 +53,9 @@ func TestAcceleratorOnItsOwn(t *testing.T) {
 		"late":                  {status: model.StatusLate},
 		"nothing known":         {want: ok},
 		"idle at generation 1":  {link: model.PCIeLink{Generation: n(1), MaxGeneration: n(5), Width: n(16), MaxWidth: n(16)}, want: ok},
-		"half width":            {link: model.PCIeLink{Width: n(8), MaxWidth: n(16)}, want: verdict(model.StateDegraded, model.FaultPCIeWidth)},
+		"half width":            {link: model.PCIeLink{Width: n(8), MaxWidth: n(16), SlotWidth: n(16)}, want: verdict(model.StateDegraded, model.FaultPCIeWidth)},
 		"unknown width":         {link: model.PCIeLink{MaxWidth: n(16)}, want: ok},
-		"link in name only":     {link: model.PCIeLink{Width: n(1), MaxWidth: n(16)}, readings: readings{Memory: model.DeviceMemory{Shared: true}}, want: ok},
+		"link in name only":     {link: model.PCIeLink{Width: n(1), MaxWidth: n(16), SlotWidth: n(16)}, readings: readings{Memory: model.DeviceMemory{Shared: true}}, want: ok},
 		"power cap":             {readings: throttled(model.ThrottlePowerCap), want: ok},
 		"power brake":           {readings: throttled(model.ThrottlePowerBrake), want: verdict(model.StateDegraded, model.FaultHardwareSlowdown)},
 		"past slowdown":         {readings: readings{Throttles: []model.Throttle{{Reason: model.ThrottleHWThermal, Active: no, Seconds: model.Some(9.0)}}}, want: ok},
@@ -72,7 +77,7 @@ func TestAcceleratorOnItsOwn(t *testing.T) {
 }
 
 func gpu(product string, up, asleep int) model.Accelerator {
-	links := model.Interconnect{Kind: model.NVLink, Links: make([]model.Link, 18)}
+	links := model.Interconnect{Kind: model.NVLink, Peer: "switch", Links: make([]model.Link, 18)}
 	for i := range links.Links {
 		switch {
 		case i < up:
@@ -133,7 +138,7 @@ func TestPort(t *testing.T) {
 		"flapped between readings": {[]model.Port{port(yes, 3), port(yes, 5)}, flapping},
 		"flaps at the ceiling":     {[]model.Port{port(yes, 255), port(no, 255), port(yes, 255), port(no, 255), port(yes, 255)}, flapping},
 		"counter cleared":          {[]model.Port{port(yes, 9), port(yes, 0)}, ok},
-		"narrow slot":              {[]model.Port{{PortReadings: model.PortReadings{Up: yes, PCIe: model.PCIeLink{Width: n(8), MaxWidth: n(16)}}}}, verdict(model.StateDegraded, model.FaultPCIeWidth)},
+		"narrow slot":              {[]model.Port{{PortReadings: model.PortReadings{Up: yes, PCIe: model.PCIeLink{Width: n(8), MaxWidth: n(16), SlotWidth: n(16)}}}}, verdict(model.StateDegraded, model.FaultPCIeWidth)},
 	} {
 		tracker, now := state.NewTracker(state.State{}), time.Unix(1e9, 0)
 		read := func(p model.Port, after time.Duration) model.Health {
@@ -150,5 +155,22 @@ func TestPort(t *testing.T) {
 		}
 		assert.Equal(t, tc.want, outcome{got.State, got.Reasons()}, name)
 		assert.False(t, read(tc.readings[len(tc.readings)-1], 15*time.Minute).Has(model.FaultPortFlapping), "%s: flapping clears", name)
+	}
+}
+
+func TestALinkRecoveryEnds(t *testing.T) {
+	tracker, now := state.NewTracker(state.State{}), time.Unix(1e9, 0)
+	for i, step := range []struct {
+		after time.Duration
+		count int64
+		want  bool
+	}{{0, 7, false}, {time.Minute, 8, true}, {14 * time.Minute, 8, true}, {time.Minute, 8, false}, {time.Minute, 0, false}} {
+		a := gpu("B200", 18, 0)
+		a.ID, a.Interconnects[0].Errors, now = "GPU-0", []model.Counter{{Name: "link_recovery", Count: step.count}}, now.Add(step.after)
+		inv := model.Inventory{Accelerators: []model.Accelerator{a}}
+		tracker.Restore(&inv, state.Scrape{Time: now})
+		health.Evaluate(&inv, now)
+		tracker.Commit(&inv, now)
+		assert.Equal(t, step.want, inv.Accelerators[0].Has(model.FaultLinkRecovery), "step %d", i)
 	}
 }

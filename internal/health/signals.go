@@ -48,6 +48,8 @@ const (
 var (
 	portErrors   = []string{"symbol_error", "port_rcv_errors", "link_error_recovery", "local_link_integrity_errors", "rx_icrc_encapsulated"}
 	portTimeouts = []string{"local_ack_timeout_err", "to_retransmits", "retrans_timeout_events"}
+	// The first is Hopper's, and the others are Blackwell's.
+	linkRecoveries = []string{"recovery", "link_recovery", "recovery_failed"}
 	// The power cap, the current limit and sync boost are ordinary regulation.
 	harmfulThrottles = []model.ThrottleReason{model.ThrottleThermal, model.ThrottleHardware, model.ThrottleHWThermal, model.ThrottlePowerBrake}
 )
@@ -60,7 +62,7 @@ func AcceleratorSignals(a *model.Accelerator, all []model.Accelerator) (s Signal
 	}
 	s.heat(a)
 	// A GPU on the processor's package has a PCIe link in name only.
-	if !a.Memory.Shared {
+	if !a.Memory.Shared && !a.PCIe.Onboard {
 		load, _ := a.Utilization.General.Get()
 		s.pcieSpeed(a.PCIe, a.History.FastestPCIe, load >= busy, func() (fastest []int64) {
 			for i := range all {
@@ -136,6 +138,11 @@ func (s *Signals) linkErrors(c *model.Interconnect) {
 			if slices.ContainsFunc(c.Links[i].Errors, func(counter model.Counter) bool { return counter.Name == total.Name }) {
 				rate.Links++
 			}
+		}
+		if slices.Contains(linkRecoveries, total.Name) {
+			// A link that comes up adds its old counts to the total.
+			rate.Links, _ = c.Usable().Get()
+			rate.Reason, rate.Limit = model.FaultLinkRecovery, 0
 		}
 		s.Rates = append(s.Rates, rate)
 	}

@@ -24,6 +24,12 @@ var trendCatalog = []Entry{
 		Clears:  afterErrors, ColdStart: undatedCounter,
 	},
 	{
+		Reason: model.FaultLinkRecovery, State: model.StateDegraded, Effect: Tolerated, Hardware: true,
+		Meaning: "An NVLink had to be trained again within the last 15 minutes, which stalls its traffic",
+		Action:  "Have the link serviced if it recurs",
+		Clears:  "15 minutes after the last recovery", ColdStart: undatedCounter,
+	},
+	{
 		Reason: model.FaultPortKeepsDropping, State: model.StateDegraded, Effect: Tolerated, Hardware: true,
 		Meaning: "A port's `link_downed` counter rose by 3 within 3 hours",
 		Action:  "Clean or replace the cable, and then try another switch port",

@@ -77,6 +77,8 @@ type Readings struct {
 	Licensed Opt[bool]
 
 	Interconnects []Interconnect
+	// InactiveLinks is a kind of link of which the driver says that none is up, but not how many there are.
+	InactiveLinks LinkKind
 	Partitions    []Partition
 	Processes     []Process
 }

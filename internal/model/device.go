@@ -67,6 +67,12 @@ type History struct {
 	Held ActiveFault
 	// Latched holds the faults that an event raised, and that no reading clears.
 	Latched []ActiveFault
+	// JoulesAtLatch is the energy counter when a fault was latched. A reset starts it again.
+	JoulesAtLatch Opt[float64]
+	// WidestPCIe is the most lanes that its PCIe link has had.
+	WidestPCIe int64
+	// Slowdowns counts the readings in a row, up to two, that had [ThrottleHardware].
+	Slowdowns int
 	// Recovery is the last recovery action that the driver gave.
 	Recovery RecoveryAction
 	Port     PortHistory
@@ -88,6 +94,10 @@ type LinkHistory struct {
 	Kind LinkKind
 	// Usable is the last known count of links that were up or asleep.
 	Usable int
+	// MostUsable is the highest such count.
+	MostUsable int
+	// Switched is set once the links have been seen to end at a switch.
+	Switched bool
 }
 
 // Class is a kind of device.

@@ -14,6 +14,16 @@ const (
 	SXid DriverErrorKind = "sxid"
 )
 
+// Lines of the kernel log that have no code. They travel with the errors, since
+// their order matters to a verdict, but are not counted.
+const (
+	InitFailure DriverErrorKind = "init_failure" // a GPU failed to start
+	DriverLoad  DriverErrorKind = "driver_load"  // the driver was loaded, and names no device
+)
+
+// Coded reports whether errors of this kind have a code.
+func (k DriverErrorKind) Coded() bool { return k == Xid || k == SXid }
+
 // Label names one code as NVIDIA does: Xid 79.
 func (k DriverErrorKind) Label(code int64) string {
 	if k == SXid {

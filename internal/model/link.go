@@ -125,10 +125,23 @@ func (c Interconnect) Usable() Opt[int] {
 	return Map(c.Count(LinkDown), func(down int) int { return len(c.Links) - down })
 }
 
+// UsableLinks returns how many links of a kind are up or asleep, and how many there
+// are. The total is 0 where the driver says only that none is up.
+func (r *Readings) UsableLinks(kind LinkKind) (usable Opt[int], total int) {
+	for i := range r.Interconnects {
+		if c := &r.Interconnects[i]; c.Kind == kind {
+			return c.Usable(), len(c.Links)
+		}
+	}
+	return When(0, kind == r.InactiveLinks), 0
+}
+
 // Switch is an NVSwitch.
 type Switch struct {
 	SwitchInfo
 	Condition
+	// Driven is set while the switch's own driver has it, and not a virtual machine.
+	Driven bool
 	// Up and Bandwidth follow from the accelerators' links that end here.
 	Up        Opt[bool]
 	Bandwidth Opt[int64]
@@ -166,7 +179,11 @@ type PCIeLink struct {
 	MaxGeneration Opt[int64]
 	Width         Opt[int64]
 	MaxWidth      Opt[int64]
-	Replays       Opt[int64]
-	Corrected     Opt[int64]
-	Uncorrected   Opt[int64]
+	// SlotWidth is the most lanes of the slot. It is unknown where a hypervisor hides or emulates the slot.
+	SlotWidth Opt[int64]
+	// Onboard is set where the device is built in, so that a narrow link is by design.
+	Onboard     bool
+	Replays     Opt[int64]
+	Corrected   Opt[int64]
+	Uncorrected Opt[int64]
 }

@@ -5,6 +5,7 @@ import "time"
 // The faults that follow from trends.
 const (
 	FaultLinkErrors        Fault = "link_errors"
+	FaultLinkRecovery      Fault = "link_recovery"
 	FaultPortKeepsDropping Fault = "port_keeps_dropping"
 	FaultPortErrors        Fault = "port_errors"
 	FaultPortTimeouts      Fault = "port_timeouts"

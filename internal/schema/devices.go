@@ -112,6 +112,8 @@ type pcieLink struct {
 	MaxGeneration model.Opt[int64] `json:"max_generation,omitzero"`
 	Width         model.Opt[int64] `json:"width,omitzero"`
 	MaxWidth      model.Opt[int64] `json:"max_width,omitzero"`
+	SlotWidth     model.Opt[int64] `json:"slot_width,omitzero"`
+	Onboard       bool             `json:"onboard,omitempty"`
 	Replays       model.Opt[int64] `json:"replays,omitzero"`
 	Corrected     model.Opt[int64] `json:"corrected_errors,omitzero"`
 	Uncorrected   model.Opt[int64] `json:"uncorrected_errors,omitzero"`

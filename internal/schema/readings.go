@@ -20,6 +20,7 @@ type readings struct {
 	Recovery         string           `json:"recovery_action,omitempty"`
 	Licensed         model.Opt[bool]  `json:"vgpu_licensed,omitzero"`
 	Interconnects    []interconnect   `json:"interconnects,omitempty"`
+	InactiveLinks    string           `json:"inactive_links,omitempty"`
 	Partitions       []partition      `json:"partitions,omitempty"`
 	Processes        []process        `json:"processes,omitempty"`
 }

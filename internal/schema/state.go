@@ -22,6 +22,7 @@ type State struct {
 	Node             nodeHistory               `json:"node,omitzero"`
 	Offenses         []offense                 `json:"offenses,omitempty"`
 	Errors           []errorCounter            `json:"driver_errors,omitempty"`
+	Pending          []pendingFault            `json:"pending_faults,omitempty"`
 	NextKernelRecord uint64                    `json:"next_kernel_record,omitempty"`
 }
 
@@ -77,12 +78,15 @@ type switchInfo struct {
 }
 
 type history struct {
-	EverAnswered bool          `json:"ever_answered,omitempty"`
-	Faults       []activeFault `json:"faults,omitempty"`
-	Latched      []activeFault `json:"latched,omitempty"`
-	Recovery     string        `json:"recovery_action,omitempty"`
-	Port         portHistory   `json:"port,omitzero"`
-	Links        []linkHistory `json:"links,omitempty"`
+	EverAnswered  bool               `json:"ever_answered,omitempty"`
+	Faults        []activeFault      `json:"faults,omitempty"`
+	Latched       []activeFault      `json:"latched,omitempty"`
+	JoulesAtLatch model.Opt[float64] `json:"joules_at_latch,omitzero"`
+	WidestPCIe    int64              `json:"widest_pcie,omitempty"`
+	Slowdowns     int                `json:"slowdowns,omitempty"`
+	Recovery      string             `json:"recovery_action,omitempty"`
+	Port          portHistory        `json:"port,omitzero"`
+	Links         []linkHistory      `json:"links,omitempty"`
 
 	Trends      []trend `json:"trends,omitempty"`
 	FastestPCIe int64   `json:"fastest_pcie,omitempty"`
@@ -104,8 +108,10 @@ type portHistory struct {
 }
 
 type linkHistory struct {
-	Kind   string `json:"kind"`
-	Usable int    `json:"usable"`
+	Kind       string `json:"kind"`
+	Usable     int    `json:"usable"`
+	MostUsable int    `json:"most_usable,omitempty"`
+	Switched   bool   `json:"switched,omitempty"`
 }
 
 type nodeHistory struct {
@@ -133,7 +139,14 @@ type errorCounter struct {
 	driverErrorTotal
 	Key           string    `json:"key"`
 	Hidden        bool      `json:"hidden,omitempty"`
+	LastFatal     time.Time `json:"last_fatal,omitzero"`
 	LeadingSource string    `json:"leading_source,omitempty"`
 	Lead          int64     `json:"lead,omitempty"`
 	LeadTime      time.Time `json:"lead_time,omitzero"`
+}
+
+type pendingFault struct {
+	activeFault
+	Device string `json:"device"`
+	OffBus bool   `json:"off_bus,omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/xid"
 )
 
 const (
@@ -29,6 +30,8 @@ type queuedCode struct {
 	source, device string
 	kind           model.DriverErrorKind
 	code           int64
+	// severity keeps a storm of harmless errors from folding a fatal one of their code.
+	severity xid.Severity
 }
 
 type queuedErrors struct{ count, last int }
@@ -59,7 +62,7 @@ func (q *ErrorQueue) Add(e model.DriverError) {
 		}
 		q.nextRecord = record + 1
 	}
-	key := queuedCode{e.Source, e.Device, e.Kind, e.Code}
+	key := queuedCode{e.Source, e.Device, e.Kind, e.Code, xid.SeverityOf(e.Text)}
 	queued, known := q.codes[key]
 	switch {
 	case !known && len(q.codes) == MaxQueuedCodes:

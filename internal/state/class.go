@@ -17,6 +17,7 @@ type trackedClass interface {
 	commit(*State, *model.Inventory)
 	// remembered returns copies of the recorded devices.
 	remembered(*State) []model.Device
+	eachDormant(change func(*model.History))
 }
 
 // class says how the devices of one type D, whose Info is I, are tracked.
@@ -159,6 +160,12 @@ func (c *class[D, I, P]) missing(unlisted []*Record[I], scrape Scrape) []D {
 		devices = append(devices, *device)
 	}
 	return devices
+}
+
+func (c *class[D, I, P]) eachDormant(change func(*model.History)) {
+	for i := range c.dormant {
+		change(&c.dormant[i].History)
+	}
 }
 
 func (c *class[D, I, P]) mayBeLost(record *Record[I]) bool {

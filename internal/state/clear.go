@@ -45,6 +45,7 @@ func (t *Tracker) Clear(id string) {
 		for _, d := range c.remembered(&t.state) {
 			if d.ID == id {
 				offends = func(o Offense) bool { return o.concerns(d) }
+				t.state.Pending = deleteFrom(t.state.Pending, func(p PendingFault) bool { return p.Device == id || p.Device == d.Address })
 				t.cleared[id] = d.History.Faults
 			}
 		}

@@ -15,6 +15,8 @@ import (
 const (
 	// duplicateWithin is how far apart two sources may date the same error.
 	duplicateWithin = 5 * time.Minute
+	// fatalFor is how long harmless errors of a code keep the blame of a fatal one, so that its alert fires.
+	fatalFor = time.Hour
 	// maxCounters caps the series: one for each code on each device.
 	maxCounters = 1024
 	// maxEvents caps the events for one code on one device in one scrape. The count stays exact.
@@ -28,6 +30,8 @@ type ErrorCounter struct {
 	// Key is the device's PCI address, else its id.
 	Key    string
 	Hidden bool
+	// LastFatal is when a line last called this code fatal.
+	LastFatal time.Time
 	// LeadingSource has seen Lead errors more than the other, the last at LeadTime.
 	LeadingSource string
 	Lead          int64
@@ -43,15 +47,17 @@ type errorOwner struct {
 	hidden bool
 }
 
-// CountErrors counts a batch, and adds the totals and events to a snapshot.
+// CountErrors counts a batch, latches the faults of its fatal errors, and adds
+// the totals and events to a snapshot.
 func (t *Tracker) CountErrors(s *model.Snapshot, batch source.ErrorBatch) {
+	t.latch(&s.Inventory, batch.Errors)
 	owners := t.errorOwners(&s.Inventory)
 	counters := slices.Clone(t.state.Errors)
 	for i := range counters {
 		owners.identify(&counters[i])
 	}
 	sent := map[int]int{}
-	for _, e := range batch.Errors {
+	for _, e := range codedErrors(batch.Errors) {
 		key := cmp.Or(owners[e.Device].key, text.Clean(e.Device))
 		i := slices.IndexFunc(counters, func(c ErrorCounter) bool { return c.Code == e.Code && c.Kind == e.Kind && c.Key == key })
 		if i < 0 {
@@ -61,6 +67,7 @@ func (t *Tracker) CountErrors(s *model.Snapshot, batch source.ErrorBatch) {
 			}
 		}
 		c := &counters[i]
+		c.blame(e)
 		// The kernel log reaches back to before we watched: those count, but send no event.
 		news := !e.Time.Before(t.state.Since)
 		if c.add(e, news) && news && !c.Hidden && sent[i] < maxEvents {
@@ -79,6 +86,22 @@ func (t *Tracker) CountErrors(s *model.Snapshot, batch source.ErrorBatch) {
 		}
 	}
 	t.state.Errors, t.state.NextKernelRecord = counters, max(t.state.NextKernelRecord, batch.NextRecord)
+}
+
+// codedErrors puts the kernel log's errors first. Of two sightings the first
+// sends the event, and only the log has the severity.
+func codedErrors(all []model.DriverError) []model.DriverError {
+	var logged, others []model.DriverError
+	for _, e := range all {
+		switch {
+		case !e.Kind.Coded():
+		case e.Sequence.Known():
+			logged = append(logged, e)
+		default:
+			others = append(others, e)
+		}
+	}
+	return append(logged, others...)
 }
 
 func (t *Tracker) errorOwners(inv *model.Inventory) errorOwners {
@@ -111,7 +134,7 @@ func (o errorOwners) identify(c *ErrorCounter) {
 func addCounter(counters []ErrorCounter, owners errorOwners, key string, e model.DriverError) ([]ErrorCounter, int) {
 	c := ErrorCounter{Key: key}
 	c.Device = model.Identity{ID: key, Name: key, Model: model.UnknownModel}
-	c.Kind, c.Code, c.Blame = e.Kind, e.Code, xid.Lookup(e.Kind, e.Code).Blame
+	c.Kind, c.Code, c.Blame = e.Kind, e.Code, xid.BlameOf(e)
 	owners.identify(&c)
 	if len(counters) < maxCounters {
 		return append(counters, c), len(counters)
@@ -121,6 +144,16 @@ func addCounter(counters []ErrorCounter, owners errorOwners, key string, e model
 		counters[i] = c
 	}
 	return counters, i
+}
+
+// blame follows the severity in the latest line.
+func (c *ErrorCounter) blame(e model.DriverError) {
+	switch blame := xid.BlameOf(e); {
+	case blame != xid.Lookup(e.Kind, e.Code).Blame:
+		c.Blame, c.LastFatal = blame, e.Time
+	case e.Time.Sub(c.LastFatal) > fatalFor:
+		c.Blame = blame
+	}
 }
 
 // add counts an error, and reports whether any of it was no duplicate.
@@ -151,6 +184,7 @@ func errorEvent(e model.DriverError, total model.DriverErrorTotal) model.Event {
 	if words := text.Clean(e.Text); words != "" {
 		message += " The driver says: " + words
 	}
+	total.Blame = xid.BlameOf(e)
 	event := model.Event{Time: e.Time, Name: model.EventDriverError, Severity: model.SeverityWarning, Device: total.Device, Message: message, Error: total}
 	switch total.Blame {
 	case model.BlameHardware:

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,28 +8,6 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
-
-func advanceAccelerator(a *model.Accelerator, now time.Time) (events []model.Event) {
-	a.MemorySize = a.Memory.Total.Or(a.MemorySize)
-	h := &a.History
-	h.Recovery = cmp.Or(a.Recovery, h.Recovery)
-	for _, links := range a.Interconnects {
-		usable, known := links.Usable().Get()
-		i := slices.IndexFunc(h.Links, func(past model.LinkHistory) bool { return past.Kind == links.Kind })
-		switch {
-		case !known:
-		case i < 0:
-			h.Links = append(slices.Clip(h.Links), model.LinkHistory{Kind: links.Kind, Usable: usable})
-		case usable != h.Links[i].Usable:
-			before := h.Links[i].Usable
-			message := fmt.Sprintf("%s has %d of %d %s links up, and had %d", a.Name, usable, len(links.Links), links.Kind, before)
-			events = append(events, linkEvent(a.Identity, usable > before, message, now))
-			h.Links = slices.Clone(h.Links)
-			h.Links[i].Usable = usable
-		}
-	}
-	return events
-}
 
 func advancePort(p *model.Port, now time.Time) (events []model.Event) {
 	h := &p.History.Port

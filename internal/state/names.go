@@ -31,6 +31,7 @@ const (
 // that the others keep theirs. The vendors in selfNumbered come first, so that
 // gpu3 is the GPU that nvidia-smi calls 3.
 func (t *Tracker) Name(inv *model.Inventory, selfNumbered []string) {
+	t.latcher.selfNumbered = selfNumbered
 	taken, byAddress := map[string]bool{}, map[string]string{}
 	for i := range t.state.Accelerators {
 		info := &t.state.Accelerators[i].Info

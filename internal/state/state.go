@@ -25,7 +25,8 @@ type State struct {
 	// Offenses alone outlast a reboot.
 	Offenses []Offense
 
-	Errors []ErrorCounter
+	Errors  []ErrorCounter
+	Pending []PendingFault
 	// NextKernelRecord is the sequence number after the last error counted from the kernel log.
 	NextKernelRecord uint64
 }

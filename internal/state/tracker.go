@@ -14,6 +14,7 @@ type Tracker struct {
 	classes []trackedClass
 	// environment is not stored: a restart reads it anew.
 	environment model.Environment
+	latcher     latcher
 	// linkEvents wait, by device id, from Restore until Commit.
 	linkEvents map[string][]model.Event
 	// cleared holds, from Clear until Commit, the faults that each cleared device had.
@@ -53,6 +54,7 @@ type Scrape struct {
 // Restore gives each listed device its remembered Info and History, and adds
 // the devices that are missing. It never touches readings.
 func (t *Tracker) Restore(inv *model.Inventory, scrape Scrape) {
+	t.latcher.scrape = scrape
 	t.linkEvents = map[string][]model.Event{}
 	for _, c := range t.classes {
 		c.restore(t, inv, scrape)

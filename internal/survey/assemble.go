@@ -37,6 +37,7 @@ func (s *Survey) assemble(ctx context.Context, snapshot *model.Snapshot, results
 	}
 	markUnknown(snapshot, results)
 	validate(snapshot)
+	sumLinks(inv)
 	s.tracker.Restore(inv, scrape)
 
 	onBus := inv.Unmonitored
@@ -53,7 +54,7 @@ func (s *Survey) assemble(ctx context.Context, snapshot *model.Snapshot, results
 		}
 	}
 	s.tracker.Name(inv, selfNumbered)
-	sumLinks(inv)
+	sumSwitches(inv)
 }
 
 func (s *Survey) presence(ctx context.Context, addresses []string, timeout time.Duration) map[string]model.Presence {

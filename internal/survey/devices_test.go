@@ -100,8 +100,8 @@ func TestLinkEvents(t *testing.T) {
 	}
 	assert.Empty(t, withLink(model.LinkUp))
 	assert.Empty(t, withLink(model.LinkAsleep))
-	assert.Equal(t, []string{"hwaccel.link.down GPU-1"}, withLink(model.LinkDown))
-	assert.Equal(t, []string{"hwaccel.link.up GPU-1"}, withLink(model.LinkUp))
+	assert.Equal(t, []string{"hwaccel.link.down GPU-1", "hwaccel.status.changed GPU-1"}, withLink(model.LinkDown))
+	assert.Equal(t, []string{"hwaccel.link.up GPU-1", "hwaccel.status.changed GPU-1"}, withLink(model.LinkUp))
 }
 
 func TestGPUThatIsLetGoForAResetKeepsItsFacts(t *testing.T) {

@@ -6,15 +6,21 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// sumLinks fills in each interconnect's totals, and what the links say of the
-// switches that they end at.
+// sumLinks fills in each interconnect's totals.
 func sumLinks(inv *model.Inventory) {
+	for i := range inv.Accelerators {
+		for j := range inv.Accelerators[i].Interconnects {
+			fillTotals(&inv.Accelerators[i].Interconnects[j])
+		}
+	}
+}
+
+// sumSwitches fills in what the links say of the switches that they end at.
+func sumSwitches(inv *model.Inventory) {
 	ending := map[string][]model.Link{}
 	for i := range inv.Accelerators {
 		for j := range inv.Accelerators[i].Interconnects {
-			links := &inv.Accelerators[i].Interconnects[j]
-			fillTotals(links)
-			for _, link := range links.Links {
+			for _, link := range inv.Accelerators[i].Interconnects[j].Links {
 				if link.PeerAddress != "" && link.State != "" {
 					ending[link.PeerAddress] = append(ending[link.PeerAddress], link)
 				}

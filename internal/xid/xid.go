@@ -8,12 +8,55 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
+// OffBus is the Xid of a GPU that has fallen off the bus.
+const OffBus = 79
+
 // Entry explains one code.
 type Entry struct {
 	Meaning string
 	// Blame is [model.BlameHardware] only where an operator should act on the machine.
 	Blame  model.Blame
 	Action string
+}
+
+// Latch says which fault a code leaves behind.
+type Latch struct {
+	// Fault is empty for a code that leaves none.
+	Fault model.Fault
+	// IfFatal is set where the driver's line must call the error fatal.
+	IfFatal bool
+}
+
+// LatchOf returns a code's rule. Every SXid has its severity in its line.
+func LatchOf(kind model.DriverErrorKind, code int64) Latch {
+	for _, l := range latches {
+		if l.kind == kind && slices.Contains(l.codes, code) {
+			return l.Latch
+		}
+	}
+	if kind == model.SXid {
+		return Latch{Fault: model.FaultFatalError, IfFatal: true}
+	}
+	return Latch{}
+}
+
+// BlameOf is the code's blame, unless the error's own line calls it fatal.
+func BlameOf(e model.DriverError) model.Blame {
+	if FaultOf(e) != "" {
+		return model.BlameHardware
+	}
+	return Lookup(e.Kind, e.Code).Blame
+}
+
+// FaultOf returns the fault that an error latches, if any.
+func FaultOf(e model.DriverError) model.Fault {
+	if e.Kind == model.InitFailure {
+		return model.FaultInitFailed
+	}
+	if l := LatchOf(e.Kind, e.Code); !l.IfFatal || SeverityOf(e.Text) == Fatal {
+		return l.Fault
+	}
+	return ""
 }
 
 // Group is the codes that share an explanation.
@@ -23,25 +66,25 @@ type Group struct {
 	Entry
 }
 
-// Lookup explains a code. One that is not in the catalogue has [model.BlameUnknown].
+// Lookup explains a code. One that is not in the catalog has [model.BlameUnknown].
 func Lookup(kind model.DriverErrorKind, code int64) Entry {
-	for _, r := range catalogue[kind] {
+	for _, r := range catalog[kind] {
 		if slices.Contains(r.codes, code) {
 			return r.entry()
 		}
 	}
 	return Entry{
-		Meaning: "This code is not in the catalogue",
+		Meaning: "This code is not in the catalog",
 		Blame:   model.BlameUnknown,
 		Action:  "Read the driver's message in the kernel log, and look the code up in NVIDIA's documentation",
 	}
 }
 
-// All returns the catalogue: Xids before SXids, each in the order of their first codes.
+// All returns the catalog: Xids before SXids, each in the order of their first codes.
 func All() []Group {
 	var groups []Group
 	for _, kind := range []model.DriverErrorKind{model.Xid, model.SXid} {
-		for _, r := range catalogue[kind] {
+		for _, r := range catalog[kind] {
 			groups = append(groups, Group{Kind: kind, Codes: slices.Clone(r.codes), Entry: r.entry()})
 		}
 	}

@@ -19,7 +19,7 @@ var update = flag.Bool("update", false, "rewrite the tables in docs/xid.md")
 
 func TestBlame(t *testing.T) {
 	for blame, codes := range map[model.Blame][]int64{
-		model.BlameHardware:    {48, 62, 64, 74, 79, 95, 119, 120, 140, 143},
+		model.BlameHardware:    {48, 62, 64, 74, 79, 95, 119, 120, 140, 143, 156},
 		model.BlameApplication: {13, 31, 43},
 		model.BlameNone:        {45, 63, 94, 154},
 		model.BlameUnknown:     {-1, 0, 999, 20034},
@@ -49,7 +49,7 @@ func TestEachCodeIsListedOnce(t *testing.T) {
 	}
 }
 
-func TestTheDocsShowTheCatalogue(t *testing.T) {
+func TestTheDocsShowTheCatalog(t *testing.T) {
 	const page, start = "../../docs/xid.md", "## Xid\n"
 	data, err := os.ReadFile(page)
 	require.NoError(t, err)
@@ -65,13 +65,55 @@ func TestTheDocsShowTheCatalogue(t *testing.T) {
 
 func table(kind model.DriverErrorKind) string {
 	var b strings.Builder
-	b.WriteString("\n| Code | Meaning | Blame | Action |\n|---|---|---|---|\n")
+	b.WriteString("\n| Code | Meaning | Blame | Latches | Action |\n|---|---|---|---|---|\n")
 	for _, group := range xid.All() {
 		if group.Kind == kind {
-			// Every code is spelt out, so that a search of the page finds it.
+			// Every code is spelled out, so that a search of the page finds it.
 			codes := strings.ReplaceAll(strings.Trim(fmt.Sprint(group.Codes), "[]"), " ", ", ")
-			fmt.Fprintf(&b, "| %s | %s | %s | %s |\n", codes, group.Meaning, group.Blame, group.Action)
+			fmt.Fprintf(&b, "| %s | %s | %s | %s | %s |\n", codes, group.Meaning, group.Blame, latches(group), group.Action)
 		}
 	}
 	return b.String()
+}
+
+func latches(group xid.Group) string {
+	var cells []string
+	for _, code := range group.Codes {
+		switch latch := xid.LatchOf(group.Kind, code); {
+		case latch.Fault == "":
+		case latch.IfFatal:
+			return fmt.Sprintf("`%s`, if the line says fatal", latch.Fault)
+		case len(group.Codes) > 1:
+			cells = append(cells, fmt.Sprintf("%d: `%s`", code, latch.Fault))
+		default:
+			return fmt.Sprintf("`%s`", latch.Fault)
+		}
+	}
+	return strings.Join(cells, ", ")
+}
+
+func TestOnlyHardwareLatchesWithoutASeverity(t *testing.T) {
+	for _, group := range xid.All() {
+		for _, code := range group.Codes {
+			if xid.FaultOf(model.DriverError{Kind: group.Kind, Code: code}) != "" {
+				assert.Equal(t, model.BlameHardware, group.Blame, group.Kind.Label(code))
+			}
+		}
+	}
+}
+
+func TestSeverityOf(t *testing.T) {
+	for text, want := range map[string]xid.Severity{
+		"NETIR_LINK_EVT  Fatal   XC0 i0 Link 08 (0x004505c6)":                               xid.Fatal,
+		"pid=7, name=python3, RLW_SRC_TRACK Fatal XC0 i0 Link 00 (0x7)":                     xid.Fatal,
+		"pid='<unknown>', name=<unknown>, NVLink: fatal error detected on link 1(0x0, 0x0)": xid.Fatal,
+		"Fatal, Link 30 LTSSM Fault Up":                                                     xid.Fatal,
+		"RLW_SRC_TRACK Nonfatal XC0 i0 Link 00 (0x7)":                                       xid.Nonfatal,
+		"Non-fatal, Link 57 fatal counter":                                                  xid.Nonfatal,
+		"pid=7, name=a, Fatal, b, RLW_SRC_TRACK Nonfatal XC0 i0 Link 00":                    xid.Nonfatal,
+		"pid=7, name=fatal, Ch 00000008":                                                    xid.Unstated,
+		"":                                                                                  xid.Unstated,
+	} {
+		assert.Equal(t, want, xid.SeverityOf(text), text)
+	}
 }

@@ -53,12 +53,15 @@ func start(tb testing.TB, node *demo.Node, yaml string, logs consumer.Logs, chan
 	cfg, err := load(tb, yaml)
 	require.NoError(tb, err)
 	cfg.Controller.InitialDelay, cfg.Controller.Timeout = time.Hour, time.Minute
-	cfg.Machine.RootPath, cfg.Machine.HonorVisibleDevices = node.Root, false
-	cfg.Machine.NVIDIA.Via, cfg.Machine.NVIDIA.LibraryPath = "nvml", node.Library.Path
+	if node != nil { // else yaml points at the machine
+		cfg.Machine.RootPath, cfg.Machine.HonorVisibleDevices = node.Root, false
+		cfg.Machine.NVIDIA.Via, cfg.Machine.NVIDIA.LibraryPath = "nvml", node.Library.Path
+	}
 	tb.Setenv("K8S_NODE_NAME", "")
 
 	core, log := observer.New(zap.InfoLevel)
 	set := receivertest.NewNopSettings(metadata.Type)
+	set.ID = component.NewID(metadata.Type) // a restart must find its state file
 	telemetry := componenttest.NewTelemetry()
 	set.TelemetrySettings = telemetry.NewTelemetrySettings()
 	set.Logger = zap.New(core)

@@ -1021,6 +1021,63 @@ resourceMetrics:
                   attributes:
                     - key: hw.id
                       value:
+                        stringValue: 0000:83:00.0
+                    - key: hw.model
+                      value:
+                        stringValue: H100 NVSwitch
+                    - key: hw.name
+                      value:
+                        stringValue: nvswitch0
+                    - key: hw.state
+                      value:
+                        stringValue: degraded
+                    - key: hw.type
+                      value:
+                        stringValue: network
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: hw.id
+                      value:
+                        stringValue: 0000:83:00.0
+                    - key: hw.model
+                      value:
+                        stringValue: H100 NVSwitch
+                    - key: hw.name
+                      value:
+                        stringValue: nvswitch0
+                    - key: hw.state
+                      value:
+                        stringValue: failed
+                    - key: hw.type
+                      value:
+                        stringValue: network
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "1"
+                  attributes:
+                    - key: hw.id
+                      value:
+                        stringValue: 0000:83:00.0
+                    - key: hw.model
+                      value:
+                        stringValue: H100 NVSwitch
+                    - key: hw.name
+                      value:
+                        stringValue: nvswitch0
+                    - key: hw.state
+                      value:
+                        stringValue: ok
+                    - key: hw.type
+                      value:
+                        stringValue: network
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: hw.id
+                      value:
                         stringValue: GPU-5eed0001-51a1-4000-8000-000000000001
                     - key: hw.model
                       value:
@@ -2676,49 +2733,49 @@ resourceMetrics:
           - description: Time that a source took.
             gauge:
               dataPoints:
-                - asDouble: 0.000560028
+                - asDouble: 0.001913722
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: environment
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.004604218
+                - asDouble: 0.015645865
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: kmsg
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.000597648
+                - asDouble: 0.001940181
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: memory
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.035252334
+                - asDouble: 0.12049488
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: nvidia
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.000451515
+                - asDouble: 0.001821098
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: pci
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.034072205
+                - asDouble: 0.114737955
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: rdma
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.022308005
+                - asDouble: 0.016100687
                   attributes:
                     - key: hwaccel.source.name
                       value:

@@ -40,7 +40,7 @@ func TestMI300X(t *testing.T) {
 			PCI:          model.PCI{Address: "0001:13:00.0", NUMANode: model.Some(0), Path: []string{"pci0001:10", "0001:10:01.1", "0001:11:00.0", "0001:12:00.0", "0001:13:00.0"}},
 		},
 		Readings: model.Readings{
-			PCIe:        model.PCIeLink{Generation: n(5), MaxGeneration: n(5), Width: n(16), MaxWidth: n(16)},
+			PCIe:        model.PCIeLink{Generation: n(5), MaxGeneration: n(5), Width: n(16), MaxWidth: n(16), SlotWidth: n(16)},
 			Utilization: model.Utilization{General: x(0.97), MemoryBus: x(0.41)},
 			Memory:      model.DeviceMemory{Used: n(150323855360), Total: n(206141652992)},
 			Temperatures: []model.Temperature{

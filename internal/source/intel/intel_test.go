@@ -95,7 +95,7 @@ func TestArcAndNPU(t *testing.T) {
 			PCI:      model.PCI{Address: "0002:03:00.0", NUMANode: model.Some(0), Path: []string{"pci0002:00", "0002:00:01.0", "0002:01:00.0", "0002:02:01.0", "0002:03:00.0"}},
 		},
 		Readings: model.Readings{
-			PCIe:        model.PCIeLink{Generation: n(4), MaxGeneration: n(4), Width: n(8), MaxWidth: n(8)},
+			PCIe:        model.PCIeLink{Generation: n(4), MaxGeneration: n(4), Width: n(8), MaxWidth: n(8), SlotWidth: n(16)},
 			Utilization: model.Utilization{General: x(0.75)},
 			Temperatures: []model.Temperature{
 				{Sensor: model.SensorCore, Celsius: x(64), Slowdown: x(100), Shutdown: x(125)}, {Sensor: model.SensorMemory, Celsius: x(70)},

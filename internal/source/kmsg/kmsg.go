@@ -1,5 +1,5 @@
-// Package kmsg finds NVIDIA's Xid and SXid errors in the kernel's log. Some
-// Xids never reach NVML, and no SXid does.
+// Package kmsg finds NVIDIA's Xid and SXid errors in the kernel's log, and the
+// GPUs that failed to start. Some Xids never reach NVML, and no SXid does.
 package kmsg
 
 import (

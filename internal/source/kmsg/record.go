@@ -9,11 +9,11 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source/pci"
+	"github.com/hwaccel-project/hwaccel/internal/xid"
 )
 
 const (
-	fellOffTheBus = 79
-	maxText       = 512
+	maxText = 512
 	// echoWindow is how soon a further line about an error follows the last one.
 	echoWindow   = 10 * time.Second
 	maxSightings = 1024
@@ -26,6 +26,8 @@ var (
 	sxidLine = regexp.MustCompile(`^nvidia-nvswitch\d+: SXid \(PCI:([0-9a-fA-F:.]+)\): (\d{1,9}), ?(.*)`)
 	// The first form follows an Xid 79. The second is all there is of a GPU that is gone when the driver loads.
 	fellOffLine = regexp.MustCompile(`^NVRM: (?:GPU(?: at)?|The NVIDIA GPU) ([0-9a-fA-F:]+\.\d).*fallen off the bus`)
+	// osinit.c and nv.c of NVIDIA's open kernel modules each print one at every attempt.
+	initFailedLine = regexp.MustCompile(`^NVRM: GPU ([0-9a-fA-F:]+\.\d): ((?:RmInitAdapter|rm_init_adapter) failed.*)`)
 )
 
 // record is a line of the form "priority,sequence,microseconds,flags;message".
@@ -84,6 +86,10 @@ func (s sightings) find(r record) (model.DriverError, bool) {
 	if !r.fromKernel || (!bytes.HasPrefix(r.message, []byte("NVRM: ")) && !bytes.HasPrefix(r.message, []byte("nvidia-nvswitch"))) {
 		return model.DriverError{}, false
 	}
+	if bytes.HasPrefix(r.message, []byte("NVRM: loading NVIDIA")) {
+		clear(s)
+		return model.DriverError{Kind: model.DriverLoad}, true
+	}
 	found, mayEcho := parseMessage(strings.ReplaceAll(string(r.message), `\x0a`, " "))
 	if found.Device == "" {
 		return model.DriverError{}, false
@@ -106,7 +112,11 @@ func parseMessage(message string) (found model.DriverError, mayEcho bool) {
 		return newError(model.SXid, m[1], m[2], m[3]), strings.HasPrefix(m[3], "Severity ") || strings.HasPrefix(m[3], "Data {")
 	}
 	if m := fellOffLine.FindStringSubmatch(message); m != nil {
-		return newError(model.Xid, m[1], strconv.Itoa(fellOffTheBus), strings.ReplaceAll(message, "NVRM: ", "")), true
+		return newError(model.Xid, m[1], strconv.Itoa(xid.OffBus), strings.ReplaceAll(message, "NVRM: ", "")), true
+	}
+	if m := initFailedLine.FindStringSubmatch(message); m != nil {
+		// Each attempt is passed on, since the last one tells whether the GPU still fails.
+		return newError(model.InitFailure, m[1], "0", m[2]), false
 	}
 	return model.DriverError{}, false
 }

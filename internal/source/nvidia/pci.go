@@ -129,6 +129,8 @@ func (c *card) addTo(a *model.Accelerator) {
 	width, _ := link.Width.Get()
 	most, _ := link.MaxWidth.Get()
 	link.MaxWidth = c.lanes.If(func(lanes int64) bool { return link.Width.Known() && width <= lanes && lanes < most }).Or(link.MaxWidth)
+	link.SlotWidth = c.lanes.If(func(int64) bool { return link.Width.Known() && !c.EmulatedSlot })
+	link.Onboard = onboard.MatchString(a.Model)
 	a.PCI, a.PCIe = c.Place(), link
 }
 

@@ -55,7 +55,7 @@ func TestH100Node(t *testing.T) {
 		},
 		Readings: model.Readings{
 			PCIe: model.PCIeLink{
-				Generation: some(5), MaxGeneration: some(5), Width: some(16), MaxWidth: some(16),
+				Generation: some(5), MaxGeneration: some(5), Width: some(16), MaxWidth: some(16), SlotWidth: some(16),
 				Replays: some(0), Corrected: some(4), Uncorrected: some(1),
 			},
 			Utilization: model.Utilization{General: f(0.93), MemoryBus: f(0.43), Encoder: f(0.03), Decoder: f(0.13)},

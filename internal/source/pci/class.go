@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
@@ -29,6 +30,18 @@ var vendorNames = map[uint16]string{
 // serverConsoles are the ATI chips that drive a server's console: Rage XL,
 // Radeon 7000 and ES1000. QEMU imitates the Rage 128 and the Radeon 7000.
 var serverConsoles = []uint16{0x4752, 0x5046, 0x5159, 0x515e, 0x515f, 0x5969}
+
+// hypervisors make the bridges of virtual machines: Red Hat (QEMU), virtio, VMware, Microsoft and Xen.
+var hypervisors = []uint16{aws, google, 0x1b36, 0x1af4, 0x15ad, 0x1414, 0x5853}
+
+// imitatedBridges are the real parts that QEMU's hw/pci-bridge has: the ioh3420 and the xio3130's two ports.
+var imitatedBridges = []string{"8086:3420", "104c:8232", "104c:8233"}
+
+func isEmulatedBridge(dir hostfs.FS) bool {
+	bridge := Device{Dir: dir}
+	bridge.readIDs()
+	return slices.Contains(hypervisors, bridge.Vendor) || slices.Contains(imitatedBridges, bridge.IDs())
+}
 
 func vendorName(vendor uint16) string {
 	if name, ok := vendorNames[vendor]; ok {

@@ -47,6 +47,8 @@ type Device struct {
 	Class    uint32 // class, subclass and interface: 0x030200
 	NUMANode model.Opt[int]
 	Path     []string // as model.PCI.Path
+	// EmulatedSlot is set where the bridge above is a hypervisor's, whose link says nothing.
+	EmulatedSlot bool
 	// best holds the link's maxima once they are known. Copies of a Device share it.
 	best *atomic.Pointer[model.PCIeLink]
 }
@@ -86,6 +88,7 @@ func Owner(dir hostfs.FS) (Device, bool) {
 		d.Path = nil
 	}
 	d.readIDs()
+	d.EmulatedSlot = len(d.Path) > 2 && isEmulatedBridge(d.Dir.Sub(".."))
 	d.best = &atomic.Pointer[model.PCIeLink]{}
 	d.NUMANode = model.Map(d.Dir.Int("numa_node").If(model.NotNegative), func(n int64) int { return int(n) })
 	return d, true

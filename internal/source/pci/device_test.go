@@ -76,7 +76,7 @@ func TestLink(t *testing.T) {
 		"idle and narrowed": {nil, model.PCIeLink{Generation: some(1), MaxGeneration: some(5), Width: some(8), MaxWidth: some(16)}},
 		"in a lesser slot": {
 			[]string{"../max_link_speed=8 GT/s", "../max_link_width=8"},
-			model.PCIeLink{Generation: some(1), MaxGeneration: some(3), Width: some(8), MaxWidth: some(8)},
+			model.PCIeLink{Generation: some(1), MaxGeneration: some(3), Width: some(8), MaxWidth: some(8), SlotWidth: some(8)},
 		},
 		"off the bus": {
 			[]string{"current_link_speed=Unknown", "current_link_width=63", "max_link_speed=junk", "max_link_width=255"},

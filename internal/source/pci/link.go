@@ -44,7 +44,7 @@ func (d Device) Link() model.PCIeLink {
 	}
 	link.Generation, link.Width = speed(d.Dir, "current_link_speed"), width(d.Dir, "current_link_width")
 	best := d.maxima()
-	link.MaxGeneration, link.MaxWidth = best.MaxGeneration, best.MaxWidth
+	link.MaxGeneration, link.MaxWidth, link.SlotWidth = best.MaxGeneration, best.MaxWidth, best.SlotWidth
 	return link
 }
 
@@ -59,6 +59,7 @@ func (d Device) maxima() model.PCIeLink {
 		slot := d.Dir.Sub("..")
 		generation, lanes := speed(slot, "max_link_speed"), width(slot, "max_link_width")
 		best.MaxGeneration, best.MaxWidth = atMost(best.MaxGeneration, generation), atMost(best.MaxWidth, lanes)
+		best.SlotWidth = lanes.If(func(int64) bool { return !d.EmulatedSlot })
 		whole = whole && generation.Known() && lanes.Known()
 	}
 	if whole {

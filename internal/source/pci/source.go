@@ -67,7 +67,7 @@ func (s *Source) Read(context.Context) (source.Report, error) {
 		report.Switches = append(report.Switches, model.Switch{SwitchInfo: model.SwitchInfo{
 			Identity: model.Identity{ID: d.Address, Name: "nvswitch" + strconv.Itoa(i), Model: s.names.Of(d)},
 			PCI:      d.Place(),
-		}})
+		}, Driven: reason(d.Driver()) == model.NotShown})
 	}
 	return report, nil
 }

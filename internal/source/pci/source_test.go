@@ -56,7 +56,7 @@ func TestH100Node(t *testing.T) {
 	}
 	assert.Equal(t, gpus, unmonitored(report))
 	require.Len(t, report.Switches, 4)
-	assert.Equal(t, model.Switch{SwitchInfo: model.SwitchInfo{
+	assert.Equal(t, model.Switch{Driven: true, SwitchInfo: model.SwitchInfo{
 		Identity: model.Identity{ID: "0000:86:00.0", Name: "nvswitch3", Model: "H100 NVSwitch"},
 		PCI: model.PCI{
 			Address: "0000:86:00.0", NUMANode: model.Some(1),

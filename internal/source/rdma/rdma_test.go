@@ -116,7 +116,7 @@ func TestH100Node(t *testing.T) {
 				ReceivedPackets: some(1e9), SentPackets: some(15e8),
 			},
 			PCIe: model.PCIeLink{
-				Generation: some(5), MaxGeneration: some(5), Width: some(16), MaxWidth: some(16),
+				Generation: some(5), MaxGeneration: some(5), Width: some(16), MaxWidth: some(16), SlotWidth: some(16),
 				Corrected: some(0), Uncorrected: some(0),
 			},
 		},

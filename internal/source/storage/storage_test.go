@@ -86,7 +86,7 @@ func TestH100Node(t *testing.T) {
 			WrittenBytes: some(512e9),
 			Celsius:      model.Some(36.85),
 			PCIe: model.PCIeLink{
-				Generation: some(4), MaxGeneration: some(4), Width: some(4), MaxWidth: some(4),
+				Generation: some(4), MaxGeneration: some(4), Width: some(4), MaxWidth: some(4), SlotWidth: some(16),
 				Corrected: some(0), Uncorrected: some(0),
 			},
 		},

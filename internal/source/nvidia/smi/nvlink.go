@@ -72,6 +72,9 @@ func hasLinkUp(g *gpu) bool { return slices.ContainsFunc(g.nvlinks(), model.Link
 func applyLinkStatus(out string, gpus []*gpu) {
 	for g, line := range linesByGPU(out, gpus) {
 		g.linksDown = g.linksDown || strings.Contains(strings.ToLower(line), "all links are inactive")
+		if g.linksDown {
+			g.InactiveLinks = model.NVLink
+		}
 		number, repeated, status := g.link(line)
 		if status == "" || repeated != nil {
 			continue
@@ -90,7 +93,10 @@ func applyLinkStatus(out string, gpus []*gpu) {
 }
 
 // linkErrors gives nvidia-smi's counters the names that they have through NVML.
-var linkErrors = map[string]string{"Replay Errors": "replay", "Recovery Errors": "recovery", "CRC Errors": "crc"}
+var linkErrors = map[string]string{
+	"Replay Errors": "replay", "Recovery Errors": "recovery", "CRC Errors": "crc",
+	"Total link recovery events": "link_recovery", "Link recovery failed events": "recovery_failed",
+}
 
 func applyLinkCounters(out string, gpus []*gpu) {
 	for g, line := range linesByGPU(out, gpus) {

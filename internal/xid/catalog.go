@@ -26,7 +26,20 @@ const (
 	seeOtherCode = "Act on the error that came with it"
 )
 
-var catalogue = map[model.DriverErrorKind][]row{model.Xid: xids, model.SXid: sxids}
+var catalog = map[model.DriverErrorKind][]row{model.Xid: xids, model.SXid: sxids}
+
+// latches holds the codes that need a reset or a repair, and that no program can cause.
+var latches = []struct {
+	kind  model.DriverErrorKind
+	codes codes
+	Latch
+}{
+	{model.Xid, codes{48, 62, 64, 79, 95, 110, 119, 120, 136, 140, 143, 158, 167, 169, 173, 175}, Latch{Fault: model.FaultFatalError}},
+	{model.Xid, slices.Concat(codes{74}, span(144, 150)), Latch{Fault: model.FaultFatalError, IfFatal: true}},
+	{model.Xid, codes{156}, Latch{Fault: model.FaultRepairPending}},
+	// The driver calls this one fatal, but a wrong partition or a guest's access causes it.
+	{model.SXid, codes{11004}, Latch{}},
+}
 
 var xids = []row{
 	{codes{8}, unclear, "Work on the GPU stalled until a watchdog ended it", restartJob},
@@ -62,15 +75,27 @@ var xids = []row{
 	{codes{136}, hardware, "An NVLink failed to train", resetGPU},
 	{codes{137}, application, "An access over NVLink was refused by the far GPU", debugJob},
 	{codes{140}, hardware, "Uncorrectable memory errors kept the driver from containing or repairing them", resetGPU},
-	{codes{143}, hardware, "The GPU failed to initialise", resetGPU},
+	{codes{143}, hardware, "The GPU failed to initialize", resetGPU},
 	{span(144, 150), unclear, "A fifth-generation NVLink reported an error, which may be harmless or fatal", "If the message says Fatal, drain and reset the GPU"},
 	{codes{151}, unclear, "A confidential computing key could not be rotated", "Restart the virtual machine"},
 	{codes{154}, notice, "The driver changed the recovery action that it asks for", "Take the action that the message names"},
 	{codes{155}, unclear, "An NVLink was taken down by software, such as a switch being reset", "Reset the GPU, and find out who took the link down"},
-	{codes{156, 160}, notice, "A faulty unit or memory channel was marked to be replaced by a spare", resetIdle},
+	{codes{156}, hardware, "A faulty unit was marked to be replaced by a spare at the next reset", "Drain and reset the GPU"},
 	{codes{157, 161}, unclear, "A faulty unit or memory channel has no spare left", "Plan to have the GPU serviced"},
+	{codes{159}, unclear, "The link to the CPU answered a request with an error", "Act on the error that came with it; report it to NVIDIA if it comes alone"},
+	{codes{160}, notice, "A faulty memory channel was marked to be replaced by a spare", resetIdle},
+	{codes{162}, notice, "The circuit that smooths the power draw is in use again", noAction},
+	{codes{163}, unclear, "The circuit that smooths the power draw was switched off", "Check the node's cooling"},
+	{codes{164, 165}, unclear, "The circuit that smooths the power draw is nearly (164) or fully (165) worn out", "Plan to have the GPU serviced, if the site needs power smoothing"},
+	{codes{166, 170}, unclear, "An encrypted NVLink carried traffic before it was set up, or raised an interrupt", "Check the setup of confidential computing, and reset the GPU"},
+	{codes{167}, hardware, "A PCIe request timed out beyond recovery", resetGPU},
+	{codes{168}, unclear, "Errors in a protected region have reduced the GPU's memory", "Reset the GPU when it is next idle; have it serviced if it recurs"},
 	{codes{171}, hardware, "The uncorrectable error of an Xid 48 was in DRAM", seeOtherCode},
 	{codes{172}, hardware, "The uncorrectable error of an Xid 48 was in on-chip SRAM", seeOtherCode},
+	{codes{173}, hardware, "The link to the CPU (C2C) failed", restartNode},
+	{codes{174}, notice, "The driver reset a channel and ended its process", seeOtherCode},
+	{codes{175}, hardware, "A fault of the memory system stopped the GPU's system processor (GSP)", resetGPU},
+	{codes{176}, unclear, "The PCIe link is correcting errors", watch},
 }
 
 var sxids = []row{

@@ -1,0 +1,6 @@
+package fleet
+
+// otherMachines have no GPU of NVIDIA's.
+func otherMachines() []Machine {
+	return []Machine{}
+}

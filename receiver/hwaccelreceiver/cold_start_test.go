@@ -1,0 +1,110 @@
+package hwaccelreceiver
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hwaccel-project/hwaccel/internal/config"
+	"github.com/hwaccel-project/hwaccel/internal/health"
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/testkit"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fleet"
+)
+
+// cause gives the H100 node a fault.
+type cause func(testing.TB, *fleet.Node)
+
+func inDriver(c change) cause { return func(tb testing.TB, n *fleet.Node) { n.Change(tb, c) } }
+
+func inGPU0(c func(*fakenvml.GPU)) cause {
+	return inDriver(func(s *fakenvml.Scenario) { c(&s.GPUs[0]) })
+}
+
+func returning(call string, code fakenvml.Return) cause {
+	return inGPU0(func(g *fakenvml.GPU) { g.Faults = fakenvml.Faults{call: {Return: code}} })
+}
+
+func inLog(second int, line string, then ...cause) cause {
+	return func(tb testing.TB, n *fleet.Node) {
+		n.Printk(tb, second, line)
+		for _, c := range then {
+			c(tb, n)
+		}
+	}
+}
+
+func inFiles(archive string) cause {
+	return func(tb testing.TB, n *fleet.Node) { testkit.Write(tb, n.Root, archive) }
+}
+
+// coldStarts has, for each fault of an accelerator, a cause that a first read
+// sees too, and one that it misses if there is any.
+var coldStarts = map[model.Fault]struct{ seen, missed cause }{
+	model.FaultLost: {returning(fakenvml.Every, fakenvml.Lost), func(tb testing.TB, n *fleet.Node) {
+		require.NoError(tb, os.Remove(filepath.Join(n.Root, "sys/bus/pci/devices", n.Driver.GPUs[7].Address)))
+		n.Change(tb, func(s *fakenvml.Scenario) { s.GPUs = s.GPUs[:7] })
+	}},
+	model.FaultUnresponsive: {seen: inGPU0(func(g *fakenvml.GPU) {
+		g.Faults = fakenvml.Faults{fakenvml.Every: {Return: fakenvml.Unknown}, fakenvml.Handle: {}}
+	})},
+	model.FaultResetRequired:  {seen: inGPU0(func(g *fakenvml.GPU) { g.Recovery = 1 })},
+	model.FaultRemapFailed:    {seen: inGPU0(func(g *fakenvml.GPU) { g.Remapped.Failed = true })},
+	model.FaultRemapPending:   {seen: inGPU0(func(g *fakenvml.GPU) { g.Remapped.Pending = true })},
+	model.FaultUncorrected:    {seen: inGPU0(func(g *fakenvml.GPU) { g.ECC.Uncorrected = 2 })},
+	model.FaultDriverFailed:   {seen: returning("nvmlDeviceGetUtilizationRates", fakenvml.InsufficientPower)},
+	model.FaultDriverDegraded: {seen: inGPU0(func(g *fakenvml.GPU) { g.Recovery = 3 })},
+	model.FaultFabric:         {seen: inGPU0(func(g *fakenvml.GPU) { g.Fabric.State = 2 })},
+	model.FaultFatalError:     {inLog(justBefore, uncontained), inLog(longBefore, uncontained)},
+	model.FaultRepairPending:  {inLog(justBefore, xidOnGPU0+"156, Retired"), inLog(longBefore, xidOnGPU0+"156, Retired")},
+	model.FaultInitFailed: {
+		inLog(longBefore, "NVRM: GPU 0000:db:00.0: RmInitAdapter failed! (0x62:0x40:2404)", inDriver(func(s *fakenvml.Scenario) { s.GPUs = s.GPUs[:7] })),
+		inLog(longBefore, "NVRM: GPU 0000:db:00.0: RmInitAdapter failed! (0x62:0x40:2404)", inDriver(func(s *fakenvml.Scenario) { s.GPUs = s.GPUs[:7] }), inFiles(inContainer)),
+	},
+	model.FaultPCIeWidth:        {inDriver(lanes(8, 0)), inDriver(lanes(8, 0, 1, 2, 3, 4, 5, 6, 7))},
+	model.FaultLinksDown:        {inDriver(linksUp(17)), inDriver(linksUp(17, 17, 17, 17, 17, 17, 17, 17))},
+	model.FaultHardwareSlowdown: {inDriver(throttle(0x48)), inDriver(throttle(0x8))},
+	model.FaultLinkRecovery:     {missed: inGPU0(func(g *fakenvml.GPU) { g.Links[0].Recoveries++ })},
+}
+
+func TestAFirstReadAgreesOrTheCatalogSaysWhyNot(t *testing.T) {
+	for reason, causes := range coldStarts {
+		entry, known := health.Lookup(reason)
+		require.True(t, known, reason)
+		assert.Equal(t, causes.missed != nil, entry.ColdStart != "", entry.Reason)
+		for agrees, cause := range map[bool]cause{true: causes.seen, false: causes.missed} {
+			if cause == nil {
+				continue
+			}
+			t.Run(string(entry.Reason)+map[bool]string{true: " is seen", false: " is missed"}[agrees], func(t *testing.T) {
+				has := func(r *rig) bool {
+					return len(r.next().Find("hwaccel.fault", "hwaccel.fault.reason", string(entry.Reason))) > 0
+				}
+				node := bootedNode(t, config.ViaNVML)
+				if entry.Reason == model.FaultPCIeWidth {
+					hideSlots(t, node)
+				}
+				watching := watch(t, node)
+				require.False(t, has(watching))
+				cause(t, node)
+				watching.next()
+				assert.True(t, has(watching), "a collector that has watched")
+				assert.Equal(t, agrees, has(watch(t, node)), "a first read")
+			})
+		}
+	}
+}
+
+// hideSlots makes the bridge above each GPU QEMU's.
+func hideSlots(tb testing.TB, node *fleet.Node) {
+	tb.Helper()
+	for _, address := range testkit.GPUAddresses(1) {
+		function, err := filepath.EvalSymlinks(filepath.Join(node.Root, "sys/bus/pci/devices", address))
+		require.NoError(tb, err)
+		testkit.Write(tb, filepath.Dir(function), "-- vendor --\n0x1b36\n")
+	}
+}
