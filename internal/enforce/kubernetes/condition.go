@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -39,7 +40,7 @@ func NewCondition(kind, healthyStatus string) (Condition, error) {
 }
 
 func (c Condition) of(verdict model.Node) condition {
-	want := condition{Type: c.kind, Status: metav1.ConditionUnknown, Reason: "VerdictUnknown", Message: text.Clean(verdict.Summary)}
+	want := condition{Type: c.kind, Status: metav1.ConditionUnknown, Reason: "VerdictUnknown", Message: cmp.Or(text.Clean(verdict.Summary), string(verdict.State))}
 	switch verdict.State {
 	case model.NodeHealthy:
 		want.Status, want.Reason = c.healthy, "NoFault"

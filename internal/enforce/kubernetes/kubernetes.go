@@ -42,15 +42,15 @@ type Enforcer struct {
 // Run follows the verdict until ctx ends, and then sets the condition to Unknown.
 func (e *Enforcer) Run(ctx context.Context, read func() model.Node) error {
 	var (
-		synced  model.Node
-		due     time.Time
-		backoff time.Duration
-		failure string
+		synced    model.Node
+		last, due time.Time
+		backoff   time.Duration
+		failure   string
 	)
 	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()
 	for ctx.Err() == nil {
-		if verdict := read(); differs(verdict, synced) || !time.Now().Before(due) {
+		if verdict := read(); needsSync(verdict, synced, time.Since(last)) || !time.Now().Before(due) {
 			next, err := e.Sync(ctx, verdict)
 			switch {
 			case ctx.Err() != nil:
@@ -65,7 +65,7 @@ func (e *Enforcer) Run(ctx context.Context, read func() model.Node) error {
 				e.Report("the node agrees with the verdict again")
 			}
 			// Nodes that started or failed together must not stay in step.
-			synced, due = verdict, time.Now().Add(next-rand.N(next/5+1))
+			synced, last, due = verdict, time.Now(), time.Now().Add(next-rand.N(next/5+1))
 		}
 		select {
 		case <-poll.C:
@@ -75,9 +75,9 @@ func (e *Enforcer) Run(ctx context.Context, read func() model.Node) error {
 	return e.stop(context.WithoutCancel(ctx))
 }
 
-// differs ignores the summary of an unknown verdict, which may hold the age of a stale file.
-func differs(a, b model.Node) bool {
-	return a.State != b.State || a.State == model.NodeUnhealthy && a.Summary != b.Summary
+// needsSync lets a new reason for an unknown verdict wait: with a slow driver, it may change at each scrape on every node.
+func needsSync(verdict, synced model.Node, age time.Duration) bool {
+	return verdict.State != synced.State || verdict.Summary != synced.Summary && (verdict.State != model.NodeUnknown || age >= time.Minute)
 }
 
 // Sync makes the node agree with a verdict, and returns how soon to do so again.

@@ -54,18 +54,24 @@ func (s *server) runFor(t *testing.T, d time.Duration, read func() model.Node) (
 	return lines
 }
 
-func TestANodeWithNoFaultOnlySendsHeartbeats(t *testing.T) {
-	for _, state := range []model.NodeState{model.NodeHealthy, model.NodeUnknown} {
-		synctest.Test(t, func(t *testing.T) {
-			var s server
-			s.runFor(t, time.Hour, func() model.Node { return model.Node{State: state, Summary: time.Now().String()} })
-			assert.Len(t, s.calls, 3)
-			assert.Equal(t, 1, s.calls["GET /apis/coordination.k8s.io/v1/namespaces/ns/leases"])
-			// One each 4 to 5 minutes, and the last one.
-			assert.InDelta(t, 15, s.calls["GET /api/v1/nodes/n1"], 2)
-			assert.InDelta(t, 15, s.calls["PATCH /api/v1/nodes/n1/status"], 2)
-		})
-	}
+func TestAHealthyNodeOnlySendsHeartbeats(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s server
+		s.runFor(t, time.Hour, func() model.Node { return model.Node{State: model.NodeHealthy} })
+		assert.Len(t, s.calls, 3)
+		assert.Equal(t, 1, s.calls["GET /apis/coordination.k8s.io/v1/namespaces/ns/leases"])
+		// One each 4 to 5 minutes, and the last one.
+		assert.InDelta(t, 15, s.calls["GET /api/v1/nodes/n1"], 2)
+		assert.InDelta(t, 15, s.calls["PATCH /api/v1/nodes/n1/status"], 2)
+	})
+}
+
+func TestAnUnknownVerdictIsWrittenOnceAMinuteAtMost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s server
+		s.runFor(t, time.Hour, func() model.Node { return model.Node{State: model.NodeUnknown, Summary: time.Now().String()} })
+		assert.InDelta(t, 60, s.calls["PATCH /api/v1/nodes/n1/status"], 2)
+	})
 }
 
 func TestAnOutageIsOneLine(t *testing.T) {

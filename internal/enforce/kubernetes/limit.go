@@ -69,12 +69,13 @@ func (e *Enforcer) takeSlot(ctx context.Context, n node) (int, error) {
 	if own, err := e.ownSlots(ctx, n); err != nil || len(own) > 0 {
 		return 0, err
 	}
-	limit, err := e.slotCount(ctx)
-	if err != nil {
-		return 0, err
-	}
 	for {
 		held, err := e.listSlots(ctx, "")
+		if err != nil {
+			return 0, err
+		}
+		// The limit is read last, so that a shrinking fleet does not refill its deleted nodes' slots.
+		limit, err := e.slotCount(ctx)
 		if err != nil {
 			return 0, err
 		}
