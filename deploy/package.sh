@@ -49,7 +49,8 @@ for platform; do
 	build "$os" "$ARCH" "$STAGE"
 	install -m 644 LICENSE docs/deployment.md deploy/config/*.yaml "$STAGE"
 	if [ "$os" = linux ]; then
-		install -m 644 deploy/linux/hwaccel.env deploy/linux/otelcol-hwaccel.service "$STAGE"
+		install -m 644 deploy/linux/hwaccel.env deploy/linux/otelcol-hwaccel.service docs/enforcing.md "$STAGE"
+		install -m 755 deploy/linux/slurm-* "$STAGE"
 		GLIBC=$(glibc_needed "$STAGE/otelcol-hwaccel" "$STAGE/hwaccel")
 		export GLIBC
 		echo "$platform needs glibc $GLIBC"

@@ -29,10 +29,14 @@ contents:
   - {src: deploy/config/telemetry.yaml, dst: /etc/hwaccel/telemetry.yaml, type: config|noreplace, file_info: *readable}
   # It may come to hold a token, and only systemd reads it.
   - {src: deploy/linux/hwaccel.env, dst: /etc/hwaccel/hwaccel.env, type: config|noreplace, file_info: {mode: 0600}}
+  # A site may have to edit the first one's PATH.
+  - {src: deploy/linux/slurm-health-check, dst: /etc/hwaccel/slurm-health-check, type: config|noreplace, file_info: {mode: 0755}}
+  - {src: deploy/linux/slurm-prolog, dst: /etc/hwaccel/slurm-prolog, type: config|noreplace, file_info: {mode: 0755}}
   - {dst: /usr/share/doc/hwaccel, type: dir, file_info: {mode: 0755}}
   - {src: deploy/config/gateway.yaml, dst: /usr/share/doc/hwaccel/gateway.yaml, file_info: *readable}
   - {src: deploy/config/gateway-auth.yaml, dst: /usr/share/doc/hwaccel/gateway-auth.yaml, file_info: *readable}
   - {src: docs/deployment.md, dst: /usr/share/doc/hwaccel/deployment.md, file_info: *readable}
+  - {src: docs/enforcing.md, dst: /usr/share/doc/hwaccel/enforcing.md, file_info: *readable}
   - {src: LICENSE, dst: /usr/share/doc/hwaccel/copyright, file_info: *readable}
 
 scripts:

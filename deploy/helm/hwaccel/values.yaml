@@ -95,6 +95,25 @@ kernelLog:
 dcgm:
   enabled: false
 
+# The node's verdict as a condition of its Node, as in docs/enforcing.md. Adds a container
+# with a TOKEN that can read Nodes and change that condition. It needs persistence.
+nodeCondition:
+  enabled: false
+  type: AcceleratorsHealthy
+  healthyStatus: "True" # "False" for a type that names a problem
+  # Also puts the taint hwaccel/unhealthy:NoSchedule on an unhealthy node. It evicts nothing.
+  taint: false
+  # The most nodes that are tainted at a time: a number, or a share of the DaemonSet's nodes.
+  maxTainted: 10%
+  # Confines each token to its own node, condition and taint. It needs Kubernetes 1.30.
+  admissionPolicy: true
+  resources:
+    requests:
+      cpu: 5m
+      memory: 24Mi
+    limits:
+      memory: 128Mi
+
 # Adds the NODE'S PROCESS IDS, which per-process metrics and Slurm jobs need.
 hostPID: false
 # Adds the NODE'S NETWORK, where TPU jobs listen. The pod's ports are then the node's.
@@ -117,7 +136,8 @@ extraVolumeMounts: []
 # To read the status file, a container mounts the volume "run".
 extraContainers: []
 
-# The account gets no role, and the pod no token.
+# Without nodeCondition, the account gets no role and the pod no token. With it, an
+# account is created unless one is named.
 serviceAccount:
   create: false
   name: "" # default: the release's if it is created, else the namespace's default

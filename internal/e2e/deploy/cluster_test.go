@@ -35,7 +35,7 @@ func kubernetesTool(t *testing.T, name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func startCluster(t *testing.T) *cluster {
+func startCluster(t *testing.T, flags ...string) *cluster {
 	t.Helper()
 	etcd, peer := "http://"+e2e.FreeAddress(t), "http://"+e2e.FreeAddress(t)
 	e2e.Start(t, kubernetesTool(t, "etcd", "--data-dir="+t.TempDir(),
@@ -52,12 +52,12 @@ func startCluster(t *testing.T) *cluster {
 	c := &cluster{url: "https://" + address, token: rand.Text()}
 	// The server writes this pair itself, and the key can sign service account tokens too.
 	cert, key := filepath.Join(certs, "apiserver.crt"), filepath.Join(certs, "apiserver.key")
-	e2e.Start(t, kubernetesTool(t, "kube-apiserver", "--etcd-servers="+etcd,
+	e2e.Start(t, kubernetesTool(t, "kube-apiserver", append(flags, "--etcd-servers="+etcd,
 		"--bind-address="+host, "--advertise-address="+host, "--secure-port="+port, "--endpoint-reconciler-type=none",
 		"--cert-dir="+certs, "--service-account-key-file="+key, "--service-account-signing-key-file="+key,
 		"--service-account-issuer="+c.url, "--service-cluster-ip-range=10.0.0.0/24",
 		"--token-auth-file="+e2e.WriteFile(t, "tokens", c.token+",test,test,system:masters\n"),
-		"--allow-privileged", "--disable-admission-plugins=ServiceAccount"))
+		"--allow-privileged", "--disable-admission-plugins=ServiceAccount")...))
 
 	roots := x509.NewCertPool()
 	c.client = &http.Client{Timeout: e2e.Patience, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}

@@ -23,7 +23,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 
 {{/* Empty for the namespace's default account. */}}
 {{- define "hwaccel.serviceAccountName" -}}
-{{- with (.Values.serviceAccount).name }}{{ . }}{{ else }}{{ if (.Values.serviceAccount).create }}{{ include "hwaccel.name" . }}{{ end }}{{ end -}}
+{{- with (.Values.serviceAccount).name }}{{ . }}{{ else }}{{ if or (.Values.serviceAccount).create (.Values.nodeCondition).enabled }}{{ include "hwaccel.name" . }}{{ end }}{{ end -}}
 {{- end -}}
 
 {{/* The collector's security context: the least that the switches need, then the user's own. */}}

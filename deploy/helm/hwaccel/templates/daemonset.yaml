@@ -41,10 +41,18 @@ spec:
       {{- if .Values.hostNetwork }}
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
-      {{- range $key := list "hostPID" "hostNetwork" "runtimeClassName" "priorityClassName" "imagePullSecrets" "nodeSelector" "affinity" "tolerations" }}
+      {{- range $key := list "hostPID" "hostNetwork" "runtimeClassName" "priorityClassName" "imagePullSecrets" "nodeSelector" "affinity" }}
       {{- with get $.Values $key }}
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}
+      {{- end }}
+      {{- $tolerations := .Values.tolerations | default list }}
+      {{- if (.Values.nodeCondition).enabled }}
+      {{- /* Only this pod takes the taint off again. */}}
+      {{- $tolerations = append $tolerations (dict "key" "hwaccel/unhealthy" "operator" "Exists") }}
+      {{- end }}
+      {{- with $tolerations }}
+      {{- dict "tolerations" . | toYaml | nindent 6 }}
       {{- end }}
       {{- if and $persistence.enabled $persistence.setOwner }}
       initContainers:
@@ -154,6 +162,9 @@ spec:
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+        {{- if (.Values.nodeCondition).enabled }}
+        - {{ include "hwaccel.nodeCondition.container" . | indent 10 | trim }}
+        {{- end }}
         {{- with .Values.extraContainers }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -172,6 +183,9 @@ spec:
         {{- range $mounts }}
         - name: {{ .name }}
           hostPath: {path: {{ quote .path }}, type: {{ .type }}}
+        {{- end }}
+        {{- if (.Values.nodeCondition).enabled }}
+        - {{ include "hwaccel.nodeCondition.volume" . | indent 10 | trim }}
         {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}

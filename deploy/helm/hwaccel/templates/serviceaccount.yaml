@@ -1,4 +1,4 @@
-{{- if (.Values.serviceAccount).create -}}
+{{- if or (.Values.serviceAccount).create (and (.Values.nodeCondition).enabled (not (.Values.serviceAccount).name)) -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -6,7 +6,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "hwaccel.labels" . | nindent 4 }}
-  {{- with .Values.serviceAccount.annotations }}
+  {{- with (.Values.serviceAccount).annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}

@@ -1,0 +1,50 @@
+{{/* The container that keeps the node's condition and taint. It alone gets a token. */}}
+{{- define "hwaccel.nodeCondition.container" -}}
+{{- $security := include "hwaccel.securityContext" . | fromYaml -}}
+{{- $own := .Values.nodeCondition -}}
+name: node-condition
+image: {{ include "hwaccel.image" . | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+command: [/usr/bin/hwaccel, enforce, kubernetes]
+args:
+  - {{ print "--status-file=" (.Values.receiver.status_file | default "/run/hwaccel/status.json") | quote }}
+  - --condition={{ include "hwaccel.nodeCondition.type" . }}
+  - --healthy-status={{ ternary (toString $own.healthyStatus) "True" (hasKey $own "healthyStatus") | title }}
+  {{- if $own.taint }}
+  - --taint
+  - --max-tainted={{ $own.maxTainted | default "10%" }}
+  - --daemonset={{ .Release.Namespace }}/{{ include "hwaccel.name" . }}
+  {{- end }}
+env:
+  - {name: K8S_NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+terminationMessagePolicy: FallbackToLogsOnError
+resources: {{ $own.resources | default dict | toJson }}
+securityContext:
+  {{- /* The collector's user, who can read the status file, with none of its privileges. */}}
+  {{- pick $security "runAsUser" "runAsGroup" "runAsNonRoot" "seLinuxOptions" | toYaml | nindent 2 }}
+  readOnlyRootFilesystem: true
+  allowPrivilegeEscalation: false
+  capabilities: {drop: [ALL]}
+  seccompProfile: {type: RuntimeDefault}
+volumeMounts:
+  - {name: run, mountPath: /run/hwaccel, readOnly: true}
+  - {name: node-condition-token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+{{- end -}}
+
+{{/* The token names the pod's node, which the admission policy relies on. */}}
+{{- define "hwaccel.nodeCondition.volume" -}}
+name: node-condition-token
+projected:
+  sources:
+    - serviceAccountToken: {path: token}
+    - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
+{{- end -}}
+
+{{- define "hwaccel.nodeCondition.type" -}}
+{{- .Values.nodeCondition.type | default "AcceleratorsHealthy" -}}
+{{- end -}}
+
+{{/* Objects outside a namespace need a name that no other release has. */}}
+{{- define "hwaccel.nodeCondition.clusterName" -}}
+{{ include "hwaccel.name" . }}.{{ .Release.Namespace }}
+{{- end -}}
