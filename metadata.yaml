@@ -311,7 +311,7 @@ attributes:
     enum: [engine, sm, occupancy, tensor, fp64, fp32, fp16, dram]
     requirement_level: required
   hwaccel.unmonitored.reason:
-    description: no_driver, passthrough, not_shown, driver_silent or released.
+    description: no_driver, passthrough, not_shown, driver_silent, no_library or released.
     type: string
     requirement_level: required
   k8s.container.name:

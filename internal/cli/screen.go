@@ -106,6 +106,7 @@ var unmonitoredDescriptions = map[model.UnmonitoredReason]string{
 	model.NoDriver:     "no kernel driver is bound",
 	model.Passthrough:  "set aside for a virtual machine",
 	model.NotShown:     "the driver does not show it to us",
+	model.NoLibrary:    "the vendor's library is not installed",
 	model.DriverSilent: "the driver does not answer",
 	model.Released:     "released by the operator",
 }

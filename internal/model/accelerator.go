@@ -81,6 +81,7 @@ type Readings struct {
 	InactiveLinks LinkKind
 	Partitions    []Partition
 	Processes     []Process
+	Raw           []RawAnswer
 }
 
 // Capability is a CUDA compute capability.
@@ -127,5 +128,6 @@ const (
 	Passthrough  UnmonitoredReason = "passthrough"   // it is set aside for a virtual machine
 	NotShown     UnmonitoredReason = "not_shown"     // a driver has it, but does not show it to us
 	DriverSilent UnmonitoredReason = "driver_silent" // its whole driver does not answer
+	NoLibrary    UnmonitoredReason = "no_library"    // what reads it is not installed
 	Released     UnmonitoredReason = "released"      // the operator asked us to let go of it
 )

@@ -311,7 +311,7 @@ func TestProgramsThatAreUninstalledLoseNoGPU(t *testing.T) {
 	delete(programs, "nvidia-smi")
 	for range 2 {
 		report, err := n.within(patient)
-		require.ErrorContains(t, err, "no longer installed")
+		require.ErrorContains(t, err, "neither NVML nor nvidia-smi is installed")
 		require.NotErrorIs(t, err, source.ErrAbsent)
 		assert.Equal(t, model.DriverSilent, report.Unmonitored[0].Reason)
 		assert.Empty(t, report.Notes)

@@ -28,7 +28,13 @@ const vendor = "nvidia"
 
 var driver = model.Identity{ID: "nvidia-driver", Name: "nvidia", Model: "NVIDIA driver"}
 
-var errUninstalled = errors.New("the driver has its GPUs, but what read them is no longer installed")
+var errNoLibrary = errors.New("NVIDIA GPUs are on the PCI bus, but neither NVML nor nvidia-smi is installed")
+
+const (
+	installAdvice = "NVIDIA GPUs are not monitored. Install the driver's libraries; in a container, use NVIDIA's runtime with " +
+		"NVIDIA_VISIBLE_DEVICES=all and NVIDIA_DRIVER_CAPABILITIES=utility, or set nvidia.library_path"
+	noneShownAdvice = "NVIDIA's driver has GPUs, but shows us none. In a container, set NVIDIA_VISIBLE_DEVICES=all; on a host, read the kernel log"
+)
 
 // Source reads NVIDIA's GPUs.
 type Source struct {
@@ -43,8 +49,6 @@ type Source struct {
 	bound   []string                    // the addresses that the driver had at the last read
 	late    []string                    // those that it may have had
 	slots   map[string]model.Opt[int64] // the most lanes of each GPU's slot
-	// answered is set once the driver has shown a GPU.
-	answered bool
 	// integratedOnly is set once the driver has shown nothing but a Jetson's own GPU.
 	integratedOnly bool
 }
@@ -77,11 +81,9 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	default:
 		report, err = s.ask(ctx, cards)
 	}
-	// An upgrade takes the programs away for a while, and the GPUs are none the worse for it.
-	if s.answered && len(s.bound) > 0 && errors.Is(err, command.ErrNotFound) {
-		err = errUninstalled
+	if len(cards) > 0 && errors.Is(err, command.ErrNotFound) {
+		err = errNoLibrary
 	}
-	s.answered = s.answered || len(report.Accelerators) > 0 && !cards.allAsleep()
 	report.Problems = append(report.Problems, problems...)
 	if unknown != nil {
 		report.Problem("nvidia.release_file", unknown)
@@ -94,6 +96,8 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	// NVML came late to Tegra, so its failure there says nothing about any GPU.
 	case s.integratedOnly, tegra && errors.Is(err, nvml.ErrUnusable) && !s.explicitlyConfigured():
 		return source.Report{}, source.ErrAbsent
+	case errors.Is(err, source.ErrAbsent) && len(s.bound) > 0:
+		return source.Report{Warnings: []string{noneShownAdvice}}, err
 	case errors.Is(err, source.ErrAbsent):
 		return source.Report{}, err
 	}
@@ -111,7 +115,11 @@ func (s *Source) addDriver(report *source.Report, cards cards, err error) {
 			d.Status = model.StatusUnresponsive
 			report.Accelerators = slices.DeleteFunc(report.Accelerators, func(a model.Accelerator) bool { return a.Status == model.StatusLate })
 		}
-		report.Unmonitored = s.unmonitored(cards, report.Accelerators, model.DriverSilent)
+		reason := model.DriverSilent
+		if errors.Is(err, errNoLibrary) || errors.Is(err, nvml.ErrNoLibrary) {
+			reason, report.Warnings = model.NoLibrary, append(report.Warnings, installAdvice)
+		}
+		report.Unmonitored = s.unmonitored(cards, report.Accelerators, reason)
 	}
 	report.Drivers = []model.Driver{d}
 }

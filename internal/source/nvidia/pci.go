@@ -197,7 +197,7 @@ func (s *Source) unmonitored(cards cards, listed []model.Accelerator, reason mod
 				Identity: model.Identity{ID: c.Address, Model: s.names.Of(c.Device)},
 				Vendor:   vendor, Kind: model.GPU, Reason: reason,
 			}
-			if c.driver == "" && reason == model.DriverSilent {
+			if c.driver == "" && reason != model.Released {
 				u.Reason = model.NoDriver
 			}
 			list = append(list, u)

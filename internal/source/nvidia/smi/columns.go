@@ -93,6 +93,8 @@ var columns = []column{
 	{"fabric.status", setFabricStatus},
 	{"fabric.health.summary", setFabricHealth},
 	{"fabric.health.bandwidth", setFabricHealth},
+	{"fabric.health.route_unhealthy", setFabricFailedUnless("false")},
+	{"fabric.health.incorrect_configuration", setFabricFailedUnless("none")},
 	{"reset_status.reset_required", setRecoveryIfYes(model.RecoveryReset)},
 	{"reset_status.drain_and_reset_recommended", setRecoveryIfYes(model.RecoveryDrainAndReset)},
 	{"gpu_recovery_action", func(g *gpu, c cell) { g.Recovery = cmp.Or(recoveryActions[c.words()], g.Recovery) }},
@@ -152,7 +154,7 @@ func setMemoryErrors(errorType string) func(*gpu, cell) {
 func setFabricStatus(g *gpu, c cell) {
 	switch status := strings.Trim(strings.TrimSpace(string(c)), "[]"); {
 	case g.Fabric != model.FabricReady || status == "Success":
-	case status == "N/A" || status == "Not Supported" || status == "":
+	case status == "N/A" || status == "":
 		g.Fabric = ""
 	default:
 		g.Fabric = model.FabricFailed
@@ -166,6 +168,15 @@ func setFabricHealth(g *gpu, c cell) {
 		g.Fabric = model.FabricFailed
 	case health == "degraded" || strings.HasPrefix(health, "limited"):
 		g.Fabric = model.FabricDegraded
+	}
+}
+
+// setFabricFailedUnless is for a column that names a defect, or has the word for none.
+func setFabricFailedUnless(none string) func(*gpu, cell) {
+	return func(g *gpu, c cell) {
+		if defect := c.words(); g.Fabric == model.FabricReady && c.text() != "" && defect != none {
+			g.Fabric = model.FabricFailed
+		}
 	}
 }
 

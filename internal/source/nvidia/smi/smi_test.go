@@ -144,7 +144,8 @@ func TestHealthSignals(t *testing.T) {
 func TestFabric(t *testing.T) {
 	for cells, want := range map[[3]string]model.FabricState{
 		{"N/A", "N/A"}:                               "",
-		{"Completed", "[Not Supported]"}:             "",
+		{"Completed", "[Not Supported]"}:             model.FabricFailed,
+		{"Completed", "N/A"}:                         "",
 		{"In Progress", "N/A"}:                       model.FabricInProgress,
 		{"Not Started", "N/A"}:                       model.FabricNotStarted,
 		{"Completed", "Success", "Healthy"}:          model.FabricReady,

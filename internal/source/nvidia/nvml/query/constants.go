@@ -68,6 +68,9 @@ const (
 
 // Fields of NVLink.
 const (
+	fieldFirstLinkErrors      = 32  // NVML_FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_L0
+	fieldLastLinkErrors       = 59  // NVML_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL
+	fieldLinkECCErrors        = 160 // NVML_FI_DEV_NVLINK_ECC_DATA_ERROR_COUNT_TOTAL
 	fieldLinkCommonSpeed      = 90  // NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON
 	fieldLinkCount            = 91  // NVML_FI_DEV_NVLINK_LINK_COUNT
 	fieldLinkSentKiB          = 138 // NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX
@@ -128,9 +131,12 @@ const (
 	fabricNotStarted    = 1  // NVML_GPU_FABRIC_STATE_NOT_STARTED
 	fabricInProgress    = 2  // NVML_GPU_FABRIC_STATE_IN_PROGRESS
 	fabricCompleted     = 3  // NVML_GPU_FABRIC_STATE_COMPLETED
+	fabricHealthy       = 1  // NVML_GPU_FABRIC_HEALTH_SUMMARY_HEALTHY
 	fabricUnhealthy     = 2  // NVML_GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY
 	fabricLimited       = 3  // NVML_GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY
 	fabricDegradedShift = 0  // NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_DEGRADED_BW
+	fabricConfigShift   = 8  // NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_INCORRECT_CONFIGURATION
+	fabricConfigCorrect = 1  // NVML_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_NONE
 	fabricBadRouteShift = 4  // NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY
 )
 

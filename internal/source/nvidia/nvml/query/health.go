@@ -109,14 +109,16 @@ func fabricState(info answer) model.FabricState {
 	state, status, mask, summary := info.raw(0), info.raw(1), info.raw(2), info.raw(3)
 	// Each condition takes two bits of the mask, in which 1 is true and 2 is false.
 	holds := func(shift int) bool { return mask>>shift&3 == 1 }
+	misconfigured := mask>>fabricConfigShift&0xf > fabricConfigCorrect && summary != fabricHealthy
 	switch {
 	case state == fabricNotStarted:
 		return model.FabricNotStarted
 	case state == fabricInProgress:
 		return model.FabricInProgress
-	case state != fabricCompleted, status == notSupported:
+	case state != fabricCompleted:
 		return ""
-	case status != success, summary == fabricUnhealthy, holds(fabricBadRouteShift):
+	// DCGM too takes any other status for a failure, "not supported" among them (DcgmCacheManager.cpp).
+	case status != success, summary == fabricUnhealthy, misconfigured, holds(fabricBadRouteShift):
 		return model.FabricFailed
 	case summary == fabricLimited, holds(fabricDegradedShift):
 		return model.FabricDegraded
