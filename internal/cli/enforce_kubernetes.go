@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hwaccel-project/hwaccel/internal/enforce/kubernetes"
+	"github.com/hwaccel-project/hwaccel/internal/kubeapi"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/status"
 )
@@ -103,7 +104,7 @@ func (o *kubernetesOptions) enforcer(cmd *cobra.Command) (*kubernetes.Enforcer, 
 			return nil, err
 		}
 	}
-	if e.Client, err = kubernetes.Connect(o.kubeconfig); err != nil {
+	if e.Client, err = kubeapi.Connect(o.kubeconfig); err != nil {
 		return nil, fmt.Errorf("no cluster, from --kubeconfig or from the pod: %w", err)
 	}
 	return e, nil

@@ -1,6 +1,8 @@
 // Package config holds the settings that the receiver and the command share.
 package config
 
+import "github.com/hwaccel-project/hwaccel/internal/model"
+
 // Config says what is read, and how. docs/configuration.md describes each key.
 type Config struct {
 	RootPath            string                 `mapstructure:"root_path"`
@@ -63,6 +65,8 @@ type NVIDIA struct {
 	LibraryPath string `mapstructure:"library_path"`
 	ReleaseFile string `mapstructure:"release_file"`
 	PerLink     bool   `mapstructure:"per_link"`
+	// RawQueries is no key: it follows from dcgm_compat.counters_file.
+	RawQueries []model.RawQuery `mapstructure:"-"`
 }
 
 // RDMA holds the settings for RDMA adapters.
@@ -98,6 +102,8 @@ type Workloads struct {
 	Slurm         bool   `mapstructure:"slurm"`
 	JobMappingDir string `mapstructure:"job_mapping_dir"`
 	LabelDevices  bool   `mapstructure:"label_devices"`
+	// PodMetadata asks the API server for the pods' uids and labels. It is no key.
+	PodMetadata bool `mapstructure:"-"`
 }
 
 // Requirement is a profile that the machine should meet. A field that is left

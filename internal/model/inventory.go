@@ -19,6 +19,7 @@ type Inventory struct {
 	Disks        []Disk
 	Drivers      []Driver
 	Datasets     []Dataset
+	Pods []Pod
 }
 
 func (inv *Inventory) lists() []deviceList {
@@ -50,6 +51,7 @@ func (inv *Inventory) Merge(other *Inventory) {
 	inv.Environment, inv.Memory = cmp.Or(inv.Environment, other.Environment), cmp.Or(inv.Memory, other.Memory)
 	inv.NUMANodes = slices.Concat(inv.NUMANodes, other.NUMANodes)
 	inv.Unmonitored = slices.Concat(inv.Unmonitored, other.Unmonitored)
+	inv.Pods = slices.Concat(inv.Pods, other.Pods)
 	inv.Datasets = slices.Concat(inv.Datasets, other.Datasets)
 }
 

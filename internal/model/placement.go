@@ -54,6 +54,15 @@ type Workload struct {
 	SlurmJob  string
 }
 
+// Pod is what the API server says of a pod that holds a device.
+type Pod struct {
+	Namespace, Name, UID string
+	Labels []Label
+}
+
+// Label is one of a pod's labels.
+type Label struct{ Key, Value string }
+
 // Claim is a scheduler's word that a workload holds a device.
 type Claim struct {
 	// Resource and Device are the scheduler's names: nvidia.com/gpu, and a UUID,

@@ -90,8 +90,10 @@ func (c *Config) scrapeTimeout() time.Duration {
 }
 
 // machine returns the settings for the sources.
-func (c *Config) machine() config.Config {
+func (c *Config) machine(counters *dcgm.Counters) config.Config {
 	settings, metrics := c.Machine, &c.Telemetry.Metrics
 	settings.Processes = metrics.HwaccelProcessMemoryUsage.Enabled || metrics.HwaccelProcessUtilization.Enabled
+	settings.NVIDIA.RawQueries, settings.NVIDIA.PerLink = counters.Queries(), settings.NVIDIA.PerLink || counters.PerLink()
+	settings.Workloads.PodMetadata = c.DCGMCompat.Enabled && (c.DCGMCompat.PodLabels || c.DCGMCompat.PodUID)
 	return settings
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
+	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/dcgm"
 )
 
 func TestEmptyConfigIsGood(t *testing.T) {
@@ -17,7 +18,7 @@ func TestEmptyConfigIsGood(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 15*time.Second, cfg.Controller.CollectionInterval)
 	assert.Equal(t, 5*time.Second, cfg.scrapeTimeout())
-	assert.Equal(t, config.Default(), cfg.machine())
+	assert.Equal(t, config.Default(), cfg.machine(&dcgm.Counters{}))
 }
 
 func TestConfigTakesWhatPeopleType(t *testing.T) {
@@ -35,7 +36,7 @@ requirements:
 	assert.Equal(t, map[string]config.Size{"a": 150e9, "b": 150e9, "c": 80 << 30, "d": 1.5e12, "e": 4096}, cfg.Machine.Storage.Datasets)
 	assert.Equal(t, []string{"127.0.0.1:1"}, cfg.Machine.TPU.Endpoints)
 	assert.Equal(t, 15*time.Second, cfg.scrapeTimeout(), "never unlimited")
-	assert.True(t, cfg.machine().Processes)
+	assert.True(t, cfg.machine(&dcgm.Counters{}).Processes)
 	require.Len(t, cfg.Machine.Requirements, 4)
 	for name, r := range cfg.Machine.Requirements {
 		assert.Equal(t, "9.0", r.ComputeCapability.Version().String(), name)

@@ -19,6 +19,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source/all"
 	"github.com/hwaccel-project/hwaccel/internal/survey"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
+	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/dcgm"
 )
 
 const (
@@ -127,7 +128,7 @@ func TestAnXidAfterTheLastScrapeIsDeliveredAtShutdown(t *testing.T) {
 	r := start(t, node, "{}", sink)
 	r.survey.Close(t.Context()) // for one whose error queue the test can reach
 	machine := source.Local(node.Root)
-	r.survey = survey.New(machine, all.Sources(machine, r.cfg.machine()), r.cfg.machine())
+	r.survey = survey.New(machine, all.Sources(machine, r.cfg.machine(&dcgm.Counters{})), r.cfg.machine(&dcgm.Counters{}))
 	r.events.drainTimeout = time.Minute
 	r.next()
 	machine.Errors.Add(model.DriverError{Time: time.Now(), Kind: model.Xid, Code: 79, Device: node.Scenario.GPUs[3].UUID})

@@ -11,11 +11,14 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/scraper"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
+	"go.uber.org/zap"
 
+	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/all"
 	"github.com/hwaccel-project/hwaccel/internal/state"
 	"github.com/hwaccel-project/hwaccel/internal/survey"
+	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/dcgm"
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
 )
 
@@ -50,6 +53,13 @@ type hwaccelReceiver struct {
 func (r *hwaccelReceiver) Start(ctx context.Context, host component.Host) (err error) {
 	r.status.add(host)
 	r.start.Do(func() {
+		var counters dcgm.Counters
+		if counters, err = r.cfg.DCGMCompat.Counters(); err != nil {
+			return
+		}
+		if len(counters.Unserved) > 0 {
+			r.settings.Logger.Warn("Some fields of dcgm_compat.counters_file cannot be served", zap.Strings("fields", counters.Unserved))
+		}
 		if r.controller, err = r.newController(); err != nil {
 			return
 		}
@@ -58,15 +68,14 @@ func (r *hwaccelReceiver) Start(ctx context.Context, host component.Host) (err e
 				return
 			}
 		}
-		r.survey, r.logger = r.newSurvey(), newSnapshotLogger(r.settings.Logger)
-		r.translator = newTranslator(r.cfg, r.settings)
+		r.survey, r.logger = r.newSurvey(r.cfg.machine(&counters)), newSnapshotLogger(r.settings.Logger)
+		r.translator = newTranslator(r.cfg, r.settings, counters)
 		err = r.controller.Start(ctx, host)
 	})
 	return err
 }
 
-func (r *hwaccelReceiver) newSurvey() *survey.Survey {
-	cfg := r.cfg.machine()
+func (r *hwaccelReceiver) newSurvey(cfg config.Config) *survey.Survey {
 	machine := source.Local(cfg.RootPath)
 	var options []survey.Option
 	if cfg.StateDirectory != "" {

@@ -20,13 +20,13 @@ type translator struct {
 	mirror  *dcgm.Mirror
 }
 
-func newTranslator(cfg *Config, set receiver.Settings) *translator {
+func newTranslator(cfg *Config, set receiver.Settings, counters dcgm.Counters) *translator {
 	return &translator{
 		cfg:     cfg,
 		version: set.BuildInfo.Version,
 		builder: metadata.NewMetricsBuilder(cfg.Telemetry, set),
 		series:  newSeriesTracker(cfg.StalenessMarkers),
-		mirror:  dcgm.NewMirror(cfg.DCGMCompat),
+		mirror:  dcgm.NewMirror(cfg.DCGMCompat, counters),
 	}
 }
 

@@ -101,6 +101,19 @@ TEXT(nvmlDeviceGetVbiosVersion, "vbios")
 NUMBER(nvmlDeviceGetMinorNumber, unsigned, "minor")
 NUMBER(nvmlDeviceGetNumGpuCores, unsigned, "cores")
 NUMBER(nvmlDeviceGetFanSpeed, unsigned, "fan")
+NUMBER(nvmlDeviceGetBrand, nvmlBrandType_t, "brand")
+NUMBER(nvmlDeviceGetComputeMode, nvmlComputeMode_t, "compute_mode")
+NUMBER(nvmlDeviceGetPersistenceMode, nvmlEnableState_t, "persistence_mode")
+NUMBER(nvmlDeviceGetVirtualizationMode, nvmlGpuVirtualizationMode_t, "virtualization_mode")
+NUMBER(nvmlDeviceGetPowerManagementLimit, unsigned, "enforced_limit")
+NUMBER(nvmlDeviceGetPowerManagementDefaultLimit, unsigned, "default_limit")
+NUMBER_AT(nvmlDeviceGetApplicationsClock, nvmlClockType_t, unsigned, "max_clock")
+TEXT(nvmlDeviceGetSerial, "serial")
+TEXT(nvmlDeviceGetInforomImageVersion, "inforom")
+nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t h, nvmlInforomObject_t object, char *out, unsigned size) {
+  ENTER(INDEX(h));
+  return object == NVML_INFOROM_OEM ? text(d, "inforom", out, size) : NVML_ERROR_NOT_SUPPORTED;
+}
 NUMBER(nvmlDeviceGetPowerUsage, unsigned, "power")
 NUMBER(nvmlDeviceGetEnforcedPowerLimit, unsigned, "enforced_limit")
 NUMBER(nvmlDeviceGetTotalEnergyConsumption, unsigned long long, "energy")

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/hwaccel-project/hwaccel/internal/kubeapi"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
@@ -40,7 +41,7 @@ func (s *server) runFor(t *testing.T, d time.Duration, read func() model.Node) (
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, os.WriteFile(kubeconfig, []byte(`{current-context: c, contexts: [{name: c, context: {cluster: c}}],
  clusters: [{name: c, cluster: {server: "http://127.0.0.1:1"}}]}`), 0o600))
-	client, err := Connect(kubeconfig)
+	client, err := kubeapi.Connect(kubeconfig)
 	require.NoError(t, err)
 	s.calls, client.(*rest.RESTClient).Client = map[string]int{}, &http.Client{Transport: s}
 	e := Enforcer{Client: client, Node: "n1", Report: func(line string) { lines = append(lines, line) }}

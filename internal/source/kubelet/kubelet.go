@@ -27,6 +27,7 @@ const maxAnswer = 64 << 20
 type Source struct {
 	root   hostfs.FS
 	socket string // empty when the source is off
+	pods *podCache // nil unless their metadata is wanted
 
 	mu     sync.Mutex
 	conn   *rpc.Conn
@@ -38,6 +39,9 @@ func New(m source.Machine, cfg config.Config) *Source {
 	s := &Source{root: m.FS}
 	if !m.Offline {
 		s.socket = cfg.Workloads.KubeletSocket
+	}
+	if cfg.Workloads.PodMetadata {
+		s.pods = &podCache{machine: m}
 	}
 	return s
 }
@@ -59,6 +63,11 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		for _, container := range pod.GetContainers() {
 			holder := model.Workload{Namespace: pod.GetNamespace(), Pod: pod.GetName(), Container: container.GetName()}
 			report.Claims = s.appendClaims(report.Claims, holder, container)
+		}
+	}
+	if s.pods != nil {
+		if report.Pods, err = s.pods.lookUp(ctx, report.Claims); err != nil {
+			report.Problem("pod metadata", err)
 		}
 	}
 	return report, nil

@@ -108,6 +108,12 @@ type GPU struct {
 	// OffBus makes the GPU lost to running processes. Later ones do not list it, and renumber the rest.
 	OffBus bool
 
+	// Serial, Brand and the modes are what only a counters file asks for.
+	Serial                              string
+	Brand, ComputeMode, PersistenceMode int64
+	// Fields gives further fields their values, by id.
+	Fields map[int64]int64
+
 	Faults Faults
 	// FieldReturns makes single fields fail, by their id.
 	FieldReturns map[int64]Return

@@ -165,6 +165,7 @@ func (r rows) readings(g *GPU) {
 	if g.MaxLimit > 0 {
 		r.numbers("enforced_limit", g.EnforcedLimit)
 		r.narrow(190, 0, g.EnforcedLimit)
+		r.numbers("default_limit", g.MaxLimit)
 		r.numbers("power_limits", g.MaxLimit/4, g.MaxLimit)
 	}
 
@@ -230,6 +231,15 @@ func (r rows) health(g *GPU) {
 	}
 	if g.OffBus {
 		r.numbers("off_bus", 1)
+	}
+	for id, value := range g.Fields {
+		r.wide(id, 0, value, 0)
+	}
+	r.numbers("brand", g.Brand)
+	r.numbers("compute_mode", g.ComputeMode)
+	r.numbers("persistence_mode", g.PersistenceMode)
+	if g.Serial != "" {
+		r.row("serial", 0, 0, 0, 0, g.Serial)
 	}
 	for id, ret := range g.FieldReturns {
 		r.row("field_return", id, 0, int64(ret), 0, "")

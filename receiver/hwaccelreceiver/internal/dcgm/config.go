@@ -13,6 +13,15 @@ type Config struct {
 	// HostnameLabel is Hostname, as dcgm-exporter spelt it up to 4.8.2, hostname,
 	// as it does since, or both.
 	HostnameLabel string `mapstructure:"hostname_label"`
+	// CountersFile is dcgm-exporter's own CSV. Without one, its default fields are served.
+	CountersFile string `mapstructure:"counters_file"`
+	// PodLabels and PodUID add what only the API server knows of a GPU's pod.
+	PodLabels bool `mapstructure:"pod_labels"`
+	PodUID bool `mapstructure:"pod_uid"`
+	// SharedOwners repeats a shared GPU's series for each of its owners.
+	SharedOwners bool `mapstructure:"shared_owners"`
+	// EngineActiveFromUtilization stands in for a reading that NVML lacks before Hopper.
+	EngineActiveFromUtilization bool `mapstructure:"engine_active_from_utilization"`
 }
 
 // hostnameLabels gives the labels for each value of Config.HostnameLabel.
@@ -25,11 +34,26 @@ var hostnameLabels = map[string][]string{
 // DefaultConfig returns the settings of an empty configuration.
 func DefaultConfig() Config { return Config{HostnameLabel: "both"} }
 
+// Counters returns the fields that are served, of which there is none unless the drop-in is enabled.
+func (c Config) Counters() (Counters, error) {
+	if !c.Enabled {
+		return Counters{}, nil
+	}
+	counters, err := loadCounters(c.CountersFile)
+	if err != nil {
+		return Counters{}, fmt.Errorf("counters_file: %w", err)
+	}
+	return counters, nil
+}
+
 // Validate returns every problem with the settings.
 func (c Config) Validate() error {
 	var err error
 	if hostnameLabels[c.HostnameLabel] == nil {
 		err = fmt.Errorf("hostname_label: %q is not Hostname, hostname or both", c.HostnameLabel)
+	}
+	if _, loadErr := c.Counters(); loadErr != nil {
+		err = errors.Join(err, loadErr)
 	}
 	if c.Only && !c.Enabled {
 		err = errors.Join(err, errors.New("only: would leave no metric, since enabled is false"))

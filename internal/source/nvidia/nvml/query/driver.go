@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hwaccel-project/hwaccel/internal/libcall"
+	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/scheduler"
 )
@@ -24,6 +25,7 @@ const Load = "dlopen"
 // Options say what is read.
 type Options struct {
 	PerLink, Processes bool
+	RawQueries         []model.RawQuery
 	// TopologyOnly reads who the GPUs and their MIG instances are, and nothing else.
 	TopologyOnly bool
 	Xids         bool

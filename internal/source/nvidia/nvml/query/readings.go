@@ -92,6 +92,7 @@ func (g *gpu) readDetails() (r model.Readings) {
 	if g.static.migMode.Is(migEnabled) {
 		r.Interconnects = facts.LinksUnderMIG(r.Interconnects)
 	}
+	r.Raw = g.rawAnswers()
 	if g.options.Processes {
 		r.Processes = g.processes()
 	}

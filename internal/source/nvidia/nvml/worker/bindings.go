@@ -28,6 +28,18 @@ var bindings = map[string]binding{
 	"nvmlDeviceGetUUID":         text(nvml.Device.GetUUID),
 	"nvmlDeviceGetVbiosVersion": text(nvml.Device.GetVbiosVersion),
 
+	// Only a counters file asks for these.
+	"nvmlDeviceGetApplicationsClock":           numberAt(nvml.Device.GetApplicationsClock),
+	"nvmlDeviceGetBrand":                       number(nvml.Device.GetBrand),
+	"nvmlDeviceGetComputeMode":                 number(nvml.Device.GetComputeMode),
+	"nvmlDeviceGetInforomImageVersion":         text(nvml.Device.GetInforomImageVersion),
+	"nvmlDeviceGetInforomVersion":              func(t target) libcall.Answer { return textOf(t.device.GetInforomVersion(nvml.InforomObject(t.Arg))) },
+	"nvmlDeviceGetPersistenceMode":             number(nvml.Device.GetPersistenceMode),
+	"nvmlDeviceGetPowerManagementDefaultLimit": number(nvml.Device.GetPowerManagementDefaultLimit),
+	"nvmlDeviceGetPowerManagementLimit":        number(nvml.Device.GetPowerManagementLimit),
+	"nvmlDeviceGetSerial":                      text(nvml.Device.GetSerial),
+	"nvmlDeviceGetVirtualizationMode":          number(nvml.Device.GetVirtualizationMode),
+
 	"nvmlDeviceGetComputeInstanceId":            number(nvml.Device.GetComputeInstanceId),
 	"nvmlDeviceGetCurrPcieLinkGeneration":       number(nvml.Device.GetCurrPcieLinkGeneration),
 	"nvmlDeviceGetCurrPcieLinkWidth":            number(nvml.Device.GetCurrPcieLinkWidth),

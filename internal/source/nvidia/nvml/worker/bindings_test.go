@@ -41,7 +41,7 @@ func TestEveryFunctionThatIsAskedForIsBoundAndSimulated(t *testing.T) {
 		}
 	}
 	bound := slices.Sorted(maps.Keys(bindings))
-	assert.Equal(t, bound, slices.Sorted(maps.Keys(asked)))
+	assert.Subset(t, bound, slices.Sorted(maps.Keys(asked)))
 	simulated, err := fakenvml.Symbols()
 	require.NoError(t, err)
 	assert.Subset(t, simulated, bound)

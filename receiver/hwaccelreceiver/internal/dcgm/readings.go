@@ -1,0 +1,149 @@
+package dcgm
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+func count(get func(*gpu) model.Opt[int64]) field {
+	return field{ofGPU: func(g *gpu) reading { return model.Div(get(g), 1) }}
+}
+
+func megahertz(get func(*gpu) model.Opt[int64]) field {
+	return field{ofGPU: func(g *gpu) reading { return model.Div(get(g), 1e6) }}
+}
+
+func percent(get func(*gpu) reading) field {
+	return field{ofGPU: func(g *gpu) reading { return scaled(get(g), 100) }}
+}
+
+// scaled undoes our division of a whole number, which may not be exact: 0.29 * 100 is below 29.
+func scaled(r reading, factor float64) reading {
+	return model.Map(r, func(v float64) float64 { return math.Round(v * factor) })
+}
+
+func flag(get func(*gpu) model.Opt[bool]) field {
+	return field{ofGPU: func(g *gpu) reading {
+		if get(g).Is(true) {
+			return model.Some(1.0)
+		}
+		return model.When(0.0, get(g).Known())
+	}}
+}
+
+func temperature(sensor model.Sensor, get func(model.Temperature) reading) field {
+	return field{ofGPU: func(g *gpu) reading {
+		for _, t := range g.Temperatures {
+			if t.Sensor == sensor {
+				return get(t)
+			}
+		}
+		return reading{}
+	}}
+}
+
+func mebibytes(get func(model.DeviceMemory) model.Opt[int64]) field {
+	return field{ofSlice: func(m model.DeviceMemory, _ *model.Activity) reading { return model.Div(get(m), mebibyte) }}
+}
+
+// freeMemory takes an unknown reservation as part of Used, as old drivers report it.
+func freeMemory(m model.DeviceMemory) model.Opt[int64] {
+	total, hasTotal := m.Total.Get()
+	used, hasUsed := m.Used.Get()
+	reserved, _ := m.Reserved.Get()
+	return model.When(total-used-reserved, hasTotal && hasUsed).If(model.NotNegative)
+}
+
+// usedShare is from 0 to 1, despite the field's older name.
+func usedShare(m model.DeviceMemory, _ *model.Activity) reading {
+	used, _ := m.Used.Get()
+	free, known := freeMemory(m).Get()
+	return model.When(float64(used)/float64(used+free), known && used+free > 0)
+}
+
+func throughput(get func(*model.Activity) reading) field {
+	return field{ofSlice: func(_ model.DeviceMemory, a *model.Activity) reading { return get(a) }}
+}
+
+func ratio(get func(*model.Activity) reading) field {
+	f := throughput(get)
+	f.fractional = true
+	return f
+}
+
+func memoryErrors(errorType string) field {
+	return field{ofGPU: func(g *gpu) reading {
+		for _, e := range g.Errors {
+			if e.Source == model.SourceMemory && e.Type == errorType {
+				return model.Some(float64(e.Count))
+			}
+		}
+		return reading{}
+	}}
+}
+
+func linkErrors(name string) field {
+	return field{ofGPU: func(g *gpu) reading { return counterOf(g.nvlink(allLinks), name) }}
+}
+
+func counterOf(stats model.LinkStats, name string) reading {
+	for _, c := range stats.Errors {
+		if c.Name == name {
+			return model.Some(float64(c.Count))
+		}
+	}
+	return reading{}
+}
+
+// either falls back on a field that needs no query.
+func either(first, second field) field {
+	return field{query: first.query, ofGPU: func(g *gpu) reading { return first.ofGPU(g).Or(second.ofGPU(g)) }}
+}
+
+// nvmlField serves a value of NVML's field API as it is. The ids are the NVML_FI_ constants of nvml.h.
+func nvmlField(id uint32) field { return rawValue(model.RawQuery{Field: id}) }
+
+// getter serves the first out-value of one of NVML's functions as it is.
+func getter(function string, arg int) field { return rawValue(model.RawQuery{Function: function, Arg: arg}) }
+
+func rawValue(q model.RawQuery) field {
+	f := count(func(g *gpu) model.Opt[int64] { return g.rawValue(q) })
+	f.query = q
+	return f
+}
+
+func textGetter(function string, arg int) field {
+	q := model.RawQuery{Function: function, Arg: arg}
+	return field{query: q, text: func(g *gpu) string { return g.raw(q).Text }}
+}
+
+func watts(milliwatts field) field {
+	return field{query: milliwatts.query, fractional: true, ofGPU: func(g *gpu) reading { return model.Div(milliwatts.ofGPU(g), 1000) }}
+}
+
+var brandQuery = model.RawQuery{Function: "nvmlDeviceGetBrand"}
+
+// brands is in the order of nvmlBrandType_t, and spelled as DCGM does.
+var brands = []string{
+	"", "Quadro", "Tesla", "NVS", "Grid", "GeForce", "Titan", "NVIDIA Virtual Applications", "NVIDIA Virtual PC", "NVIDIA Virtual Compute Server",
+	"NVIDIA RTX Virtual Workstation", "NVIDIA vGaming", "Quadro RTX", "NVIDIA RTX", "NVIDIA", "GeForce RTX", "Titan RTX",
+}
+
+func brand(g *gpu) string {
+	if n, known := g.rawValue(brandQuery).Get(); known && n < int64(len(brands)) {
+		return brands[n]
+	}
+	return ""
+}
+
+// busID spells a PCI address as NVML does.
+func busID(address string) string {
+	domain, rest, ok := strings.Cut(address, ":")
+	if !ok {
+		return ""
+	}
+	return strings.ToUpper(fmt.Sprintf("%08s:%s", domain, rest))
+}
