@@ -97,7 +97,7 @@ func (e *evaluation) driverFaults(a *model.Accelerator) {
 		e.check(fault, model.Some(true), declared)
 	}
 	for _, fault := range []model.Fault{model.FaultResetRequired, model.FaultDriverFailed, model.FaultDriverDegraded} {
-		e.check(fault, model.Some(false), declared)
+		e.check(fault, model.When(false, !a.HealthIncomplete), declared)
 	}
 }
 
@@ -107,7 +107,7 @@ func (e *evaluation) memory(a *model.Accelerator) {
 		e.check(model.FaultRemapPending, repair.Pending, "%s is pending", repair.Method)
 	}
 	for _, count := range a.Errors {
-		if count.Type == model.Uncorrected {
+		if (count.Type == model.Uncorrected || count.Type == model.Deferred) && (count.Count > 0 || !a.HealthIncomplete) {
 			e.check(model.FaultUncorrected, model.Some(count.Count > 0), "its count of uncorrected errors in %[2]s is %[1]d", count.Count, count.Source)
 		}
 	}

@@ -47,6 +47,8 @@ type AcceleratorInfo struct {
 	Cores             Opt[int64]
 	Driver            string
 	Firmware          string
+	// Partitioned is set when the accelerator is divided, also if Partitions lists none or only some.
+	Partitioned bool
 	// MemorySize is the last known Memory.Total. Sources leave it unknown.
 	MemorySize Opt[int64]
 	PCI        PCI
@@ -69,10 +71,12 @@ type Readings struct {
 
 	// DriverFaults are those that the driver itself declares.
 	DriverFaults []Fault
-	Errors       []ErrorCount
-	Repairs      []MemoryRepair
-	Fabric       FabricState
-	Recovery     RecoveryAction
+	// HealthIncomplete is set when a read of DriverFaults or Errors failed, so their lack clears no fault.
+	HealthIncomplete bool
+	Errors           []ErrorCount
+	Repairs          []MemoryRepair
+	Fabric           FabricState
+	Recovery         RecoveryAction
 	// Licensed says whether a vGPU licence is held. It is false where none is needed.
 	Licensed Opt[bool]
 

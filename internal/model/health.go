@@ -89,6 +89,10 @@ const (
 	Uncorrected  = "uncorrected"
 )
 
+// Deferred is the type of an uncorrected error in data that nothing has read yet.
+// In poison mode, AMD's MI300 counts its memory's only as these (Linux, umc_v12_0.c).
+const Deferred = "deferred"
+
 // RepairMethod is the way in which a device takes bad memory out of use.
 type RepairMethod string
 

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/command"
@@ -128,10 +129,15 @@ func statusOf(cause error) model.Status {
 	case errors.Is(cause, fs.ErrPermission):
 		return model.StatusDenied
 	// A panic is a bug of ours, and says nothing about the device.
-	case errors.Is(cause, inflight.ErrLate), errors.Is(cause, inflight.ErrPanic):
+	case errors.Is(cause, inflight.ErrLate), errors.Is(cause, inflight.ErrPanic), OutOfResources(cause):
 		return model.StatusLate
 	}
 	return model.StatusUnresponsive
+}
+
+// OutOfResources reports whether a call failed for lack of descriptors or memory, which says nothing about a device.
+func OutOfResources(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
 }
 
 // Machine is all that a source may touch, besides its own library or socket.

@@ -57,6 +57,7 @@ func mergeAccelerator(a *model.Accelerator, known *model.AcceleratorInfo) {
 	// The part of the source that knows the UUID and the product's name has failed.
 	case a.UUID() == "" && known.UUID() != "":
 		a.ID, a.Model = known.ID, cmp.Or(known.Model, a.Model)
+		a.Serial, a.Driver = cmp.Or(a.Serial, known.Serial), cmp.Or(a.Driver, known.Driver)
 	}
 	a.Name, a.Number, a.MemorySize = known.Name, known.Number, known.MemorySize
 	a.Model = cmp.Or(a.Model, known.Model)

@@ -45,7 +45,13 @@ func newIndex(inv *model.Inventory) *index {
 
 func (x *index) addAccelerator(a *model.Accelerator) {
 	whole := x.list(a.Identity, "")
-	x.add(a.ID, whole)
+	if a.ID != a.PCI.Address {
+		x.add(a.ID, whole)
+	}
+	// The first partition goes by the accelerator's address and files, so these name nothing for certain without it.
+	if a.Partitioned && !slices.ContainsFunc(a.Partitions, func(p model.Partition) bool { return p.Instance.Is(0) }) {
+		whole = ambiguous
+	}
 	x.add(a.PCI.Address, whole)
 	x.add(a.Serial, whole)
 
@@ -63,7 +69,7 @@ func (x *index) addAccelerator(a *model.Accelerator) {
 		for _, node := range p.Nodes {
 			byNode[node] = append(byNode[node], part)
 		}
-		if p.Instance.Is(0) && len(a.Partitions) > 1 {
+		if p.Instance.Is(0) && (len(a.Partitions) > 1 || a.Partitioned) {
 			first = part
 		}
 	}
@@ -71,7 +77,7 @@ func (x *index) addAccelerator(a *model.Accelerator) {
 
 	for _, node := range a.Nodes {
 		// The first of several partitions may take over the accelerator's own files.
-		if len(byNode[node]) != 1 || len(a.Partitions) == 1 {
+		if len(byNode[node]) != 1 || len(a.Partitions) == 1 && !a.Partitioned {
 			byNode[node] = []int{whole}
 		}
 		for _, core := range neuronCores(node, a.Cores) {

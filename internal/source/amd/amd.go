@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
@@ -21,17 +20,16 @@ type Source struct {
 	cfg     config.Config
 	cards   *pci.Cards[gpu]
 	gate    inflight.Gate
-	// topology and serials are the last that were read. They also serve while
-	// a call is late, so that ids and ordinals hold still.
+	// topology is the last that was read. It also serves while that call is late.
 	topology topology
-	serials  map[string]uint64 // by PCI address
-	shared   map[uint64]bool   // serials that two GPUs have shown
+	// shared holds the serials that two GPUs have shown, which identify neither.
+	shared map[uint64]bool
 }
 
 // New returns the source for a machine.
 func New(m source.Machine, cfg config.Config) *Source {
 	names := pci.NewNames(m.FS)
-	open := func(card pci.Card) *gpu { return newGPU(card, names, m.Now) }
+	open := func(card pci.Card) *gpu { return newGPU(card, names, m.Now, cfg.Detail) }
 	return &Source{machine: m, cfg: cfg, cards: pci.NewCards(m.FS, open, "amdgpu"), shared: map[uint64]bool{}}
 }
 
@@ -49,7 +47,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	results := inflight.Each(ctx, &s.gate, addresses, func(address string) (sample, error) { return gpus[address].read() })
 	compute.Wait()
 
-	s.rememberSerials(results)
+	s.noteSharedSerials(results)
 	nodes := s.topology.byGPU(addresses)
 	for _, result := range results {
 		a := result.Value.Accelerator
@@ -60,12 +58,13 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 			report.Unreachable(&a.Condition, result.Key, result.Err)
 		}
 		report.Problems = append(report.Problems, result.Value.problems...)
-		a.ID = s.id(result.Key)
+		a.ID = s.id(result.Key, result.Value.serial)
 		own := nodes[result.Key]
 		s.topology.describe(&a, own)
+		a.Partitioned = isPartitioned(result.Value.mode, own)
 		if result.Err == nil {
 			a.Partitions = s.topology.partitions(a.ID, result.Value.mode, own)
-			a.Interconnects = xgmi(result.Value.table, s.topology.peers(own))
+			a.Interconnects = xgmi(result.Value.table, s.topology.peers(own), gpus[result.Key].isVF())
 			addProcesses(&a, own, holders, &report)
 		}
 		report.Accelerators = append(report.Accelerators, a)
@@ -99,24 +98,18 @@ func (s *Source) readKFD(ctx context.Context, report *source.Report) []holder {
 	return holders
 }
 
-func (s *Source) rememberSerials(results []inflight.Result[sample]) {
-	serials := make(map[string]uint64, len(results))
-	var seen []uint64
+func (s *Source) noteSharedSerials(results []inflight.Result[sample]) {
+	seen := make(map[uint64]bool, len(results))
 	for _, result := range results {
-		serial := result.Value.serial
-		if serial == 0 {
-			serial = s.serials[result.Key]
-		}
-		if slices.Contains(seen, serial) {
+		if serial := result.Value.serial; seen[serial] {
 			s.shared[serial] = true
 		}
-		serials[result.Key], seen = serial, append(seen, serial)
+		seen[result.Value.serial] = true
 	}
-	s.serials = serials
 }
 
-func (s *Source) id(address string) string {
-	if serial := s.serials[address]; uuid(serial) != "" && !s.shared[serial] {
+func (s *Source) id(address string, serial uint64) string {
+	if uuid(serial) != "" && !s.shared[serial] {
 		return uuid(serial)
 	}
 	return address

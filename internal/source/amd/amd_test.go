@@ -135,7 +135,7 @@ func TestHungGPUCostsNoOther(t *testing.T) {
 			cancel()
 			require.NoError(t, err)
 			hung := report.Accelerators[0]
-			assert.Equal(t, firstID, hung.ID)
+			assert.Equal(t, "0001:13:00.0", hung.PCI.Address)
 			assert.Equal(t, model.StatusUnresponsive, hung.Status)
 			assert.Zero(t, hung.Readings)
 			assert.Equal(t, x(139), report.Accelerators[1].Power.Watts)
@@ -206,7 +206,7 @@ func TestReloadedDriverIsFollowed(t *testing.T) {
 func TestStaticFactsAreReadOnce(t *testing.T) {
 	r := mi300x(t)
 	r.Fail("/"+gpuDir+"product_name", syscall.EIO)
-	assert.Equal(t, "1002:74a1", r.first().Model)
+	assert.Equal(t, "AMD Instinct MI300X", r.first().Model)
 	r.Fail("/"+gpuDir+"product_name", nil)
 	assert.Equal(t, "AMD Instinct MI300X OAM", r.first().Model)
 	for _, name := range []string{gpuDir + "unique_id", gpuDir + "pp_dpm_sclk", chipDir + "temp2_crit", nodesDir + "1/properties"} {

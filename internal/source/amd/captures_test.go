@@ -119,7 +119,7 @@ func hive(t *testing.T, name string) []model.Accelerator {
 
 func TestCapturedMI210Hives(t *testing.T) {
 	for _, a := range hive(t, "kfd-mi210x8") {
-		assert.Equal(t, "1002:740f", a.Model)
+		assert.Equal(t, "AMD Instinct MI210", a.Model)
 		assert.Equal(t, "gfx90a", a.Architecture)
 		assert.Equal(t, n(104), a.Cores)
 		assert.Regexp(t, `^GPU-[0-9a-f]{16}$`, a.ID)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/hwmon"
@@ -21,25 +22,26 @@ const (
 
 var (
 	productsMI200 = []uint16{0x7408, 0x740c, 0x740f, 0x7410}
-	sensors       = map[string]model.Sensor{
+	// productsVF are the Instincts' SR-IOV virtual functions. A guest has no other sign of one.
+	productsVF = []uint16{0x7410, 0x74b5, 0x74b6, 0x74b9, 0x74bd, 0x75b0, 0x75b3}
+	sensors    = map[string]model.Sensor{
 		"": model.SensorCore, "edge": model.SensorCore, "junction": model.SensorHotspot, "mem": model.SensorMemory,
 	}
 	clockPattern = regexp.MustCompile(`(?m)^\w+: *(\d{1,6})M[Hh]z`)
 	modePattern  = regexp.MustCompile(`^[A-Z]PX$`)
-
-	errSilent = errors.New("its sensors have stopped answering")
 )
 
 // gpu is one physical GPU. Everything but the Card belongs to the call that reads it.
 type gpu struct {
 	pci.Card
-	names *pci.Names
-	now   func() time.Time
+	names  *pci.Names
+	now    func() time.Time
+	detail config.Detail
 
 	serial                  model.Opt[uint64]
 	product, vbios, version string
 	apu                     bool
-	answered                bool // its sensors have worked before
+	classified              bool // apu is final
 	maxGraphics, maxMemory  model.Opt[int64]
 	maxWatts                model.Opt[float64]
 	thermal                 hwmon.Thermal
@@ -57,9 +59,11 @@ type sample struct {
 	problems []source.Problem
 }
 
-func newGPU(card pci.Card, names *pci.Names, now func() time.Time) *gpu {
-	return &gpu{Card: card, names: names, now: now, apu: card.Product == productMI300A, thermal: hwmon.Thermal{Labels: sensors}}
+func newGPU(card pci.Card, names *pci.Names, now func() time.Time, detail config.Detail) *gpu {
+	return &gpu{Card: card, names: names, now: now, detail: detail, apu: card.Product == productMI300A, thermal: hwmon.Thermal{Labels: sensors}}
 }
+
+func (g *gpu) isVF() bool { return slices.Contains(productsVF, g.Product) }
 
 // describe returns what is known without a read.
 func (g *gpu) describe() model.Accelerator {
@@ -72,6 +76,8 @@ func (g *gpu) read() (s sample, err error) {
 	switch {
 	case g.Asleep():
 		g.rest(&s)
+	case g.detail == config.DetailTopology:
+		s.mode = g.partitionMode()
 	case g.Gone():
 		err = source.ErrGone
 	default:
@@ -118,16 +124,18 @@ func (g *gpu) measure(s *sample) error {
 
 	answers := s.Utilization.General.Known() || s.Power.Watts.Known() ||
 		slices.ContainsFunc(s.Temperatures, func(t model.Temperature) bool { return t.Celsius.Known() })
-	if !answers && g.answered {
-		// It may have dozed off since we looked.
-		if status := g.Dir.Text("power/runtime_status"); status == "suspended" || status == "suspending" {
+	if !answers {
+		// It may have been suspended since we looked.
+		if slices.Contains([]string{"suspending", "suspended", "resuming"}, g.Dir.Text("power/runtime_status")) {
 			g.rest(s)
 			return nil
 		}
-		return errSilent
+		if failure := g.sensorFailure(); failure != nil {
+			return failure
+		}
 	}
-	if !g.answered {
-		g.answered = answers
+	if !g.classified {
+		g.classified = answers
 		g.apu = g.apu || s.table.apu || g.thermal.Text("in1_label") == "vddnb"
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -137,11 +145,13 @@ func (g *gpu) measure(s *sample) error {
 	s.Memory = g.memory()
 	s.PCIe = g.link(s.table)
 	s.Throttles = append(maskThrottles(s.table, s.Readings), g.residency.next(s.table, g.now())...)
-	if mode := g.Dir.Text("current_compute_partition"); modePattern.MatchString(mode) {
-		s.mode = mode
-	}
+	s.mode = g.partitionMode()
 	g.readRAS(s)
 	return nil
+}
+
+func (g *gpu) partitionMode() string {
+	return modePattern.FindString(g.Dir.Text("current_compute_partition"))
 }
 
 // readSensors prefers the text files, whose units are the same on every chip,
@@ -160,9 +170,12 @@ func (g *gpu) readSensors(s *sample) {
 	if !g.maxWatts.Known() {
 		g.maxWatts = chip.Micro("power1_cap_max").If(model.Positive)
 	}
+	// An awake GPU draws power. The second die of an MI250 gives 0, since the
+	// first reports for both (Linux, aldebaran_ppt.c).
+	watts := func(file string) model.Opt[float64] { return chip.Micro(file).If(model.Positive) }
 	s.Power = model.Power{
-		Watts:         chip.Micro("power1_average").Or(chip.Micro("power1_input")).Or(model.Div(t.value(socketPower), 1)),
-		EnforcedLimit: chip.Micro("power1_cap").If(model.Positive),
+		Watts:         watts("power1_average").Or(watts("power1_input")).Or(model.Div(t.value(socketPower).If(model.Positive), 1)),
+		EnforcedLimit: watts("power1_cap"),
 		MaxLimit:      g.maxWatts,
 	}
 	// Other chips with the older tables count nothing, or wrap within minutes.
@@ -182,10 +195,10 @@ func (g *gpu) readSensors(s *sample) {
 
 func withTemperatures(all []model.Temperature, t table) []model.Temperature {
 	for f, sensor := range []model.Sensor{edgeCelsius: model.SensorCore, hotspotCelsius: model.SensorHotspot, memoryCelsius: model.SensorMemory} {
-		// Firmware writes 0 for a sensor that the board lacks.
+		// Firmware writes 0 for a sensor that the board lacks, and hwmon passes that on.
 		celsius := model.Div(t.value(field(f)).If(model.Positive), 1)
 		if i := slices.IndexFunc(all, func(t model.Temperature) bool { return t.Sensor == sensor }); i >= 0 {
-			all[i].Celsius = all[i].Celsius.Or(celsius)
+			all[i].Celsius = all[i].Celsius.If(func(degrees float64) bool { return degrees != 0 }).Or(celsius)
 		} else if celsius.Known() {
 			all = append(all, model.Temperature{Sensor: sensor, Celsius: celsius})
 		}

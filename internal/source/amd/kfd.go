@@ -185,8 +185,11 @@ func (t topology) describe(a *model.Accelerator, own []node) {
 // whole reports whether every node was read.
 func (t topology) whole() bool { return !t.denied && t.err == nil }
 
+// isPartitioned goes by the mode as well as by the nodes, which a container may not see.
+func isPartitioned(mode string, own []node) bool { return len(own) > 1 || mode != "" && mode != "SPX" }
+
 func (t topology) partitions(parent, mode string, own []node) []model.Partition {
-	if len(own) < 2 && (mode == "" || mode == "SPX") {
+	if !isPartitioned(mode, own) {
 		return nil
 	}
 	var partitions []model.Partition

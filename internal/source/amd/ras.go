@@ -14,8 +14,7 @@ import (
 // errorFile holds the error counts of one block.
 type errorFile struct{ name, block string }
 
-// errorTypes names the counts. A deferred error has spoilt data that nothing has used yet.
-var errorTypes = map[string]string{"ce": model.Corrected, "ue": model.Uncorrected, "de": "deferred"}
+var errorTypes = map[string]string{"ce": model.Corrected, "ue": model.Uncorrected, "de": model.Deferred}
 
 var errNoCounts = errors.New("the driver gives no counts")
 
@@ -32,6 +31,7 @@ func (g *gpu) readRAS(s *sample) {
 		}
 		if err != nil {
 			s.problem(dir.Path()+"/"+file.name, err)
+			s.HealthIncomplete = s.HealthIncomplete || !unsupported(err)
 		}
 		s.Errors = append(s.Errors, counts...)
 	}

@@ -161,7 +161,7 @@ func FuzzTable(f *testing.F) {
 				require.Equal(t, parsed.at(f, i).If(model.NotNegative), parsed.at(f, i))
 			}
 		}
-		for _, c := range xgmi(parsed, nil) {
+		for _, c := range xgmi(parsed, nil, false) {
 			for _, link := range c.Links {
 				require.Equal(t, link.Bandwidth.If(model.Positive), link.Bandwidth)
 			}

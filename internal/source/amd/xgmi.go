@@ -41,7 +41,7 @@ func (t topology) peers(own []node) []model.Link {
 }
 
 // xgmi returns a GPU's links: the table's own where it gives their state, else its peers.
-func xgmi(t table, peers []model.Link) []model.Interconnect {
+func xgmi(t table, peers []model.Link, isVF bool) []model.Interconnect {
 	const bytesPerGigabit = 1e9 / 8
 	lanes, _ := t.value(xgmiWidth).If(func(n int64) bool { return n <= 64 }).Get()
 	var bandwidth model.Opt[int64]
@@ -50,7 +50,9 @@ func xgmi(t table, peers []model.Link) []model.Interconnect {
 	}
 
 	c := model.Interconnect{Kind: model.XGMI, Peer: "gpu", Links: liveLinks(t, bandwidth)}
-	if len(c.Links) > 0 {
+	// Firmware that hides the status from a guest gives 0, which is down, for
+	// every link: https://github.com/ROCm/rocm-systems/pull/2053
+	if hidden := isVF && !slices.ContainsFunc(c.Links, model.Link.Usable); len(c.Links) > 0 && !hidden {
 		return []model.Interconnect{c}
 	}
 	for i := range peers {

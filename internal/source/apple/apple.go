@@ -76,7 +76,8 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	s.describe(&a)
 	report.Accelerators = []model.Accelerator{a}
 	if len(failures) == len(programs) {
-		report.Problems = nil
+		// These are programs of the host's, so their failure says nothing about the GPU.
+		report.Accelerators[0].Status, report.Problems = model.StatusLate, nil
 		return report, errors.Join(failures...)
 	}
 	return report, nil

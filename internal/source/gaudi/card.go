@@ -59,7 +59,8 @@ type card struct {
 	function pci.Device
 	node     node
 	product  string
-	facts    facts // only Read touches it
+	// memory is the size that hl-smi last gave. Only Read touches it.
+	memory model.Opt[int64]
 
 	// Only the card's own call touches these.
 	files      hostfs.FS
@@ -105,6 +106,7 @@ func (c *card) read() (reading, error) {
 	case fault != "":
 		r.DriverFaults = []model.Fault{fault}
 	}
+	r.HealthIncomplete = !known
 	if known && !strings.EqualFold(status, "operational") {
 		// The firmware does not answer, and a reset takes the link down.
 		r.PCIe = c.function.Errors()

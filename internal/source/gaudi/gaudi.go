@@ -3,6 +3,7 @@
 package gaudi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,17 +26,19 @@ type Source struct {
 	scanner *pci.Scanner
 	names   *pci.Names
 	smi     smi
+	detail  config.Detail
 	gate    inflight.Gate
 	cards   map[string]*card // by PCI address
 }
 
 // New returns the source for a machine.
-func New(m source.Machine, _ config.Config) *Source {
+func New(m source.Machine, cfg config.Config) *Source {
 	return &Source{
 		root:    m.FS,
 		scanner: pci.NewScanner(m.FS, func(d pci.Device) bool { return d.Vendor == habanaLabs }),
 		names:   pci.NewNames(m.FS),
 		smi:     smi{commands: m.Commands},
+		detail:  cfg.Detail,
 	}
 }
 
@@ -52,7 +55,9 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		rows    []row
 		smiErr  error
 	)
-	running.Go(func() { rows, smiErr = s.smi.query(ctx) })
+	if s.detail == config.DetailAll {
+		running.Go(func() { rows, smiErr = s.smi.query(ctx) })
+	}
 	cards := s.cards // a late call outlives the field's value
 	results := inflight.Each(ctx, &s.gate, addresses, func(address string) (reading, error) { return cards[address].read() })
 	running.Wait()
@@ -73,13 +78,14 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		} else if r.Value.trouble != nil {
 			report.Problem(r.Key, r.Value.trouble)
 		}
-		a.Driver = driver
 		line := joined[r.Key]
-		c.facts.learn(line)
+		a.ID, a.Model = cmp.Or(line.uuid, a.ID), cmp.Or(line.name, a.Model)
+		a.Driver, a.Serial = cmp.Or(driver, line.driver), line.serial
 		if r.Err == nil {
 			line.addReadings(&a)
+			c.memory = line.memory.Or(c.memory)
+			a.Memory.Total = c.memory
 		}
-		c.facts.addTo(&a)
 		report.Accelerators = append(report.Accelerators, a)
 	}
 	return report, nil

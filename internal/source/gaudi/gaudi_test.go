@@ -141,7 +141,7 @@ func TestHungSMICostsOnlyItsReadings(t *testing.T) {
 			report := read(t, s)
 			assert.Equal(t, []source.Problem{{Subject: program, Cause: "no answer before the deadline"}}, report.Problems)
 			a := report.Accelerators[0]
-			assert.Equal(t, before.Accelerators[0].Identity, a.Identity)
+			assert.Equal(t, before.Accelerators[0].Memory.Total, a.Memory.Total)
 			assert.Empty(t, testkit.Trouble(a))
 			assert.Zero(t, a.Utilization)
 			assert.Zero(t, a.Memory.Used)
@@ -246,6 +246,7 @@ func TestSickCardCostsTheOtherNothing(t *testing.T) {
 		files.Fail("/"+firstDir+"/status", syscall.EIO)
 		report := read(t, s)
 		assert.Contains(t, report.Problems[0].Cause, "status: input/output error")
+		before.Accelerators[0].HealthIncomplete = true
 		assert.Equal(t, before.Accelerators, report.Accelerators)
 	})
 }

@@ -71,13 +71,14 @@ func (s *smi) run(ctx context.Context, basic bool) ([]row, error) {
 
 // row is what hl-smi says of one card.
 type row struct {
-	facts
-	index                  model.Opt[int64]
-	address                string
-	used                   model.Opt[int64]
-	watts, limit           model.Opt[float64]
-	celsius, utilization   model.Opt[float64]
-	corrected, uncorrected model.Opt[int64]
+	uuid, name, driver, serial string
+	memory                     model.Opt[int64]
+	index                      model.Opt[int64]
+	address                    string
+	used                       model.Opt[int64]
+	watts, limit               model.Opt[float64]
+	celsius, utilization       model.Opt[float64]
+	corrected, uncorrected     model.Opt[int64]
 }
 
 // parseRows returns the good rows, and an error for the first line that is none.
@@ -114,13 +115,11 @@ func parseRow(line string, columns []string) (row, bool) {
 		return strings.TrimSpace(cells[i])
 	}
 	r := row{
-		facts: facts{
-			uuid:   text("uuid"),
-			name:   text("name"),
-			driver: text("driver_version"),
-			serial: text("serial"),
-			memory: model.Mul(count(text("memory.total"), "MiB"), 1<<20).If(model.Positive),
-		},
+		uuid:        text("uuid"),
+		name:        text("name"),
+		driver:      text("driver_version"),
+		serial:      text("serial"),
+		memory:      model.Mul(count(text("memory.total"), "MiB"), 1<<20).If(model.Positive),
 		index:       count(text("index"), ""),
 		used:        model.Mul(count(text("memory.used"), "MiB"), 1<<20),
 		watts:       measure(text("power.draw"), "W"),
@@ -157,24 +156,5 @@ func (r row) addReadings(a *model.Accelerator) {
 	}
 	if n, ok := r.uncorrected.Get(); ok {
 		a.Errors = append(a.Errors, model.ErrorCount{Source: model.SourceMemory, Type: model.Uncorrected, Count: n})
-	}
-}
-
-// facts outlast a failure of hl-smi, so that a card keeps its identity.
-type facts struct {
-	uuid, name, driver, serial string
-	memory                     model.Opt[int64]
-}
-
-func (f *facts) learn(r row) {
-	f.uuid, f.name, f.driver = cmp.Or(r.uuid, f.uuid), cmp.Or(r.name, f.name), cmp.Or(r.driver, f.driver)
-	f.serial, f.memory = cmp.Or(r.serial, f.serial), r.memory.Or(f.memory)
-}
-
-func (f *facts) addTo(a *model.Accelerator) {
-	a.ID, a.Model, a.Driver = cmp.Or(f.uuid, a.ID), cmp.Or(f.name, a.Model), cmp.Or(a.Driver, f.driver)
-	a.Serial = f.serial
-	if a.Status.Answered() {
-		a.Memory.Total = f.memory
 	}
 }

@@ -34,6 +34,7 @@ type device struct {
 	virtual bool
 	names   *pci.Names
 	now     func() time.Time
+	detail  config.Detail
 
 	version      model.Opt[string]
 	maxClock     model.Opt[int64]
@@ -43,10 +44,13 @@ type device struct {
 }
 
 // New returns the source for a machine.
-func New(m source.Machine, _ config.Config) *Source {
+func New(m source.Machine, cfg config.Config) *Source {
 	names := pci.NewNames(m.FS)
 	open := func(card pci.Card) *device {
-		return &device{Card: card, virtual: card.Dir.LinkName("physfn") != "", names: names, now: m.Now, thermal: hwmon.Thermal{Labels: sensors}}
+		return &device{
+			Card: card, virtual: card.Dir.LinkName("physfn") != "", names: names, now: m.Now, detail: cfg.Detail,
+			thermal: hwmon.Thermal{Labels: sensors},
+		}
 	}
 	return &Source{cards: pci.NewCards(m.FS, open, "i915", "xe", npuDriver)}
 }
@@ -95,6 +99,9 @@ func (d *device) read() (model.Accelerator, error) {
 	a := d.describe()
 	a.Model = d.names.Of(d.Device)
 	a.Driver, _ = d.version.Get()
+	if d.detail == config.DetailTopology {
+		return a, nil
+	}
 	if a.Kind == model.NPU {
 		d.readNPU(&a)
 		return a, nil

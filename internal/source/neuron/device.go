@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
@@ -36,7 +37,6 @@ var (
 // device is one Neuron device.
 type device struct {
 	dir hostfs.FS
-	id  string // only Read touches it
 	// serial is shared, so that a device that hangs later in its first read is named by it.
 	serial atomic.Pointer[string]
 
@@ -62,27 +62,34 @@ func (d *device) serialNumber() string {
 	return ""
 }
 
-func (d *device) read() reading {
+func (d *device) read(detail config.Detail) (reading, error) {
 	// The driver may be replaced between two reads, so the layout is not kept.
 	entries, listErr := d.dir.List(".")
+	// One that has just gone is missing from the next listing.
+	if listErr != nil && !errors.Is(listErr, fs.ErrNotExist) {
+		return reading{}, listErr
+	}
 	files := oldLayout
 	if slices.Contains(entries, newLayout.health) {
 		files = newLayout
 	}
 	d.identify()
 	r := reading{trouble: listErr}
-	r.Model, r.Firmware = d.product, d.firmware
+	r.Model, r.Firmware, r.HealthIncomplete = d.product, d.firmware, listErr != nil
+	if detail == config.DetailTopology {
+		return r, nil
+	}
 
 	switch unhealthy, err := d.dir.Sub(files.health).ReadText("unhealthy_components"); {
 	case strings.Contains(unhealthy, "device_unreachable"):
 		// Its error counters would read as zero.
 		r.trouble = errors.New("the driver cannot reach the device")
 		r.Status, r.Cause = model.StatusLost, r.trouble.Error()
-		return r
+		return r, nil
 	case unhealthy != "":
 		r.DriverFaults, r.trouble = []model.Fault{model.FaultDriverDegraded}, fmt.Errorf("unhealthy components: %.200q", unhealthy)
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		r.trouble = err
+		r.trouble, r.HealthIncomplete = err, true
 	}
 
 	cores := slices.DeleteFunc(entries, func(name string) bool { return !strings.HasPrefix(name, "neuron_core") })
@@ -91,6 +98,8 @@ func (d *device) read() reading {
 	for _, counter := range eccCounters {
 		if n, ok := d.dir.Sub(files.ecc).Int(counter.file).If(model.NotNegative).Get(); ok {
 			r.Errors = append(r.Errors, model.ErrorCount{Source: counter.source, Type: counter.errorType, Count: n})
+		} else if d.dir.Sub(files.ecc).Exists(counter.file) {
+			r.HealthIncomplete = true
 		}
 	}
 	if !d.hasPeers {
@@ -101,7 +110,7 @@ func (d *device) read() reading {
 		}
 	}
 	r.Interconnects = neuronLinks(d.peers)
-	return r
+	return r, nil
 }
 
 // identify reads the facts that are still missing.
@@ -109,7 +118,7 @@ func (d *device) identify() {
 	if d.product == "" {
 		d.product = d.dir.Text("info/architecture/device_name")
 	}
-	// It is read once, since the id is final and each failure is a line in the kernel's log.
+	// It is read once, since each failure is a line in the kernel's log.
 	if d.serial.Load() == nil {
 		d.serial.Store(new(d.dir.Text("info/serial_number")))
 	}

@@ -37,14 +37,15 @@ var (
 type Source struct {
 	root    hostfs.FS
 	scanner *pci.Scanner
+	detail  config.Detail
 	gate    inflight.Gate
 	devices map[string]*device // by name
 }
 
 // New returns the source for a machine.
-func New(m source.Machine, _ config.Config) *Source {
+func New(m source.Machine, cfg config.Config) *Source {
 	keep := func(d pci.Device) bool { return d.Vendor == amazon && products[d.Product] != "" }
-	return &Source{root: m.FS, scanner: pci.NewScanner(m.FS, keep)}
+	return &Source{root: m.FS, scanner: pci.NewScanner(m.FS, keep), detail: cfg.Detail}
 }
 
 // Read implements [source.Source].
@@ -70,8 +71,8 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	// them by their wiring, not in bus order. Only a single device is certain.
 	alone := len(names) == 1 && len(functions) == 1
 	results := inflight.Each(ctx, &s.gate, names, func(name string) (r reading, err error) {
-		r = devices[name].read()
-		if alone && r.Status.Answered() {
+		r, err = devices[name].read(s.detail)
+		if err == nil && alone && r.Status.Answered() {
 			r.PCIe, err = functions[0].Probe()
 		}
 		if err != nil {
@@ -93,7 +94,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		if alone {
 			a.PCI = functions[0].Place()
 		}
-		s.identify(&a, r.Key, functions)
+		s.identify(&a, r.Key, functions, report.Accelerators)
 		a.Driver = driver
 		report.Accelerators = append(report.Accelerators, a)
 	}
@@ -112,26 +113,19 @@ func (s *Source) track(names []string) map[string]*device {
 	return devices
 }
 
-func (s *Source) identify(a *model.Accelerator, name string, functions []pci.Device) {
-	d := s.devices[name]
-	if d.id == "" {
-		// The first id is final: under another, the device would seem lost.
-		d.id = cmp.Or(s.firstFree(d.serialNumber(), a.PCI.Address), name)
+// identify does not use a serial number that an earlier device has.
+func (s *Source) identify(a *model.Accelerator, name string, functions []pci.Device, earlier []model.Accelerator) {
+	serial := s.devices[name].serialNumber()
+	if slices.ContainsFunc(earlier, func(other model.Accelerator) bool { return other.ID == serial }) {
+		serial = ""
 	}
 	number, _ := strconv.Atoi(strings.TrimPrefix(name, "neuron")) // deviceName admits nothing else
-	a.ID, a.Index, a.Nodes = d.id, model.Some(number), []string{name}
+	a.ID, a.Index, a.Nodes = cmp.Or(serial, a.PCI.Address, name), model.Some(number), []string{name}
 	a.Vendor, a.Kind, a.Backend = "aws", model.NPU, "neuron"
 	if a.Model == "" && len(functions) > 0 {
 		a.Model = products[functions[0].Product] // the driver serves one kind at a time
 	}
 	a.Architecture = strings.ToLower(a.Model)
-}
-
-func (s *Source) firstFree(ids ...string) string {
-	for _, d := range s.devices {
-		ids = slices.DeleteFunc(ids, func(id string) bool { return id == d.id })
-	}
-	return cmp.Or(ids...)
 }
 
 // account tells the functions that are among the devices from those that are not.

@@ -129,7 +129,7 @@ func TestHungDeviceKeepsItsSerial(t *testing.T) {
 	})
 }
 
-func TestIDsAreUniqueAndFinal(t *testing.T) {
+func TestIDsAreUniqueAndStable(t *testing.T) {
 	for _, serial := range []string{"", serial0} {
 		s, root, _ := open(t, "neuron-trn1", "-- "+neuron1+"/info/serial_number --\n"+serial)
 		assert.Equal(t, "neuron1", read(t, s).Accelerators[1].ID)

@@ -2,6 +2,7 @@ package pci
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -26,7 +27,7 @@ func (n *Names) Of(d Device) string {
 	defer n.mu.Unlock()
 	ids := d.IDs()
 	if _, ok := n.found[ids]; !ok {
-		n.found[ids] = ids
+		n.found[ids] = cmp.Or(builtinNames[ids], ids)
 		for _, file := range []string{"/usr/share/misc/pci.ids", "/usr/share/hwdata/pci.ids"} {
 			table, _ := n.root.Read(file)
 			if name := productName(table, d.Vendor, d.Product); name != "" {

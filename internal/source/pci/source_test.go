@@ -1,6 +1,7 @@
 package pci_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -91,7 +92,8 @@ func TestWhatIsAnAccelerator(t *testing.T) {
 			report := read(t, testkit.Root(t, function("0000:00:01.0", c.vendor, c.product, c.class, c.entry)))
 			var want []string
 			if c.want != "" {
-				want = []string{fmt.Sprintf("0000:00:01.0 %04x:%04x %s", c.vendor, c.product, c.want)}
+				product := cmp.Or(map[string]string{"MI300X": "AMD Instinct MI300X"}[name], fmt.Sprintf("%04x:%04x", c.vendor, c.product))
+				want = []string{"0000:00:01.0 " + product + " " + c.want}
 			}
 			assert.Equal(t, want, unmonitored(report))
 			assert.Empty(t, report.Switches)

@@ -29,7 +29,7 @@ type Source struct {
 func New(m source.Machine, cfg config.Config) *Source {
 	s := &Source{scanner: pci.NewScanner(m.FS, isTPU)}
 	s.open, s.stop = context.WithCancel(context.Background())
-	if !m.Offline {
+	if !m.Offline && cfg.Detail == config.DetailAll {
 		s.endpoints = slices.Compact(slices.Sorted(slices.Values(cfg.TPU.Endpoints)))
 	}
 	return s
