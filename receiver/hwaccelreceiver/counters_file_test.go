@@ -61,7 +61,7 @@ func TestCountersFileChoosesFieldsTypesAndLabels(t *testing.T) {
   DCGM_FI_DEV_FB_TOTAL , Counter, Memory, in "MiB"
 DCGM_FI_DEV_BOARD_POWER_LIMIT_MIN_WATTS, gauge,
 DCGM_FI_DEV_FB_USED_PERCENT, gauge, used
-DCGM_FI_DEV_SLOWDOWN_TEMP, gauge, limit
+dcgm_fi_dev_slowdown_temp, gauge, limit
 DCGM_FI_DEV_RETIRED_SBE, counter, pages
 DCGM_FI_DEV_RETIRED_PENDING, counter, pages
 DCGM_FI_DEV_NVLINK_CRC_DATA_ERROR_COUNT_TOTAL, counter, errors

@@ -69,7 +69,7 @@ func loadCounters(name string) (Counters, error) {
 	return counters, nil
 }
 
-var fieldName = regexp.MustCompile(`^(DCGM|dcgm)_\w+$`)
+var fieldName = regexp.MustCompile(`^DCGM_\w+$`)
 
 func parseCounters(data []byte) (Counters, error) {
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
@@ -105,7 +105,7 @@ func (c *Counters) add(line string) error {
 	case err != nil:
 		return err
 	}
-	name := strings.TrimSpace(cells[0])
+	name := strings.ToUpper(strings.TrimSpace(cells[0]))
 	switch {
 	case strings.HasPrefix(name, "#"), strings.TrimSpace(strings.Join(cells, "")) == "":
 		return nil
