@@ -2,5 +2,5 @@ package fleet
 
 // otherMachines have no GPU of NVIDIA's.
 func otherMachines() []Machine {
-	return []Machine{}
+	return []Machine{MI300X(), MI300XVF()}
 }
