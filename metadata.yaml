@@ -552,6 +552,13 @@ metrics:
     unit: "{device}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [hw.id, hw.name, hw.model, hw.vendor, hwaccel.unmonitored.reason]
+  hwaccel.adapter.unmonitored:
+    enabled: true
+    description: 1 for each RDMA adapter on the PCI bus that has no RDMA device that we can see.
+    stability: development
+    unit: "{device}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.name, hw.model, hwaccel.unmonitored.reason]
   hwaccel.affinity.info:
     enabled: true
     description: 1 for each nearest port of an accelerator or NUMA node. It describes wiring, and stays when the port goes down.

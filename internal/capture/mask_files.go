@@ -21,13 +21,13 @@ var (
 	// keptFile matches the files whose text is kept. A source that reads a new
 	// file that is more than a number adds it here.
 	keptFile = oneOf(`.*/(` + strings.Join([]string{
-		`meminfo|pci\.ids|version|runtime_status|(current|max)_link_speed|aer_dev_\w+|name|type|model|vendor|\w+_label`,
+		`meminfo|distance|pci\.ids|version|runtime_status|(current|max)_link_speed|aer_dev_\w+|name|type|model|vendor|\w+_label`,
 		`stat|transport`, // disks
-		`fw_ver|hca_type|board_id|node_type|link_layer|state|phys_state|rate|(hw_)?counters/[^/]+`,         // RDMA
-		`product_name|vbios_version|current_compute_partition|pp_dpm_\w+|\w+_err_count|gpu_vram_bad_pages`, // AMD
-		`cpucp_ver|device_type|status|pci_addr`,                                                            // Gaudi
-		`device_name|unhealthy_components|fw_build|connected_devices`,                                      // Neuron
-		`nv_tegra_release|compatible|rail_name_\d+`,                                                        // Jetson
+		`fw_ver|hca_type|board_id|node_type|link_layer|state|phys_state|rate|operstate|(hw_)?counters/[^/]+`, // RDMA
+		`product_name|vbios_version|current_compute_partition|pp_dpm_\w+|\w+_err_count|gpu_vram_bad_pages`,   // AMD
+		`cpucp_ver|device_type|status|pci_addr`,                       // Gaudi
+		`device_name|unhealthy_components|fw_build|connected_devices`, // Neuron
+		`nv_tegra_release|compatible|rail_name_\d+`,                   // Jetson
 	}, "|") + `)`)
 	// keptValue matches what any other file may keep: a reading, or a PCI id or class.
 	keptValue = oneOf(`-?\d{0,20}(\.\d{1,9})?`, `0x[0-9a-fA-F]{1,8}`)
@@ -70,7 +70,7 @@ func (m *masker) file(name, data string) string {
 		return mapLines(data, m.kfdLine)
 	case base == "uevent":
 		return mapLines(data, keptUeventLine.FindString)
-	case path.Base(path.Dir(name)) == "ndevs":
+	case path.Base(path.Dir(name)) == "ndevs", base == "parent":
 		return m.pathPart("/sys/class/net", value) + "\n"
 	case serialFile.MatchString(base):
 		parts := serialText.FindStringSubmatch(value)

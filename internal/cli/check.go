@@ -127,6 +127,7 @@ func requirementFlags(r *config.Requirement) *pflag.FlagSet {
 	flags.Var(&textFlag{value: &r.HostMemory}, "host-memory", "at least this `SIZE` of host memory")
 	flags.Var((*decimalFlag)(&r.RDMAPorts), "rdma-ports", "at least `N` active RDMA ports")
 	flags.Var(&textFlag{value: &r.RDMASpeed}, "rdma-speed", "at least this `SPEED` on each of them, in Gb/s")
+	flags.StringVar(&r.RDMAKind, "rdma-kind", r.RDMAKind, "count only ports of this `KIND`: infiniband, roce, iwarp, efa")
 	return flags
 }
 

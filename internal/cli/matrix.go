@@ -34,7 +34,7 @@ func pathCell(class model.PathClass, mark string) cell {
 // wiring adds the matrix of accelerators and ports, or where that would not
 // fit, the nearest ports of each accelerator.
 func (p *page) wiring(s *model.Snapshot, w topology.Wiring) {
-	ports := slices.DeleteFunc(slices.Clone(s.Ports), func(p model.Port) bool { return p.Management })
+	ports := s.DataPorts()
 	if len(ports) == 0 || len(s.Accelerators) == 0 {
 		return
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/schema"
-	"github.com/hwaccel-project/hwaccel/internal/source/pci"
 	"github.com/hwaccel-project/hwaccel/internal/topology"
 )
 
@@ -82,6 +81,8 @@ func parseHint(text string) (hint, error) {
 	return hint{kind: cmp.Or(m[1], "nic"), number: number, name: m[3] + m[4]}, nil
 }
 
+func (h hint) names(u model.Unmonitored) bool { return u.Name == h.kind+strconv.Itoa(h.number) }
+
 func (h hint) String() string { return h.kind + ":" + cmp.Or(h.name, strconv.Itoa(h.number)) }
 
 // firstReadTimeout is how long nic waits for all devices, before it sees whether it needs those that are late.
@@ -118,11 +119,6 @@ func findAdapter(cmd *cobra.Command, t *target, h hint) (schema.NIC, error) {
 	if err != nil {
 		return schema.NIC{}, err
 	}
-	for _, u := range s.Unmonitored {
-		if device, ok := pci.Open(t.machine.FS, u.ID); ok {
-			s.Accelerators = append(s.Accelerators, model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Identity: u.Identity, PCI: device.Place()}})
-		}
-	}
 
 	c := chooser{Snapshot: s, hints: o.hints, warn: func(format string, args ...any) { warn(cmd, fmt.Sprintf(format, args...)) }}
 	found, err := c.choose(h)
@@ -156,15 +152,19 @@ func (c chooser) choose(h hint) (schema.NIC, error) {
 		return c.named(h.name)
 	}
 	device, err := c.device(h)
+	// The bus shows where an accelerator is, even if its driver does not.
+	if i := slices.IndexFunc(c.Unmonitored, h.names); err != nil && i >= 0 {
+		device, err = c.Unmonitored[i].Identity, nil
+	}
 	if err != nil {
 		return schema.NIC{}, err
 	}
-	ports := slices.DeleteFunc(slices.Clone(c.Ports), func(p model.Port) bool { return p.Management })
+	ports := c.DataPorts()
 	if len(ports) == 0 {
 		return schema.NIC{}, c.noPort("this machine has no RDMA adapter")
 	}
 	port, path := c.preferred(device, ports)
-	up := slices.DeleteFunc(slices.Clone(ports), func(p model.Port) bool { return !p.Up.Is(true) })
+	up := c.activePorts()
 	if wired := port; len(up) > 0 && !wired.Up.Is(true) {
 		if port, path = c.preferred(device, up); path != model.PathUnknown {
 			c.warn("%s is not up, so %s gets %s (%s)", wired.ID, device.Name, port.Name, path)
@@ -179,6 +179,19 @@ func (c chooser) choose(h hint) (schema.NIC, error) {
 		c.warn("the machine does not show which adapter is near %s, so this is the %s", device.Name, which)
 	}
 	return schema.NewNIC(&port, device.Name, path), nil
+}
+
+// activePorts leaves out the virtual functions of a cable that is down, unless nothing else is up.
+func (c chooser) activePorts() (up []model.Port) {
+	for _, p := range c.PhysicalPorts() {
+		if p.Up.Is(true) {
+			up = append(up, *p)
+		}
+	}
+	if len(up) > 0 {
+		return up
+	}
+	return slices.DeleteFunc(c.DataPorts(), func(p model.Port) bool { return !p.Up.Is(true) })
 }
 
 // preferred chooses among ports, of which there is at least one.

@@ -88,9 +88,9 @@ func driverLine(s *model.Snapshot) cell {
 	if len(s.Switches) > 0 {
 		parts = append(parts, plainf("%d × NVSwitch", len(s.Switches)))
 	}
-	ports := slices.DeleteFunc(slices.Clone(s.Ports), func(p model.Port) bool { return p.Management })
+	ports := s.PhysicalPorts()
 	if total := len(ports); total > 0 {
-		up := len(slices.DeleteFunc(ports, func(p model.Port) bool { return !p.Up.Is(true) }))
+		up := len(slices.DeleteFunc(ports, func(p *model.Port) bool { return !p.Up.Is(true) }))
 		parts = append(parts, plainf("%d of %s up", up, plural(total, "RDMA port")))
 	}
 	return join(dot, parts...)
@@ -136,6 +136,9 @@ func problemLines(s *model.Snapshot) []cell {
 			cause = "its source is disabled"
 		}
 		t.add(plain(u.Name), join(": ", styled(yellow, "not monitored"), plain(cause)))
+	}
+	for _, u := range s.UnmonitoredAdapters {
+		t.add(plain(u.Name), join(": ", styled(yellow, "RDMA adapter not monitored"), plain(unmonitoredDescriptions[u.Reason])))
 	}
 	var lines []cell
 	for _, row := range groupRows(t).rows {

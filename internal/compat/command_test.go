@@ -48,6 +48,7 @@ var machines = []struct {
 	{"smi", smi, "", []invocation{show, check}},
 	{"silent", silent, "", []invocation{show, {"check", check.args, 3}}},
 	{"jetson", jetson, "", []invocation{show}},
+	{"port-down", nil, "", []invocation{show}},
 	// Apple's source runs only on macOS.
 	{"mac", nil, "", []invocation{show}},
 }

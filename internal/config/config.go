@@ -119,4 +119,5 @@ type Requirement struct {
 	HostMemory        Size       `mapstructure:"host_memory"`
 	RDMAPorts         int        `mapstructure:"rdma_ports"`
 	RDMASpeed         Speed      `mapstructure:"rdma_speed"`
+	RDMAKind          string     `mapstructure:"rdma_kind"`
 }

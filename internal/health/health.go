@@ -20,12 +20,7 @@ func Evaluate(inv *model.Inventory, now time.Time, ignore ...model.Fault) {
 		e.accelerator(a, families[a.Model])
 		e.conclude(!a.Status.Unknown())
 	}
-	for i := range inv.Ports {
-		p := &inv.Ports[i]
-		e := newEvaluation(&p.Condition, now)
-		e.port(p)
-		e.conclude(p.Up.Known())
-	}
+	evaluatePorts(inv, now)
 	for i := range inv.Switches {
 		newEvaluation(&inv.Switches[i].Condition, now).conclude(!inv.Switches[i].Status.Unknown())
 	}

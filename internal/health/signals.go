@@ -47,7 +47,7 @@ const (
 
 var (
 	portErrors   = []string{"symbol_error", "port_rcv_errors", "link_error_recovery", "local_link_integrity_errors", "rx_icrc_encapsulated"}
-	portTimeouts = []string{"local_ack_timeout_err", "to_retransmits", "retrans_timeout_events"}
+	portTimeouts = []string{"local_ack_timeout_err", "to_retransmits", "retrans_timeout_events", "tx_rdma_ack_timeout"}
 	// The first is Hopper's, and the others are Blackwell's.
 	linkRecoveries = []string{"recovery", "link_recovery", "recovery_failed"}
 	// The power cap, the current limit and sync boost are ordinary regulation.
@@ -78,6 +78,10 @@ func AcceleratorSignals(a *model.Accelerator, all []model.Accelerator) (s Signal
 
 // PortSignals returns the signals of one of a node's ports.
 func PortSignals(p *model.Port, all []model.Port) (s Signals) {
+	// A virtual function has no verdict.
+	if p.Parent != "" {
+		return s
+	}
 	s.pcieErrors(p.PCIe)
 	s.rate(model.FaultPortKeepsDropping, "link_downed", p.Downs, 2, dropWindow)
 	for _, counter := range p.Errors {
@@ -89,7 +93,7 @@ func PortSignals(p *model.Port, all []model.Port) (s Signals) {
 			s.rate(model.FaultPortTimeouts, counter.Name, model.Some(counter.Count), 1000, errorWindow)
 		}
 	}
-	if !p.Management {
+	if p.CarriesData() {
 		s.pcieSpeed(p.PCIe, p.History.FastestPCIe, p.Up.Is(true), func() (fastest []int64) {
 			for i := range all {
 				if other := &all[i]; other.PCI.Address != p.PCI.Address && other.Model == p.Model && wiredAlike(p.PCIe, other.PCIe) {

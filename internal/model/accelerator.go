@@ -115,12 +115,13 @@ type Process struct {
 	Utilization Opt[float64]
 }
 
-// Unmonitored is an accelerator on the PCI bus that no driver shows to us.
+// Unmonitored is an accelerator or adapter on the PCI bus that no driver shows to us.
 type Unmonitored struct {
 	Identity // ID is the PCI address. The survey sets Name.
 	Vendor   string
 	Kind     Kind
 	Reason   UnmonitoredReason
+	PCI      PCI
 }
 
 // UnmonitoredReason says why an accelerator cannot be read.

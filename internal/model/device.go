@@ -87,6 +87,10 @@ type PortHistory struct {
 	Downs Opt[int64]
 	// LastDrop and PreviousDrop are the last two times that the link went down.
 	LastDrop, PreviousDrop time.Time
+	// Seen is, to within minutes, when Up was last known.
+	Seen time.Time
+	// MostLanes is the widest that the link has been.
+	MostLanes int64
 }
 
 // LinkHistory is the past of an accelerator's links of one kind.
@@ -151,7 +155,11 @@ func (p *Port) Device() Device {
 
 // Slot is the port's PCI address and number, which a reload of its driver does not change.
 func (p *PortInfo) Slot() string {
-	// Software devices and subfunctions share the address of the function below them.
+	// A software device that is made on another interface is new, whatever its name.
+	if p.Virtual && p.Parent == "" {
+		return p.Interface + "/" + p.ID
+	}
+	// Subfunctions share the address of the function below them.
 	if p.Virtual || p.PCI.Address == "" {
 		return p.PCI.Address + "/" + p.ID
 	}

@@ -71,6 +71,8 @@ const (
 	FaultRepeatOffender     Fault = "repeat_offender"
 	FaultRequirement        Fault = "requirement_unsatisfied"
 	FaultPortFlapping       Fault = "port_flapping"
+	FaultPortSlow           Fault = "port_slow"
+	FaultBondMemberDown     Fault = "bond_member_down"
 )
 
 // ErrorCount is a running total of errors in one part of a device.

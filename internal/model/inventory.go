@@ -9,17 +9,21 @@ import (
 //
 // A new class of device needs a field, and a line in [Inventory.lists].
 type Inventory struct {
-	Environment  Environment
-	Memory       HostMemory
-	NUMANodes    []int
-	Accelerators []Accelerator
-	Unmonitored  []Unmonitored
-	Switches     []Switch
-	Ports        []Port
-	Disks        []Disk
-	Drivers      []Driver
-	Datasets     []Dataset
-	Pods []Pod
+	Environment Environment
+	Memory      HostMemory
+	NUMANodes   []int
+	// NUMADistances has a row and a column for each of NUMANodes. A row may be missing.
+	NUMADistances [][]int
+	Accelerators  []Accelerator
+	Unmonitored   []Unmonitored
+	Switches      []Switch
+	Ports         []Port
+	// UnmonitoredAdapters are on the PCI bus, and have no RDMA device that we can see.
+	UnmonitoredAdapters []Unmonitored
+	Disks               []Disk
+	Drivers             []Driver
+	Datasets            []Dataset
+	Pods                []Pod
 }
 
 func (inv *Inventory) lists() []deviceList {
@@ -50,6 +54,8 @@ func (inv *Inventory) Merge(other *Inventory) {
 	}
 	inv.Environment, inv.Memory = cmp.Or(inv.Environment, other.Environment), cmp.Or(inv.Memory, other.Memory)
 	inv.NUMANodes = slices.Concat(inv.NUMANodes, other.NUMANodes)
+	inv.NUMADistances = slices.Concat(inv.NUMADistances, other.NUMADistances)
+	inv.UnmonitoredAdapters = slices.Concat(inv.UnmonitoredAdapters, other.UnmonitoredAdapters)
 	inv.Unmonitored = slices.Concat(inv.Unmonitored, other.Unmonitored)
 	inv.Pods = slices.Concat(inv.Pods, other.Pods)
 	inv.Datasets = slices.Concat(inv.Datasets, other.Datasets)

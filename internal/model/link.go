@@ -56,6 +56,9 @@ type PortInfo struct {
 	Management bool
 	// Virtual is set on a virtual function or a software device, whose removal is no fault.
 	Virtual bool
+	// Parent is the PCI address of the function whose cable a virtual function or
+	// subfunction shares. A guest sees none, so there such a port counts as physical.
+	Parent string
 }
 
 // PortReadings is the part of a port that is true of one moment only.
@@ -64,10 +67,23 @@ type PortReadings struct {
 	// LinkState and PhysicalState are lower-case words: active, link_up.
 	LinkState     string
 	PhysicalState string
+	// Enabled is false for a port that is down since somebody switched it off.
+	Enabled Opt[bool]
+	// Lanes is the width of an active InfiniBand link.
+	Lanes Opt[int64]
+	// Members are the links of a bond that the adapter presents as this one port.
+	Members []BondMember
 	// Downs counts the times that the link went down.
 	Downs Opt[int64]
 	LinkStats
 	PCIe PCIeLink
+}
+
+// BondMember is one link of a bonded port.
+type BondMember struct {
+	Interface string
+	Address   string // of its PCI function
+	Up        Opt[bool]
 }
 
 // PhysicalLinkUp is the Port.PhysicalState of a port whose cable carries a signal.

@@ -3,6 +3,7 @@ package requirement
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
@@ -22,24 +23,29 @@ func hostMemory(r config.Requirement, host model.HostMemory) model.Finding {
 	return f
 }
 
-// active says whether a port could carry a job's data now.
-func active(p *model.Port) model.Outcome {
-	if p.Management || p.State == model.StateFailed {
+// usable says whether a port could carry a job's data now, over the kind of link that is asked for.
+func usable(r config.Requirement, p *model.Port) model.Outcome {
+	if p.State == model.StateFailed {
 		return model.Unsatisfied
 	}
-	return outcome(p.Up.Get())
+	result := outcome(p.Up.Get())
+	if r.RDMAKind != "" {
+		result = worse(result, outcome(strings.EqualFold(r.RDMAKind, string(p.Kind)), p.Kind != ""))
+	}
+	return result
 }
 
 func activePorts(r config.Requirement, s *model.Snapshot) model.Finding {
 	f := model.Finding{Field: "rdma_ports", Outcome: model.Satisfied}
-	if r.RDMAPorts <= 0 {
+	if r.RDMAPorts <= 0 && r.RDMAKind == "" {
 		return f
 	}
-	t := tally{unseen: s.PortsUnknown}
-	for i := range s.Ports {
-		t.add(active(&s.Ports[i]))
+	needed, t := max(r.RDMAPorts, 1), tally{unseen: s.PortsUnknown}
+	for _, p := range s.PhysicalPorts() {
+		t.add(usable(r, p))
 	}
-	f.Outcome, f.Required, f.Observed = t.outcome(r.RDMAPorts), atLeast(strconv.Itoa(r.RDMAPorts)+" active"), t.String()
+	f.Outcome, f.Observed = t.outcome(needed), t.String()
+	f.Required = atLeast(strings.TrimSpace(fmt.Sprintf("%d active %s", needed, strings.ToLower(r.RDMAKind))))
 	return f
 }
 
@@ -51,13 +57,12 @@ func portSpeed(r config.Requirement, s *model.Snapshot) model.Finding {
 	needed, required := max(r.RDMAPorts, 1), r.RDMASpeed.BytesPerSecond()
 	t := tally{unseen: s.PortsUnknown}
 	var speeds []string
-	for i := range s.Ports {
-		p := &s.Ports[i]
-		if active(p) == model.Unsatisfied {
+	for _, p := range s.PhysicalPorts() {
+		if usable(r, p) == model.Unsatisfied {
 			continue
 		}
 		speed, known := p.Bandwidth.Get()
-		t.add(worse(active(p), outcome(speed >= required, known)))
+		t.add(worse(usable(r, p), outcome(speed >= required, known)))
 		text, _ := model.Map(p.Bandwidth, gigabits).Get()
 		speeds = append(speeds, text)
 	}

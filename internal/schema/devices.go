@@ -72,11 +72,24 @@ type port struct {
 	PCI           pci              `json:"pci,omitzero"`
 	Management    bool             `json:"management,omitempty"`
 	Transient     bool             `json:"transient,omitempty" model:"Virtual"`
+	Parent        string           `json:"parent_pci_address,omitempty"`
+	Members       []bondMember     `json:"bond_members,omitempty"`
 	Up            model.Opt[bool]  `json:"up,omitzero"`
 	LinkState     string           `json:"link_state,omitempty"`
 	PhysicalState string           `json:"physical_state,omitempty"`
 	Downs         model.Opt[int64] `json:"downs,omitzero"`
 	linkStats
+}
+
+type bondMember struct {
+	Interface string          `json:"interface"`
+	Address   string          `json:"pci_address"`
+	Up        model.Opt[bool] `json:"up,omitzero"`
+}
+
+type unmonitoredAdapter struct {
+	identity
+	Reason string `json:"reason"`
 }
 
 type nvSwitch struct {

@@ -8,16 +8,17 @@ import (
 )
 
 type inventory struct {
-	Environment  environment   `json:"environment,omitzero"`
-	Memory       hostMemory    `json:"memory,omitzero"`
-	NUMANodes    []int         `json:"numa_nodes,omitempty"`
-	Accelerators []accelerator `json:"accelerators,omitempty"`
-	Unmonitored  []unmonitored `json:"unmonitored,omitempty"`
-	Switches     []nvSwitch    `json:"switches,omitempty"`
-	Ports        []port        `json:"ports,omitempty"`
-	Disks        []disk        `json:"disks,omitempty"`
-	Drivers      []driver      `json:"drivers,omitempty"`
-	Datasets     []dataset     `json:"datasets,omitempty"`
+	Environment         environment          `json:"environment,omitzero"`
+	Memory              hostMemory           `json:"memory,omitzero"`
+	NUMANodes           []int                `json:"numa_nodes,omitempty"`
+	Accelerators        []accelerator        `json:"accelerators,omitempty"`
+	Unmonitored         []unmonitored        `json:"unmonitored,omitempty"`
+	Switches            []nvSwitch           `json:"switches,omitempty"`
+	Ports               []port               `json:"ports,omitempty"`
+	UnmonitoredAdapters []unmonitoredAdapter `json:"unmonitored_adapters,omitempty"`
+	Disks               []disk               `json:"disks,omitempty"`
+	Drivers             []driver             `json:"drivers,omitempty"`
+	Datasets            []dataset            `json:"datasets,omitempty"`
 }
 
 // encodeRest fills the fields that have another shape in the model.

@@ -61,6 +61,7 @@ type portInfo struct {
 	PCI        pci    `json:"pci,omitzero"`
 	Management bool   `json:"management,omitempty"`
 	Virtual    bool   `json:"virtual,omitempty"`
+	Parent     string `json:"parent_pci_address,omitempty"`
 }
 
 type diskInfo struct {
@@ -106,6 +107,8 @@ type portHistory struct {
 	Downs        model.Opt[int64] `json:"downs,omitzero"`
 	LastDrop     time.Time        `json:"last_drop,omitzero"`
 	PreviousDrop time.Time        `json:"previous_drop,omitzero"`
+	Seen         time.Time        `json:"seen,omitzero"`
+	MostLanes    int64            `json:"most_lanes,omitempty"`
 }
 
 type linkHistory struct {

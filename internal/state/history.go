@@ -1,47 +1,12 @@
 package state
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
-
-func advancePort(p *model.Port, now time.Time) (events []model.Event) {
-	h := &p.History.Port
-	drops := countDrops(p, h)
-	for range min(drops, 2) {
-		h.LastDrop, h.PreviousDrop = now, h.LastDrop
-	}
-	switch {
-	case drops == 1:
-		events = append(events, linkEvent(p.Identity, false, p.ID+" went down", now))
-	case drops > 1:
-		events = append(events, linkEvent(p.Identity, false, fmt.Sprintf("%s went down %d times", p.ID, drops), now))
-	}
-	if p.Up.Is(true) && (drops > 0 || h.Up.Is(false)) {
-		events = append(events, linkEvent(p.Identity, true, p.ID+" is up", now))
-	}
-	h.EverUp = h.EverUp || p.Up.Is(true)
-	h.Up, h.Downs = p.Up.Or(h.Up), p.Downs.Or(h.Downs)
-	return events
-}
-
-// countDrops returns how often a port went down since its last reading.
-func countDrops(p *model.Port, h *model.PortHistory) (drops int64) {
-	// The state alone shows a drop where the counter is missing or stuck.
-	if h.Up.Is(true) && p.Up.Is(false) {
-		drops = 1
-	}
-	before, hadCount := h.Downs.Get()
-	// While the port is down, a rise by one is the late count of the drop already seen.
-	if count, ok := p.Downs.Get(); ok && hadCount && (!h.Up.Is(false) || count-before > 1) {
-		drops = max(drops, count-before)
-	}
-	return drops
-}
 
 func linkEvent(device model.Identity, up bool, message string, now time.Time) model.Event {
 	if up {

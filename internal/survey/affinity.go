@@ -45,16 +45,36 @@ func (f *affinityFinder) find(ctx context.Context, s *model.Snapshot, hidden []m
 			s.Diagnostics = append(s.Diagnostics, diagnose(model.DiagnosticReadFailed, HintsKey, f.err))
 		}
 	}
-	if len(hidden) == 0 {
+	if len(hidden)+len(s.Unmonitored) == 0 {
 		s.Affinities = f.cache.Affinities(&s.Inventory, f.hints)
 		return
 	}
-	// Hidden GPUs take their share of the ports, so that all jobs on the node agree.
+	// Hidden and unmonitored GPUs take their share of the ports, so that all jobs on the node agree.
 	inv := s.Inventory
 	inv.Accelerators = slices.Concat(inv.Accelerators, hidden)
 	s.Affinities = slices.DeleteFunc(slices.Clone(f.cache.Affinities(&inv, f.hints)), func(pair model.Affinity) bool {
-		return slices.ContainsFunc(hidden, func(a model.Accelerator) bool { return a.ID == pair.Device.ID })
+		return slices.ContainsFunc(hidden, func(a model.Accelerator) bool { return a.ID == pair.Device.ID }) ||
+			slices.ContainsFunc(s.Unmonitored, func(u model.Unmonitored) bool { return u.ID == pair.Device.ID })
 	})
+}
+
+// placeOnBus gives a place to the accelerators of which their source knows only the address.
+func placeOnBus(inv *model.Inventory, onBus []model.Unmonitored) {
+	place := func(device *model.PCI, address string) {
+		for i := 0; len(device.Path) == 0 && i < len(onBus); i++ {
+			if onBus[i].ID == address && onBus[i].PCI.Address != "" {
+				found := onBus[i].PCI
+				found.NUMANode = found.NUMANode.Or(device.NUMANode)
+				*device = found
+			}
+		}
+	}
+	for i := range inv.Accelerators {
+		place(&inv.Accelerators[i].PCI, inv.Accelerators[i].PCI.Address)
+	}
+	for i := range inv.Unmonitored {
+		place(&inv.Unmonitored[i].PCI, inv.Unmonitored[i].ID)
+	}
 }
 
 // readHints reads an NCCL topology file, whose path is used as written.

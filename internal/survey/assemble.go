@@ -53,6 +53,7 @@ func (s *Survey) assemble(ctx context.Context, snapshot *model.Snapshot, results
 			d.Status = model.StatusReleased
 		}
 	}
+	placeOnBus(inv, onBus)
 	s.tracker.Name(inv, selfNumbered)
 	sumSwitches(inv)
 }
@@ -146,7 +147,7 @@ func setAside(s *model.Snapshot, results []sourceResult) (hidden []model.Acceler
 			return false
 		}
 		a.ID = cmp.Or(a.PCI.Address, a.ID)
-		s.Unmonitored = append(s.Unmonitored, model.Unmonitored{Identity: a.Identity, Vendor: a.Vendor, Kind: a.Kind, Reason: reason})
+		s.Unmonitored = append(s.Unmonitored, model.Unmonitored{Identity: a.Identity, Vendor: a.Vendor, Kind: a.Kind, PCI: a.PCI, Reason: reason})
 		return true
 	})
 	slices.SortFunc(s.Unmonitored, func(a, b model.Unmonitored) int { return cmp.Compare(a.ID, b.ID) })

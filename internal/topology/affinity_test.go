@@ -102,7 +102,7 @@ func TestPreference(t *testing.T) {
 	near := func(name string) model.PCI { return at("r/p/u/d"+name+"/"+name, 0) }
 	far := func(name string) model.PCI { return at("other/p"+name+"/"+name, 0) }
 	management, virtual := nic("n0", 400, near("n0")), nic("n0", 400, near("n0"))
-	management.Management, virtual.Virtual = true, true
+	management.Management, virtual.Virtual, virtual.Parent = true, true, "n1"
 
 	for _, c := range []struct {
 		name  string

@@ -20,21 +20,22 @@ type Cache struct {
 // a device comes, goes or moves, or a port shows a higher speed than before, as
 // it does when it first comes up. The caller must not change the result.
 func (c *Cache) Affinities(inv *model.Inventory, hints *Hints) []model.Affinity {
-	newAccelerators := update(&c.accelerators, inv.Accelerators, accelerator)
-	newPorts := update(&c.ports, inv.Ports, port)
-	if newAccelerators || newPorts || hints != c.wiring.hints || !slices.Equal(inv.NUMANodes, c.wiring.nodes) {
-		c.wiring = Wiring{nodes: slices.Clone(inv.NUMANodes), hints: hints}
+	newAccelerators := update(&c.accelerators, acceleratorsOf(inv))
+	newPorts := update(&c.ports, portsOf(inv))
+	sameNodes := slices.Equal(inv.NUMANodes, c.wiring.nodes) && slices.EqualFunc(inv.NUMADistances, c.wiring.distances, slices.Equal)
+	if newAccelerators || newPorts || hints != c.wiring.hints || !sameNodes {
+		c.wiring = Wiring{nodes: slices.Clone(inv.NUMANodes), distances: inv.NUMADistances, hints: hints}
 		c.affinities = c.wiring.affinities(c.accelerators, c.ports)
 	}
 	return c.affinities
 }
 
 // update brings known up to date, and reports whether that changed it.
-func update[T any](known *[]device, listed []T, describe func(*T) device) bool {
+func update(known *[]device, listed []device) bool {
 	same := len(*known) == len(listed)
 	for i := 0; same && i < len(listed); i++ {
 		before := (*known)[i]
-		same = describe(&listed[i]).completed(before).equal(before)
+		same = listed[i].completed(before).equal(before)
 	}
 	if same {
 		return false
@@ -44,8 +45,7 @@ func update[T any](known *[]device, listed []T, describe func(*T) device) bool {
 		before[d.ID] = d
 	}
 	*known = make([]device, len(listed))
-	for i := range listed {
-		d := describe(&listed[i])
+	for i, d := range listed {
 		(*known)[i] = d.completed(before[d.ID])
 	}
 	return true
@@ -61,14 +61,11 @@ func (d device) completed(before device) device {
 	}
 	d.pci.NUMANode = d.pci.NUMANode.Or(before.pci.NUMANode)
 	d.speed = max(d.speed, before.speed)
-	d.management = d.management || before.management
-	d.transient = d.transient || before.transient
 	return d
 }
 
 func (d device) equal(other device) bool {
-	return d.Identity == other.Identity && d.speed == other.speed &&
-		d.management == other.management && d.transient == other.transient &&
+	return d.Identity == other.Identity && d.speed == other.speed && d.siblingSpeed == other.siblingSpeed && d.secondary == other.secondary &&
 		d.pci.Address == other.pci.Address && d.pci.NUMANode == other.pci.NUMANode &&
 		slices.Equal(d.pci.Path, other.pci.Path)
 }

@@ -4,6 +4,7 @@ package topology
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
@@ -19,18 +20,19 @@ var nearestFirst = []model.PathClass{
 
 // Wiring classifies the paths of one machine.
 type Wiring struct {
-	nodes []int
-	hints *Hints
+	nodes     []int
+	distances [][]int // as model.Inventory.NUMADistances
+	hints     *Hints
 }
 
 // New returns the wiring of a machine. hints may be nil.
 func New(inv *model.Inventory, hints *Hints) Wiring {
-	return Wiring{nodes: inv.NUMANodes, hints: hints}
+	return Wiring{nodes: inv.NUMANodes, distances: inv.NUMADistances, hints: hints}
 }
 
 // Class returns how far apart two devices are.
 func (w Wiring) Class(a, b model.PCI) model.PathClass {
-	return w.locate(a).to(w.locate(b)).class
+	return w.between(w.locate(a), w.locate(b)).class
 }
 
 // NUMANode returns the node that a device is on.
@@ -61,16 +63,19 @@ type distance struct {
 	class model.PathClass
 	// climb is the hops up to the shared bridge, which tells pxb paths apart.
 	climb int
+	// numa is the firmware's distance between the nodes, which tells sys paths apart.
+	numa int
 }
 
 func (d distance) compare(other distance) int {
 	return cmp.Or(
 		cmp.Compare(slices.Index(nearestFirst, d.class), slices.Index(nearestFirst, other.class)),
 		cmp.Compare(d.climb, other.climb),
+		cmp.Compare(d.numa, other.numa),
 	)
 }
 
-func (p place) to(other place) distance {
+func (w Wiring) between(p, other place) distance {
 	if d, ok := viaBridge(p.hinted, other.hinted); ok {
 		return d
 	}
@@ -81,13 +86,22 @@ func (p place) to(other place) distance {
 	switch {
 	// A virtual machine may put the devices of several nodes on one root bus.
 	case known && p.node != other.node:
-		return distance{class: model.PathSys}
+		return distance{class: model.PathSys, numa: w.numaDistance(p.node, other.node)}
 	case shared(p.path, other.path) > 0:
 		return distance{class: model.PathPHB}
 	case known:
 		return distance{class: model.PathNode}
 	}
 	return distance{class: model.PathUnknown}
+}
+
+// numaDistance puts a node that the table lacks behind all that it has.
+func (w Wiring) numaDistance(from, to model.Opt[int]) int {
+	row, column := slices.IndexFunc(w.nodes, from.Is), slices.IndexFunc(w.nodes, to.Is)
+	if row < 0 || column < 0 || row >= len(w.distances) || column >= len(w.distances[row]) {
+		return math.MaxInt
+	}
+	return w.distances[row][column]
 }
 
 // viaBridge gives the distance of two devices that meet below the root complex.

@@ -18,9 +18,12 @@ func (r recorder) recordLinks(s *model.Snapshot) {
 	for i := range s.Ports {
 		p := &s.Ports[i]
 		r.forDevice(p.Identity).recordPort(p)
-		if !p.Management {
-			totals.add(p.Kind, "", p.Up, p.Bandwidth)
-		}
+	}
+	for _, p := range s.PhysicalPorts() {
+		totals.add(p.Kind, "", p.Up, p.Bandwidth)
+	}
+	for _, u := range s.UnmonitoredAdapters {
+		recordBy(r.forDevice(u.Identity), r.mb.RecordHwaccelAdapterUnmonitoredDataPoint, infoValue, string(u.Reason))
 	}
 	for i := range s.Accelerators {
 		a := &s.Accelerators[i]

@@ -36,6 +36,7 @@ func New(m source.Machine, _ config.Config) *Source {
 func (s *Source) Read(context.Context) (source.Report, error) {
 	var report source.Report
 	report.NUMANodes = s.nodes()
+	report.NUMADistances = s.distances(report.NUMANodes)
 	devices, err := s.scanner.Scan()
 	if err != nil {
 		return report, err
@@ -59,6 +60,7 @@ func (s *Source) Read(context.Context) (source.Report, error) {
 			Identity: model.Identity{ID: d.Address, Model: s.names.Of(d)},
 			Vendor:   vendorName(d.Vendor),
 			Kind:     acceleratorKind(d),
+			PCI:      d.Place(),
 			Reason:   reason(d.Driver()),
 		})
 	}
@@ -79,6 +81,26 @@ func (s *Source) nodes() (nodes []int) {
 		}
 	}
 	return nodes
+}
+
+// distances reads each node's distance to all, which only tells three or more apart.
+func (s *Source) distances(nodes []int) [][]int {
+	if len(nodes) < 3 {
+		return nil
+	}
+	rows := make([][]int, len(nodes))
+	for i, node := range nodes {
+		var row []int
+		for field := range strings.FieldsSeq(s.root.Sub(numaNodes).Text("node" + strconv.Itoa(node) + "/distance")) {
+			if distance, err := strconv.Atoi(field); err == nil {
+				row = append(row, distance)
+			}
+		}
+		if len(row) == len(nodes) {
+			rows[i] = row
+		}
+	}
+	return rows
 }
 
 func reason(driver string) model.UnmonitoredReason {

@@ -13,6 +13,7 @@ func AppendUnmonitored(list []model.Unmonitored, d Device, kind model.Kind, name
 		Identity: model.Identity{ID: d.Address, Model: name},
 		Vendor:   vendorName(d.Vendor),
 		Kind:     kind,
+		PCI:      d.Place(),
 		Reason:   reason(d.Driver()),
 	})
 }

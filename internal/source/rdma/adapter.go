@@ -17,7 +17,10 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source/pci"
 )
 
-const amazon = 0x1d0f
+const (
+	amazon   = 0x1d0f
+	broadcom = 0x14e4
+)
 
 // adapter belongs to the one call that reads it, apart from outline.
 type adapter struct {
@@ -56,7 +59,11 @@ func (a *adapter) read(now time.Time) (source.Report, error) {
 	var report source.Report
 	var link model.PCIeLink
 	if a.onPCI() && a.detailed {
-		link = a.function.Link()
+		// The driver keeps its device, and its last state, when the card falls off the bus.
+		var err error
+		if link, err = a.function.Probe(); err != nil {
+			return source.Report{}, err
+		}
 	}
 	for _, p := range a.ports {
 		port := p.read(&f)
@@ -98,7 +105,8 @@ func (a *adapter) describe(f *files) error {
 	if !a.onPCI() {
 		a.function, _ = pci.Owner(dir.Sub("device"))
 	}
-	a.common.Name, a.common.PCI, a.common.Virtual = a.name, a.function.Place(), a.transient()
+	a.common.Name, a.common.PCI = a.name, a.function.Place()
+	a.common.Parent, a.common.Virtual = parentOf(dir, a.function.Address)
 	a.common.Model = cmp.Or(a.model(f), a.common.Model)
 	a.iwarp = a.iwarp || strings.HasSuffix(f.text(dir, "node_type"), "RNIC")
 	for _, p := range a.ports {
@@ -115,9 +123,9 @@ func (a *adapter) describe(f *files) error {
 		a.common.Firmware = cmp.Or(f.text(dir, "fw_ver"), a.common.Firmware)
 	}
 	for _, p := range a.ports {
-		p.netdev = a.netdev(p)
+		a.findInterface(p)
 		if a.detailed {
-			p.findCounters(f)
+			p.findCounters(f, a.function.Vendor == broadcom || strings.HasPrefix(a.name, "bnxt_re"))
 		}
 	}
 	a.publish()
@@ -162,12 +170,19 @@ func (a *adapter) model(f *files) string {
 	return cmp.Or(f.text(a.dir, "hca_type"), a.common.Model, ids, a.dir.Text("board_id"), a.name)
 }
 
-// transient finds virtual functions, subfunctions, and software devices, which
-// name the network interface that is their parent.
-func (a *adapter) transient() bool {
-	where := a.dir.Path()
-	return strings.HasPrefix(where, "/sys/devices/virtual/") || strings.Contains(where, ".sf.") ||
-		a.dir.Exists("parent") || a.dir.LinkName("device/physfn") != ""
+// parentOf finds virtual functions, subfunctions, and software devices. The
+// last have a network interface for a parent, and so no address.
+func parentOf(device hostfs.FS, ownAddress string) (address string, virtual bool) {
+	if strings.HasPrefix(device.Path(), "/sys/devices/virtual/") || device.Exists("parent") {
+		return "", true
+	}
+	if address = device.LinkName("device/physfn"); address != "" {
+		return address, true
+	}
+	if strings.Contains(device.Path(), ".sf.") {
+		return ownAddress, true
+	}
+	return "", false
 }
 
 func (a *adapter) kind(linkLayer string) model.LinkKind {
@@ -184,20 +199,24 @@ func (a *adapter) kind(linkLayer string) model.LinkKind {
 	return ""
 }
 
-// netdev returns the network interface on a port, if our namespace shows it.
-func (a *adapter) netdev(p *port) string {
-	// An Ethernet port names its own, which may be a bond.
-	if p.kind == model.RoCE || p.kind == model.IWARP {
-		if name := p.dir.Text("gid_attrs/ndevs/0"); name != "" {
-			return name
-		}
-	}
+// findInterface finds the network interface on a port, if our namespace shows it.
+func (a *adapter) findInterface(p *port) {
+	p.netdev, p.net, p.bond = "", nil, nil
 	net := a.dir.Sub("device/net")
 	for _, name := range net.Match(".", "*") {
 		index, known := net.Sub(name).Int("dev_port").Get()
 		if len(a.ports) == 1 || known && strconv.FormatInt(index+1, 10) == p.number {
-			return name
+			p.netdev = name
+			break
 		}
 	}
-	return ""
+	if p.kind != model.RoCE && p.kind != model.IWARP {
+		return
+	}
+	if p.netdev != "" {
+		p.net = new(net.Sub(p.netdev))
+		p.bond = a.findBond(*p.net)
+	}
+	// An Ethernet port names its own, which may be a bond. A software device has no other.
+	p.netdev = cmp.Or(a.dir.Text("parent"), p.dir.Text("gid_attrs/ndevs/0"), p.netdev)
 }

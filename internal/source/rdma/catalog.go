@@ -20,7 +20,7 @@ type layout struct {
 	receivedPackets, sentPackets []string
 }
 
-// layouts are tried in order.
+// layouts are tried in order, and the first that answers is used.
 var layouts = []layout{
 	{
 		dir: standard, bits: 32, unit: 4,
@@ -42,6 +42,10 @@ var layouts = []layout{
 		received: []string{"rx_rdma_ucast_bytes"}, sent: []string{"tx_rdma_ucast_bytes"},
 		receivedPackets: []string{"rx_rdma_ucast_pkts"}, sentPackets: []string{"tx_rdma_ucast_pkts"},
 	},
+	{ // Soft-RoCE, which counts no bytes
+		dir: hardware, unit: 1,
+		receivedPackets: []string{"rcvd_pkts"}, sentPackets: []string{"sent_pkts"},
+	},
 }
 
 // signal is an error or congestion counter that we report where a port has it.
@@ -50,13 +54,16 @@ type signal struct {
 	bits       int            // its width, if it sticks at its ceiling
 	only       model.LinkKind // the one kind of link on which it means something
 	congestion bool
+	// unfilledByBroadcom is set on a counter that is always 0 there
+	// (bnxt_re_assign_pma_port_counters in Linux's bnxt_re/hw_counters.c).
+	unfilledByBroadcom bool
 }
 
 // signals is a choice: each costs a series on every port, so it leaves out the
 // counters of switches, of applications' mistakes, and echoes of other counters.
 var signals = []signal{
-	{dir: standard, name: linkDowned, bits: 8},
-	{dir: standard, name: "symbol_error", bits: 16},
+	{dir: standard, name: linkDowned, bits: 8, unfilledByBroadcom: true},
+	{dir: standard, name: "symbol_error", bits: 16, unfilledByBroadcom: true},
 	{dir: standard, name: "port_rcv_errors", bits: 16},
 	{dir: standard, name: "port_xmit_discards", bits: 16},
 	{dir: standard, name: "link_error_recovery", bits: 8, only: model.InfiniBand},
@@ -79,7 +86,7 @@ var signals = []signal{
 	{dir: hardware, name: "np_ecn_marked_roce_packets", only: model.RoCE, congestion: true},
 	{dir: hardware, name: "rp_cnp_handled", only: model.RoCE, congestion: true},
 
-	// Broadcom.
+	// Broadcom (Linux's bnxt_re/hw_counters.c).
 	{dir: hardware, name: "rx_roce_errors"},
 	{dir: hardware, name: "tx_roce_errors"},
 	{dir: hardware, name: "rx_roce_discards"},
@@ -87,7 +94,14 @@ var signals = []signal{
 	{dir: hardware, name: "to_retransmits"},
 	{dir: hardware, name: "seq_err_naks_rcvd"},
 	{dir: hardware, name: "max_retry_exceeded"},
+	{dir: hardware, name: "rnr_naks_rcvd"},
+	{dir: hardware, name: "oos_drop_count"},
+	{dir: hardware, name: "rx_out_of_buffer"},
+	{dir: hardware, name: "unrecoverable_err"},
 	{dir: hardware, name: "np_cnp_pkts", congestion: true},
+	{dir: hardware, name: "tx_cnp_pkts", congestion: true},
+	{dir: hardware, name: "rx_cnp_pkts", congestion: true},
+	{dir: hardware, name: "rx_ecn_marked_pkts", congestion: true},
 
 	// EFA.
 	{dir: hardware, name: "rx_drops"},
@@ -107,8 +121,24 @@ var signals = []signal{
 	{dir: hardware, name: "cnpHandled", congestion: true},
 	{dir: hardware, name: "RxECNMrkd", congestion: true},
 
-	// AMD Pensando.
+	// AMD Pensando. The firmware names them, and misspells one.
+	{dir: hardware, name: "req_rx_pkt_seq_err"},
+	{dir: hardware, name: "req_rx_rnr_retry_err"},
+	{dir: hardware, name: "req_tx_retry_excd_err"},
+	{dir: hardware, name: "resp_rx_outof_buf"},
+	{dir: hardware, name: "resp_rx_outouf_seq"},
+	{dir: hardware, name: "tx_rdma_ack_timeout"},
+	{dir: hardware, name: "tx_rdma_retx_pkts"},
 	{dir: hardware, name: "rx_rdma_cnp_pkts", congestion: true},
 	{dir: hardware, name: "tx_rdma_cnp_pkts", congestion: true},
 	{dir: hardware, name: "rx_rdma_ecn_pkts", congestion: true},
+
+	// Soft-RoCE (Linux's rxe/rxe_hw_counters.c).
+	{dir: hardware, name: linkDowned},
+	{dir: hardware, name: "out_of_seq_request"},
+	{dir: hardware, name: "rcvd_seq_err"},
+	{dir: hardware, name: "rcvd_rnr_err"},
+	{dir: hardware, name: "completer_retry_err"},
+	{dir: hardware, name: "retry_exceeded_err"},
+	{dir: hardware, name: "send_err"},
 }

@@ -23,8 +23,9 @@ var errNoAgent = errors.New("N/A (no PMA)")
 // counters are those of the catalog that a port has.
 type counters struct {
 	byFile map[string]*counter
+	// layout stays once it is chosen, since two layouts' totals differ.
+	layout *layout
 
-	unit                         int64
 	received, sent               []*counter
 	receivedPackets, sentPackets []*counter
 	signals                      []*counter
@@ -40,11 +41,36 @@ type counter struct {
 	rest, resting int
 }
 
-// findCounters lists the port's counters. Each keeps what was learnt about it.
-func (p *port) findCounters(f *files) {
+// chooseLayout returns the first layout that a port lists and does not refuse.
+// Broadcom's driver lists the standard counters without an agent to answer them
+// (https://github.com/prometheus/procfs/issues/675).
+func chooseLayout(dir hostfs.FS, listed map[string][]string) (chosen *layout) {
+	var chosenFile string
+	for i := range layouts {
+		l := &layouts[i]
+		names := slices.Concat(l.received, l.sent, l.receivedPackets, l.sentPackets)
+		first := slices.IndexFunc(names, func(name string) bool { return slices.Contains(listed[l.dir], name) })
+		if first < 0 {
+			continue
+		}
+		if chosen != nil {
+			if _, err := readCount(dir.Sub(chosen.dir), chosenFile); !refused(err) {
+				break
+			}
+		}
+		chosen, chosenFile = l, names[first]
+	}
+	return chosen
+}
+
+// findCounters lists the port's counters. Each keeps what was learned about it.
+func (p *port) findCounters(f *files, broadcom bool) {
 	listed := map[string][]string{standard: f.list(p.dir, standard), hardware: f.list(p.dir, hardware)}
 	before := p.byFile
-	p.counters = counters{byFile: map[string]*counter{}, unit: 1}
+	p.counters = counters{byFile: map[string]*counter{}, layout: p.layout}
+	if p.layout == nil {
+		p.layout = chooseLayout(p.dir, listed)
+	}
 	find := func(s signal, names ...string) (found []*counter) {
 		for _, s.name = range names {
 			if file := s.dir + "/" + s.name; slices.Contains(listed[s.dir], s.name) {
@@ -56,24 +82,27 @@ func (p *port) findCounters(f *files) {
 		}
 		return found
 	}
-	for _, l := range layouts {
+	if l := p.layout; l != nil {
 		s := signal{dir: l.dir, bits: l.bits}
-		p.unit, p.received, p.sent = l.unit, find(s, l.received...), find(s, l.sent...)
+		p.received, p.sent = find(s, l.received...), find(s, l.sent...)
 		p.receivedPackets, p.sentPackets = find(s, l.receivedPackets...), find(s, l.sentPackets...)
-		if len(p.byFile) > 0 {
-			break
+		// The standard counters all come from one agent, which has refused.
+		if l.dir != standard && slices.Contains(listed[standard], layouts[0].received[0]) {
+			listed[standard] = nil
 		}
 	}
 	for _, s := range signals {
-		if s.only == "" || s.only == p.kind || p.kind == "" {
+		if (s.only == "" || s.only == p.kind || p.kind == "") && (!broadcom || !s.unfilledByBroadcom) {
 			p.signals = append(p.signals, find(s, s.name)...)
 		}
 	}
 }
 
 func (c *counters) readCounters(f *files, port *model.Port) {
-	port.ReceivedBytes, port.SentBytes = model.Mul(sum(f, c.received), c.unit), model.Mul(sum(f, c.sent), c.unit)
-	port.ReceivedPackets, port.SentPackets = sum(f, c.receivedPackets), sum(f, c.sentPackets)
+	if c.layout != nil {
+		port.ReceivedBytes, port.SentBytes = model.Mul(sum(f, c.received), c.layout.unit), model.Mul(sum(f, c.sent), c.layout.unit)
+		port.ReceivedPackets, port.SentPackets = sum(f, c.receivedPackets), sum(f, c.sentPackets)
+	}
 	port.Errors = slices.Grow(port.Errors, len(c.signals))
 	for _, s := range c.signals {
 		value, ok := s.read(f)
@@ -110,11 +139,7 @@ func (c *counter) read(f *files) (model.Counter, bool) {
 		f.failed(c.in, c.name, c.refusal)
 		return model.Counter{}, false
 	}
-	var count int64
-	text, err := c.in.ReadText(c.name)
-	if err == nil {
-		count, err = parseCount(text)
-	}
+	count, err := readCount(c.in, c.name)
 	if err != nil {
 		if refused(err) {
 			c.rest = min(max(2*c.rest, 1), longestRest)
@@ -126,6 +151,14 @@ func (c *counter) read(f *files) (model.Counter, bool) {
 	ceiling := int64(1)<<c.bits - 1
 	c.rest, c.wide = 0, c.wide || count > ceiling
 	return model.Counter{Name: c.name, Count: count, Saturated: c.bits > 0 && !c.wide && count == ceiling}, true
+}
+
+func readCount(dir hostfs.FS, name string) (int64, error) {
+	text, err := dir.ReadText(name)
+	if err != nil {
+		return 0, err
+	}
+	return parseCount(text)
 }
 
 func refused(err error) bool {

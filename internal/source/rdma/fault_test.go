@@ -22,14 +22,16 @@ import (
 
 func TestOneBadFileLosesOneValue(t *testing.T) {
 	losses := map[string]func(*model.Port){
-		"rate":                   func(p *model.Port) { p.Bandwidth = model.Opt[int64]{} },
+		"rate":                   func(p *model.Port) { p.Bandwidth, p.Lanes = model.Opt[int64]{}, model.Opt[int64]{} },
 		"phys_state":             func(p *model.Port) { p.PhysicalState = "" },
-		"link_layer":             func(p *model.Port) { p.Kind = "" },
+		"link_layer":             func(p *model.Port) { p.Kind, p.Lanes = "", model.Opt[int64]{} },
 		"../../fw_ver":           func(p *model.Port) { p.Firmware = "" },
 		"counters/port_rcv_data": func(p *model.Port) { p.ReceivedBytes = model.Opt[int64]{} },
 		"counters/VL15_dropped":  func(p *model.Port) { p.Errors = p.Errors[:1] },
 		"counters/link_downed":   func(p *model.Port) { p.Errors, p.Downs = p.Errors[1:], model.Opt[int64]{} },
-		"state":                  func(p *model.Port) { p.Up, p.LinkState, p.Bandwidth = model.Opt[bool]{}, "", model.Opt[int64]{} },
+		"state": func(p *model.Port) {
+			p.Up, p.LinkState, p.Bandwidth, p.Lanes = model.Opt[bool]{}, "", model.Opt[int64]{}, model.Opt[int64]{}
+		},
 	}
 	root := testkit.Root(t, plain("mlx5_0", "../../fw_ver=28"), plain("mlx5_1"))
 	for file, lose := range losses {

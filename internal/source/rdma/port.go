@@ -29,6 +29,9 @@ type port struct {
 	kind    model.LinkKind
 	netdev  string
 	outline model.Port
+	// net is the directory of an Ethernet port's own network interface, if that is shown.
+	net  *hostfs.FS
+	bond bond
 	counters
 }
 
@@ -47,12 +50,38 @@ func (p *port) read(f *files) model.Port {
 		if port.Bandwidth = parseRate(rate); !port.Bandwidth.Known() && rate != "" {
 			f.failed(p.dir, "rate", fmt.Errorf("%.40q is not a rate", rate))
 		}
+		// Ethernet drivers make the width up from the speed (ib_get_width_and_speed in Linux).
+		if p.kind == model.InfiniBand {
+			port.Lanes = parseLanes(rate)
+		}
 	}
+	if port.Up.Is(false) {
+		port.Enabled = p.enabled(port.PhysicalState)
+	}
+	p.bond.read(&port)
 	// A management bridge refuses counter queries, and logs each refusal.
-	if !port.Management {
+	if port.CarriesData() {
 		p.readCounters(f, &port)
 	}
 	return port
+}
+
+// enabled asks an Ethernet port's interface, since its physical state is
+// "disabled" without a cable too (mlx5_query_port_roce in Linux).
+func (p *port) enabled(physicalState string) model.Opt[bool] {
+	const interfaceUp = 0x1 // IFF_UP
+	if p.net != nil {
+		return model.Map(p.net.Hex("flags"), func(flags uint64) bool { return flags&interfaceUp != 0 })
+	}
+	return model.When(physicalState != "disabled", p.kind == model.InfiniBand && physicalState != "")
+}
+
+// parseLanes reads "400 Gb/sec (4X NDR)" as 4.
+func parseLanes(text string) model.Opt[int64] {
+	_, width, _ := strings.Cut(text, "(")
+	number, _, _ := strings.Cut(width, "X")
+	lanes, err := strconv.ParseInt(number, 10, 64)
+	return model.When(lanes, err == nil && lanes >= 1 && lanes <= 12)
 }
 
 // parseState reads "4: ACTIVE".

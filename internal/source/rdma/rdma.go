@@ -3,8 +3,9 @@ package rdma
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
@@ -18,6 +19,8 @@ import (
 const (
 	classDir = "/sys/class/infiniband"
 	maxPorts = 1024 // of one adapter, which in switchdev mode has one for each virtual function
+	// maxListed is the most devices that are sorted into physical and virtual.
+	maxListed = 16 * source.MaxDevices
 )
 
 // Source reads RDMA ports.
@@ -26,6 +29,7 @@ type Source struct {
 	exclude  config.Patterns
 	detail   config.Detail
 	names    *pci.Names
+	bus      *pci.Scanner
 	now      func() time.Time
 	gate     inflight.Gate
 	adapters map[string]*adapter
@@ -33,12 +37,34 @@ type Source struct {
 
 // New returns the source for a machine.
 func New(m source.Machine, cfg config.Config) *Source {
-	return &Source{class: m.FS.Sub(classDir), exclude: cfg.RDMA.Exclude, detail: cfg.Detail, names: pci.NewNames(m.FS), now: m.Now}
+	return &Source{
+		class: m.FS.Sub(classDir), exclude: cfg.RDMA.Exclude, detail: cfg.Detail,
+		names: pci.NewNames(m.FS), bus: pci.NewScanner(m.FS, isAdapter), now: m.Now,
+	}
+}
+
+// list leaves out the virtual devices if there are too many, so that the physical ones stay.
+func (s *Source) list(report *source.Report) ([]string, error) {
+	included := func(name string) bool { return !s.exclude.Match(name) }
+	names, err := source.Devices(s.class, maxListed, included)
+	if len(names) <= source.MaxDevices {
+		return names, err
+	}
+	physical, err := source.Devices(s.class, source.MaxDevices, func(name string) bool {
+		dir, _ := s.class.Resolve(name) // if it has just gone, it has no ports
+		_, virtual := parentOf(dir, "")
+		return included(name) && !virtual
+	})
+	report.Warnings = append(report.Warnings, fmt.Sprintf(
+		"%s holds more than %d devices, so the virtual ones are not read; name those that you do not need in rdma.exclude", classDir, source.MaxDevices))
+	report.Incomplete = len(physical) == 0
+	return physical, err
 }
 
 // Read implements [source.Source].
 func (s *Source) Read(ctx context.Context) (source.Report, error) {
-	names, err := source.Devices(s.class, source.MaxDevices, func(name string) bool { return !s.exclude.Match(name) })
+	var report source.Report
+	names, err := s.list(&report)
 	adapters := make(map[string]*adapter, len(names))
 	for _, name := range names {
 		if adapters[name] = s.adapters[name]; adapters[name] == nil {
@@ -46,12 +72,11 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		}
 	}
 	s.adapters = adapters
-	if err != nil {
+	if err != nil && !errors.Is(err, source.ErrAbsent) {
 		return source.Report{}, err
 	}
 
 	now := s.now()
-	report := source.Report{}
 	report.Ports = make([]model.Port, 0, len(names))
 	for _, r := range inflight.Each(ctx, &s.gate, names, func(name string) (source.Report, error) {
 		return adapters[name].read(now)
@@ -65,28 +90,28 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		report.Problems = append(report.Problems, r.Value.Problems...)
 		report.MissingPrivileges = append(report.MissingPrivileges, r.Value.MissingPrivileges...)
 	}
-	if len(report.Ports) == 0 && len(report.Problems) == 0 {
+	if s.detail == config.DetailAll {
+		s.addUnmonitored(&report)
+	}
+	if len(report.Ports)+len(report.UnmonitoredAdapters)+len(report.Problems)+len(report.Warnings) == 0 {
 		return source.Report{}, source.ErrAbsent
 	}
 	report.MissingPrivileges = slices.Compact(report.MissingPrivileges)
 	spreadManagement(report.Ports)
+	followBonds(report.Ports)
 	return report, nil
 }
 
 // spreadManagement marks every function of a management bridge, since only
 // some of them say what they are.
 func spreadManagement(ports []model.Port) {
-	slot := func(p *model.Port) string {
-		slot, _, _ := strings.Cut(p.PCI.Address, ".")
-		return slot
-	}
 	bridges := map[string]bool{}
 	for i := range ports {
 		if ports[i].Management {
-			bridges[slot(&ports[i])] = true
+			bridges[slotOf(ports[i].PCI.Address)] = true
 		}
 	}
 	for i := range ports {
-		ports[i].Management = bridges[slot(&ports[i])]
+		ports[i].Management = bridges[slotOf(ports[i].PCI.Address)]
 	}
 }

@@ -110,6 +110,7 @@ func TestH100Node(t *testing.T) {
 			Up:            model.Some(true),
 			LinkState:     "active",
 			PhysicalState: "link_up",
+			Lanes:         some(4),
 			Downs:         some(2),
 			LinkStats: model.LinkStats{
 				Bandwidth: some(50e9), ReceivedBytes: some(4e12), SentBytes: some(6e12),
@@ -297,8 +298,10 @@ func TestCaptures(t *testing.T) {
 		assert.Empty(t, ports[3].PhysicalState, "the file holds a name that is no physical state")
 	})
 	t.Run("adapters without a driver", func(t *testing.T) {
-		_, err := New(testkit.Machine(testkit.CaptureRoot(t, "hwloc/nec-8ve-2mlx5.tar.gz", "")), config.Default()).Read(t.Context())
-		require.ErrorIs(t, err, source.ErrAbsent)
+		report := read(t, New(testkit.Machine(testkit.CaptureRoot(t, "hwloc/nec-8ve-2mlx5.tar.gz", "")), config.Default()))
+		assert.Empty(t, report.Ports)
+		require.Len(t, report.UnmonitoredAdapters, 2)
+		assert.Equal(t, []string{"0000:1a:00.0", "0000:3e:00.0"}, []string{report.UnmonitoredAdapters[0].ID, report.UnmonitoredAdapters[1].ID})
 	})
 }
 

@@ -427,6 +427,26 @@ func (ms *HwaccelAcceleratorUnmonitoredMetricConfig) Unmarshal(parser *confmap.C
 	return nil
 }
 
+// HwaccelAdapterUnmonitoredMetricConfig provides config for the hwaccel.adapter.unmonitored metric.
+type HwaccelAdapterUnmonitoredMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelAdapterUnmonitoredMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwaccelAffinityInfoMetricConfig provides config for the hwaccel.affinity.info metric.
 type HwaccelAffinityInfoMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1390,6 +1410,7 @@ type MetricsConfig struct {
 	HwaccelAcceleratorCount       HwaccelAcceleratorCountMetricConfig       `mapstructure:"hwaccel.accelerator.count"`
 	HwaccelAcceleratorInfo        HwaccelAcceleratorInfoMetricConfig        `mapstructure:"hwaccel.accelerator.info"`
 	HwaccelAcceleratorUnmonitored HwaccelAcceleratorUnmonitoredMetricConfig `mapstructure:"hwaccel.accelerator.unmonitored"`
+	HwaccelAdapterUnmonitored     HwaccelAdapterUnmonitoredMetricConfig     `mapstructure:"hwaccel.adapter.unmonitored"`
 	HwaccelAffinityInfo           HwaccelAffinityInfoMetricConfig           `mapstructure:"hwaccel.affinity.info"`
 	HwaccelBusThroughput          HwaccelBusThroughputMetricConfig          `mapstructure:"hwaccel.bus.throughput"`
 	HwaccelClockCurrent           HwaccelClockCurrentMetricConfig           `mapstructure:"hwaccel.clock.current"`
@@ -1502,6 +1523,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HwaccelAcceleratorUnmonitored: HwaccelAcceleratorUnmonitoredMetricConfig{
+			Enabled: true,
+		},
+		HwaccelAdapterUnmonitored: HwaccelAdapterUnmonitoredMetricConfig{
 			Enabled: true,
 		},
 		HwaccelAffinityInfo: HwaccelAffinityInfoMetricConfig{

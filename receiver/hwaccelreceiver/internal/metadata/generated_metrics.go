@@ -3,14 +3,13 @@
 package metadata
 
 import (
-	"time"
-
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/filter"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
 	conventions "go.opentelemetry.io/otel/semconv/v1.45.0"
+	"time"
 )
 
 const (
@@ -412,6 +411,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "hwaccel.accelerator.unmonitored",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.vendor", "hwaccel.unmonitored.reason"},
 	},
+	HwaccelAdapterUnmonitored: metricInfo{
+		Name:       "hwaccel.adapter.unmonitored",
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.unmonitored.reason"},
+	},
 	HwaccelAffinityInfo: metricInfo{
 		Name:       "hwaccel.affinity.info",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.nic.id", "hwaccel.affinity.path", "hwaccel.affinity.preferred"},
@@ -622,6 +625,7 @@ type metricsInfo struct {
 	HwaccelAcceleratorCount       metricInfo
 	HwaccelAcceleratorInfo        metricInfo
 	HwaccelAcceleratorUnmonitored metricInfo
+	HwaccelAdapterUnmonitored     metricInfo
 	HwaccelAffinityInfo           metricInfo
 	HwaccelBusThroughput          metricInfo
 	HwaccelClockCurrent           metricInfo
@@ -2006,6 +2010,63 @@ func (m *metricHwaccelAcceleratorUnmonitored) emit(metrics pmetric.MetricSlice) 
 
 func newMetricHwaccelAcceleratorUnmonitored(cfg HwaccelAcceleratorUnmonitoredMetricConfig) metricHwaccelAcceleratorUnmonitored {
 	m := metricHwaccelAcceleratorUnmonitored{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelAdapterUnmonitored struct {
+	data     pmetric.Metric                        // data buffer for generated metric.
+	config   HwaccelAdapterUnmonitoredMetricConfig // metric config provided by user.
+	capacity int                                   // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.adapter.unmonitored metric with initial data.
+func (m *metricHwaccelAdapterUnmonitored) init() {
+	m.data.SetName("hwaccel.adapter.unmonitored")
+	m.data.SetDescription("1 for each RDMA adapter on the PCI bus that has no RDMA device that we can see.")
+	m.data.SetUnit("{device}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelAdapterUnmonitored) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelUnmonitoredReasonAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	dp.Attributes().PutStr("hwaccel.unmonitored.reason", hwaccelUnmonitoredReasonAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelAdapterUnmonitored) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelAdapterUnmonitored) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelAdapterUnmonitored(cfg HwaccelAdapterUnmonitoredMetricConfig) metricHwaccelAdapterUnmonitored {
+	m := metricHwaccelAdapterUnmonitored{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -4687,6 +4748,7 @@ type MetricsBuilder struct {
 	metricHwaccelAcceleratorCount       metricHwaccelAcceleratorCount
 	metricHwaccelAcceleratorInfo        metricHwaccelAcceleratorInfo
 	metricHwaccelAcceleratorUnmonitored metricHwaccelAcceleratorUnmonitored
+	metricHwaccelAdapterUnmonitored     metricHwaccelAdapterUnmonitored
 	metricHwaccelAffinityInfo           metricHwaccelAffinityInfo
 	metricHwaccelBusThroughput          metricHwaccelBusThroughput
 	metricHwaccelClockCurrent           metricHwaccelClockCurrent
@@ -4780,6 +4842,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricHwaccelAcceleratorCount:       newMetricHwaccelAcceleratorCount(mbc.Metrics.HwaccelAcceleratorCount),
 		metricHwaccelAcceleratorInfo:        newMetricHwaccelAcceleratorInfo(mbc.Metrics.HwaccelAcceleratorInfo),
 		metricHwaccelAcceleratorUnmonitored: newMetricHwaccelAcceleratorUnmonitored(mbc.Metrics.HwaccelAcceleratorUnmonitored),
+		metricHwaccelAdapterUnmonitored:     newMetricHwaccelAdapterUnmonitored(mbc.Metrics.HwaccelAdapterUnmonitored),
 		metricHwaccelAffinityInfo:           newMetricHwaccelAffinityInfo(mbc.Metrics.HwaccelAffinityInfo),
 		metricHwaccelBusThroughput:          newMetricHwaccelBusThroughput(mbc.Metrics.HwaccelBusThroughput),
 		metricHwaccelClockCurrent:           newMetricHwaccelClockCurrent(mbc.Metrics.HwaccelClockCurrent),
@@ -5017,6 +5080,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwaccelAcceleratorCount.emit(ils.Metrics())
 	mb.metricHwaccelAcceleratorInfo.emit(ils.Metrics())
 	mb.metricHwaccelAcceleratorUnmonitored.emit(ils.Metrics())
+	mb.metricHwaccelAdapterUnmonitored.emit(ils.Metrics())
 	mb.metricHwaccelAffinityInfo.emit(ils.Metrics())
 	mb.metricHwaccelBusThroughput.emit(ils.Metrics())
 	mb.metricHwaccelClockCurrent.emit(ils.Metrics())
@@ -5198,6 +5262,11 @@ func (mb *MetricsBuilder) RecordHwaccelAcceleratorInfoDataPoint(ts pcommon.Times
 // RecordHwaccelAcceleratorUnmonitoredDataPoint adds a data point to hwaccel.accelerator.unmonitored metric.
 func (mb *MetricsBuilder) RecordHwaccelAcceleratorUnmonitoredDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwVendorAttributeValue string, hwaccelUnmonitoredReasonAttributeValue string) {
 	mb.metricHwaccelAcceleratorUnmonitored.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwVendorAttributeValue, hwaccelUnmonitoredReasonAttributeValue)
+}
+
+// RecordHwaccelAdapterUnmonitoredDataPoint adds a data point to hwaccel.adapter.unmonitored metric.
+func (mb *MetricsBuilder) RecordHwaccelAdapterUnmonitoredDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelUnmonitoredReasonAttributeValue string) {
+	mb.metricHwaccelAdapterUnmonitored.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelUnmonitoredReasonAttributeValue)
 }
 
 // RecordHwaccelAffinityInfoDataPoint adds a data point to hwaccel.affinity.info metric.

@@ -131,6 +131,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwaccelAcceleratorUnmonitoredDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hw.vendor-val", "hwaccel.unmonitored.reason-val")
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHwaccelAdapterUnmonitoredDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.unmonitored.reason-val")
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHwaccelAffinityInfoDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.nic.id-val", "hwaccel.affinity.path-val", true)
 			defaultMetricsCount++
 			allMetricsCount++
@@ -889,6 +892,32 @@ func TestMetricsBuilder(t *testing.T) {
 					hwVendorAttrVal, ok := dp.Attributes().Get("hw.vendor")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.vendor-val", hwVendorAttrVal.Str())
+					hwaccelUnmonitoredReasonAttrVal, ok := dp.Attributes().Get("hwaccel.unmonitored.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.unmonitored.reason-val", hwaccelUnmonitoredReasonAttrVal.Str())
+				case "hwaccel.adapter.unmonitored":
+					assert.False(t, validatedMetrics["hwaccel.adapter.unmonitored"], "Found a duplicate in the metrics slice: hwaccel.adapter.unmonitored")
+					validatedMetrics["hwaccel.adapter.unmonitored"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "1 for each RDMA adapter on the PCI bus that has no RDMA device that we can see.", mi.Description())
+					assert.Equal(t, "{device}", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					hwNameAttrVal, ok := dp.Attributes().Get("hw.name")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.name-val", hwNameAttrVal.Str())
+					hwModelAttrVal, ok := dp.Attributes().Get("hw.model")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.model-val", hwModelAttrVal.Str())
 					hwaccelUnmonitoredReasonAttrVal, ok := dp.Attributes().Get("hwaccel.unmonitored.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "hwaccel.unmonitored.reason-val", hwaccelUnmonitoredReasonAttrVal.Str())

@@ -43,6 +43,8 @@ all_set:
       enabled: true
     hwaccel.accelerator.unmonitored:
       enabled: true
+    hwaccel.adapter.unmonitored:
+      enabled: true
     hwaccel.affinity.info:
       enabled: true
     hwaccel.bus.throughput:
@@ -228,6 +230,8 @@ none_set:
     hwaccel.accelerator.info:
       enabled: false
     hwaccel.accelerator.unmonitored:
+      enabled: false
+    hwaccel.adapter.unmonitored:
       enabled: false
     hwaccel.affinity.info:
       enabled: false
