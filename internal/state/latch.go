@@ -10,7 +10,11 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/xid"
 )
 
-const maxPending = 1024
+const (
+	maxPending = 1024
+	// restartTakes is how long before a restart's first scrape an error still counts as watched.
+	restartTakes = time.Minute
+)
 
 // PendingFault is the fault of a fatal error whose device has not been read
 // since. The device may have been reset meanwhile, so it is not latched yet.
@@ -26,7 +30,7 @@ type PendingFault struct {
 type latcher struct {
 	scrape       Scrape
 	selfNumbered []string
-	// started is the time of this process's first scrape.
+	// started is when this process began to watch.
 	started time.Time
 	// joules holds each accelerator's last known energy counter, by id.
 	joules map[string]float64
@@ -44,9 +48,12 @@ type fatalError struct {
 // reset within one interval leave no fault.
 func (t *Tracker) latch(inv *model.Inventory, errors []model.DriverError) {
 	l := &t.latcher
-	first := l.started.IsZero()
-	if first {
+	cold := false
+	if l.started.IsZero() {
 		l.started, l.joules = l.scrape.Time, map[string]float64{}
+		if cold = len(t.state.Accelerators) == 0; !cold {
+			l.started = l.started.Add(-restartTakes)
+		}
 	}
 	errors, reloaded := sinceLoad(errors)
 	if reloaded {
@@ -59,7 +66,7 @@ func (t *Tracker) latch(inv *model.Inventory, errors []model.DriverError) {
 	for _, e := range errors {
 		if fault := faultOf(e); fault.Reason != "" {
 			// The first read of the log may be unable to date its lines.
-			fatal = append(fatal, fatalError{fault, !e.Time.Before(l.started) && (!first || !e.Sequence.Known())})
+			fatal = append(fatal, fatalError{fault, !e.Time.Before(l.started) && (!cold || !e.Sequence.Known())})
 		}
 	}
 	fatal = t.addUnlisted(inv, fatal)

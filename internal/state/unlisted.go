@@ -34,13 +34,13 @@ func (t *Tracker) addUnlisted(inv *model.Inventory, fatal []fatalError) []fatalE
 	defer t.Name(inv, t.latcher.selfNumbered)
 	return slices.DeleteFunc(fatal, func(f fatalError) bool {
 		if unlisted(f) {
-			t.latcher.addIfFailed(inv, f, presence[f.Device])
+			t.addIfFailed(inv, f, presence[f.Device])
 		}
 		return unlisted(f) && presence[f.Device] == model.PresenceUnbound
 	})
 }
 
-func (l *latcher) addIfFailed(inv *model.Inventory, f fatalError, presence model.Presence) {
+func (t *Tracker) addIfFailed(inv *model.Inventory, f fatalError, presence model.Presence) {
 	u := model.Unmonitored{Identity: model.Identity{ID: f.Device, Model: model.UnknownModel}, Vendor: "nvidia", Kind: model.GPU}
 	i := slices.IndexFunc(inv.Unmonitored, func(u model.Unmonitored) bool { return u.ID == f.Device })
 	if i >= 0 {
@@ -49,7 +49,7 @@ func (l *latcher) addIfFailed(inv *model.Inventory, f fatalError, presence model
 	// A successful start is not logged. So an old line counts only if the driver would list the GPU to us.
 	wouldBeListed := u.Reason == model.NotShown && inv.Environment.Container == (model.Container{}) && inv.Environment.Kubernetes.Pod == "" &&
 		slices.ContainsFunc(inv.Accelerators, func(a model.Accelerator) bool { return a.Vendor == u.Vendor && a.Status.Answered() })
-	recent := !f.Since.Before(l.started) && u.Reason != model.Released
+	recent := !f.Since.Before(t.state.Since) && u.Reason != model.Released
 
 	var a model.Accelerator
 	switch {
