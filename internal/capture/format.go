@@ -52,6 +52,8 @@ type settings struct {
 	HonorVisibleDevices bool     `json:"honor_visible_devices"`
 	RDMAExclude         []string `json:"rdma_exclude,omitempty"`
 	StorageExclude      []string `json:"storage_exclude,omitempty"`
+	// NVIDIA is nil in a capture that has only NVIDIA's reports, and not its answers.
+	NVIDIA *nvidiaSettings `json:"nvidia,omitempty"`
 }
 
 type round struct {
@@ -59,6 +61,8 @@ type round struct {
 	Files    map[string]file    `json:"files,omitempty"`    // by real path
 	Programs map[string]program `json:"programs,omitempty"` // by command line
 	Reports  map[string]report  `json:"reports,omitempty"`  // by source
+	// NVML has the calls for each GPU in their order, by its index, and those for none under -1.
+	NVML map[int][]call `json:"nvml,omitempty"`
 }
 
 // file is a name in the tree. With no field set it is a directory, or something

@@ -23,6 +23,7 @@ func (c *Capture) Mask() error {
 	for _, r := range c.Rounds {
 		r.Files = m.files(r.Files)
 		m.programs(r.Programs)
+		m.nvml(r, m.answerText)
 		if err := m.reports(r.Reports, m.reportName); err != nil {
 			return err
 		}
@@ -33,6 +34,10 @@ func (c *Capture) Mask() error {
 			return err
 		}
 		m.failures(r)
+		m.nvml(r, m.failureText)
+	}
+	if settings := c.Settings.NVIDIA; settings != nil {
+		settings.LibraryPath = m.message(settings.LibraryPath)
 	}
 	for key, value := range c.Variables {
 		c.Variables[key] = m.message(value)

@@ -28,6 +28,8 @@ func (m *masker) programs(programs map[string]program) {
 		switch columns := columnsOf(strings.Fields(line)); {
 		case strings.TrimSpace(out) == "":
 			continue
+		case strings.HasPrefix(line, nvidiaSMI+" "):
+			out = m.smi(strings.Fields(line), out)
 		case columns != nil:
 			out = mapLines(out, func(row string) string { return m.row(columns, row) })
 		case strings.Contains(out, "<plist"):

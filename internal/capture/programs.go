@@ -40,7 +40,7 @@ func (p playedRunner) Run(_ context.Context, name string, args ...string) ([]byt
 	case !installed:
 		return nil, fmt.Errorf("%s: %w", name, command.ErrNotFound)
 	case best == 0:
-		return nil, fmt.Errorf("the capture has no output of %q", line)
+		return nil, fmt.Errorf("the capture has no output of %q: %w", line, errors.ErrUnsupported)
 	}
 	recorded := programs[closest]
 	return selectColumns(recorded.bytes(), columnsOf(strings.Fields(closest)), columnsOf(asked)), recorded.Error.err()

@@ -41,7 +41,7 @@ func NewRecorder(m source.Machine, cfg config.Config) *Recorder {
 		OS:     m.OS, Arch: m.Arch, Own: m.IsProcessRoot, Variables: map[string]string{},
 		Settings: settings{
 			DisabledSources: cfg.DisabledSources, HonorVisibleDevices: cfg.HonorVisibleDevices,
-			RDMAExclude: cfg.RDMA.Exclude, StorageExclude: cfg.Storage.Exclude,
+			RDMAExclude: cfg.RDMA.Exclude, StorageExclude: cfg.Storage.Exclude, NVIDIA: nvidiaSettingsOf(cfg),
 		},
 	}}
 }
@@ -59,6 +59,9 @@ func (r *Recorder) Sources(list func(source.Machine, config.Config) []source.Ent
 	for i := range entries {
 		// Each gets a queue of its own, so that its errors are recorded under its name.
 		m := r.machine
+		if entries[i].Name == nvidiaSource {
+			m = r.nvidiaMachine()
+		}
 		m.Errors = &source.ErrorQueue{}
 		direct := list(m, r.cfg)[i]
 		if byReport(direct) {

@@ -106,9 +106,12 @@ func (p *Player) Sources(list func(source.Machine, config.Config) []source.Entry
 
 	entries := list(p.Machine(), cfg)
 	for i, e := range entries {
-		if _, reported := p.capture.Rounds[0].Reports[e.Name]; reported || byReport(e) {
+		switch _, reported := p.capture.Rounds[0].Reports[e.Name]; {
+		case e.Name == nvidiaSource && p.capture.hasNVIDIAAnswers():
+			entries[i].Source = parsedAgain{budgetedSource{list(p.nvidiaMachine(cfg))[i].Source, &p.budget}, playedSource{p, e.Name}}
+		case reported || byReport(e):
 			entries[i] = answeredBy(e, playedSource{p, e.Name})
-		} else {
+		default:
 			entries[i].Source = budgetedSource{e.Source, &p.budget}
 		}
 	}

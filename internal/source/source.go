@@ -15,6 +15,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
+	"github.com/hwaccel-project/hwaccel/internal/libcall"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
@@ -146,6 +147,10 @@ type Machine struct {
 	Commands command.Runner
 	// Errors takes the errors that drivers announce.
 	Errors *ErrorQueue
+	// RecordCalls, if set, takes the calls that are made into a vendor's library.
+	RecordCalls func([]libcall.Exchange)
+	// RecordedCalls, if set, gives a capture's calls, which stand in for that library.
+	RecordedCalls func() []libcall.Exchange
 	// IsProcessRoot is set when FS is the root that this process runs in.
 	IsProcessRoot bool
 	// TrustFS is set when a library may be loaded from FS.

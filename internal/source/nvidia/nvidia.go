@@ -192,7 +192,7 @@ func (s *Source) ask(ctx context.Context, cards cards) (source.Report, error) {
 		s.smi.SetAddresses(s.driverAddresses(cards))
 		return s.smi.Read(ctx, request)
 	}
-	if via == config.ViaSMI || s.machine.Offline {
+	if via == config.ViaSMI || s.machine.Offline && s.machine.RecordedCalls == nil {
 		return readSMI()
 	}
 	report, err := s.nvml.Read(ctx, request)

@@ -150,6 +150,7 @@ func (p *process) start() error {
 // spawn starts this binary again, even if its file has been replaced since.
 func (p *process) spawn() error {
 	setup := worker.Setup{Token: rand.Text(), Libraries: libraries(p.reader.machine, p.reader.cfg.NVIDIA), Options: p.options}
+	setup.Record = p.reader.machine.RecordCalls != nil && !p.session.Probe
 	theirRequests, requests, requestsErr := os.Pipe()
 	defer theirRequests.Close()
 	messages, theirMessages, messagesErr := os.Pipe()
@@ -214,6 +215,9 @@ func (p *process) listen(decoder *gob.Decoder) {
 		if x := m.Xid; x != nil {
 			p.session.Xid(x.Listener, x.Device, x.Code)
 			continue
+		}
+		if len(m.Exchanges) > 0 {
+			p.reader.machine.RecordCalls(m.Exchanges)
 		}
 		p.mu.Lock()
 		answer := p.answers[m.GPU]

@@ -71,6 +71,9 @@ func (r *Reader) open(session scheduler.Options) scheduler.Session {
 		PerLink: r.cfg.NVIDIA.PerLink, Processes: r.cfg.Processes, RawQueries: r.cfg.NVIDIA.RawQueries,
 		TopologyOnly: topologyOnly, Xids: !session.Probe && !topologyOnly,
 	}
+	if r.machine.RecordedCalls != nil {
+		return newReplay(r, options)
+	}
 	return newProcess(r, session, options)
 }
 

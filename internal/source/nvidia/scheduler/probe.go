@@ -30,7 +30,7 @@ func (s *Scheduler) startProbe() {
 	for i := range s.gpus {
 		g := &s.gpus[i]
 		// The session's handle of a lost GPU may stay dead after the GPU is back.
-		failed := g.quarantine.Status != "" || g.status.Unreachable()
+		failed := g.quarantine.Status != "" || g.status.Unreachable() && !s.listing.HoldsNoGPU
 		if !failed || g.asleep || !g.probes.due() {
 			continue
 		}

@@ -10,9 +10,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hwaccel-project/hwaccel/internal/capture"
 	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/smi"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 )
@@ -29,8 +32,8 @@ const (
 var rule = regexp.MustCompile(`(?m)^#{40,}\r?\n`)
 
 // section returns what follows the heading that starts with title.
-func section(capture, title string) string {
-	parts := rule.Split(capture, -1)
+func section(text, title string) string {
+	parts := rule.Split(text, -1)
 	return parts[slices.IndexFunc(parts, func(part string) bool { return strings.HasPrefix(part, "# "+title) })+1]
 }
 
@@ -53,26 +56,32 @@ func project(table, query string) (string, error) {
 	return out.String(), nil
 }
 
-func replay(t *testing.T, name, state string) model.Accelerator {
+// capturedMachine has an nvidia-smi that answers as a real one did.
+func capturedMachine(t *testing.T, name, state string) source.Machine {
 	t.Helper()
-	capture := testkit.Capture(t, "nvidia_gpu_exporter/"+name+".txt")
+	text := testkit.Capture(t, "nvidia_gpu_exporter/"+name+".txt")
 	m := testkit.Machine(t.TempDir())
 	m.Commands = testkit.Programs{"nvidia-smi": func(args []string) (string, error) {
 		switch option, query, _ := strings.Cut(args[0], "="); {
 		case query != "":
-			return project(section(capture, state+" :: "+option[2:]), query)
+			return project(section(text, state+" :: "+option[2:]), query)
 		case option == "--help-query-gpu":
-			return section(capture, "capabilities :: help-query-gpu"), nil
+			return section(text, "capabilities :: help-query-gpu"), nil
 		case option == "-q":
-			return section(capture, state+" :: query (-q)"), nil
+			return section(text, state+" :: query (-q)"), nil
 		case option == "-L":
-			return section(capture, "capabilities :: list"), nil
+			return section(text, "capabilities :: list"), nil
 		case args[1] == "-s":
-			return section(capture, "capabilities :: nvlink"), nil
+			return section(text, "capabilities :: nvlink"), nil
 		}
 		return "", nil
 	}}
-	report, err := smi.New(m, config.Config{Processes: true}).Read(t.Context(), awake)
+	return m
+}
+
+func replay(t *testing.T, name, state string) model.Accelerator {
+	t.Helper()
+	report, err := smi.New(capturedMachine(t, name, state), config.Config{Processes: true}).Read(t.Context(), awake)
 	require.NoError(t, err)
 	assert.Empty(t, report.Problems)
 	require.Len(t, report.Accelerators, 1)
@@ -113,6 +122,27 @@ func TestCaptures(t *testing.T) {
 				assert.Equal(t, c.file == h100, len(gpu.Interconnects) == 1)
 			})
 		}
+	}
+}
+
+func TestMaskingChangesNoReadingOfARealGPU(t *testing.T) {
+	list := func(m source.Machine, cfg config.Config) []source.Entry {
+		return []source.Entry{{Name: "nvidia", Source: nvidia.New(m, cfg), Live: true}}
+	}
+	cfg := config.Default()
+	cfg.NVIDIA.Via, cfg.Processes = config.ViaSMI, true
+	for _, name := range []string{rtx2080, rtx4080, h100, h100MIG, l40s, windows} {
+		var want, got source.Report
+		var err error
+		recorder := capture.NewRecorder(capturedMachine(t, name, "load"), cfg)
+		recorder.Round(func() { want, err = recorder.Sources(list)[0].Source.Read(t.Context()) })
+		require.NoError(t, err)
+		c := recorder.Capture()
+		require.NoError(t, c.Mask())
+		player := capture.NewPlayer(c)
+		require.NoError(t, player.Play(func() { got, err = player.Sources(list, config.Default())[0].Source.Read(t.Context()) }))
+		require.NoError(t, err)
+		assert.Equal(t, want, got, name)
 	}
 }
 

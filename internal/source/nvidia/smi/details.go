@@ -21,7 +21,8 @@ const exitUnsupported = 3
 func (r *Reader) addDetails(run runner, g *gpu, siblings []model.AcceleratorInfo) {
 	ask := func(args string) string {
 		out, err := run(strings.Fields(args)...)
-		if exit, ok := errors.AsType[*command.ExitError](err); err != nil && (!ok || exit.Code != exitUnsupported) {
+		exit, exited := errors.AsType[*command.ExitError](err)
+		if unsupported := errors.Is(err, errors.ErrUnsupported) || exited && exit.Code == exitUnsupported; err != nil && !unsupported {
 			g.problems = append(g.problems, source.Problem{Subject: program + " " + args, Cause: err.Error()})
 		}
 		return out

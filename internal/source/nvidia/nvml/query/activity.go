@@ -34,7 +34,7 @@ func (g *gpu) activity(instance int) model.Activity {
 		return model.Activity{}
 	}
 	s := g.sampler(instance)
-	hasBaseline := !s.takenAt.IsZero()
+	hasBaseline := !s.takenAt.IsZero() && !g.now.Before(s.takenAt) // a replay starts again
 	if s.allocated < 2 || hasBaseline && g.now.Sub(s.takenAt) <= shortestInterval {
 		return model.Activity{}
 	}

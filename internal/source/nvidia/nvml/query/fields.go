@@ -37,7 +37,7 @@ func (g *gpu) fields(scopes int, ids ...uint32) values {
 	if len(batch) == 0 {
 		return nil
 	}
-	raw, made := g.try(query{function: getFields, arg: int(batch[0].ID)}, 0, batch)
+	raw, made := g.try(query{function: getFields}, 0, batch)
 	if !made {
 		return nil
 	}
@@ -96,8 +96,8 @@ func (g *gpu) checkField(f libcall.Field, raw libcall.Answer) bool {
 			return false
 		}
 	}
-	// No batch starts with field 0, so a denial noted under it stops no other.
-	return raw.Return == success || g.check(query{function: getFields}, raw)
+	// The argument keeps the denial of one field from stopping whole batches.
+	return raw.Return == success || g.check(query{function: getFields, arg: 1}, raw)
 }
 
 // decode reads only as many bytes as the type has. No field that we ask for can be negative.

@@ -110,7 +110,7 @@ func newServer(setup Setup) *server {
 func (s *server) record(call libcall.Call, answer libcall.Answer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	call.Fields, answer.Fields = nil, slices.Clone(answer.Fields)
+	call.Fields, answer.Fields = slices.Clone(call.Fields), slices.Clone(answer.Fields) // both are scratch space
 	s.exchanges[call.Device] = append(s.exchanges[call.Device], libcall.Exchange{Call: call, Answer: answer})
 }
 

@@ -73,6 +73,9 @@ func recordOffset(gpu int) int64 { return int64(gpu-scheduler.NoGPU) * recordSiz
 
 // WritePosition announces a call.
 func WritePosition(file io.WriterAt, number uint64, call libcall.Call) {
+	if call.Arg == 0 && len(call.Fields) > 0 {
+		call.Arg = uint64(call.Fields[0].ID) // it tells one batch from another
+	}
 	record := make([]byte, 0, recordSize)
 	record = binary.LittleEndian.AppendUint64(record, number)
 	record = binary.LittleEndian.AppendUint64(record, call.Arg)
