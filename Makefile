@@ -9,7 +9,7 @@ WHOLE_PROCESS := go test -tags integration -v -timeout 0 -benchtime 1x ./interna
 export PATH := $(CURDIR)/$(TOOLS):$(PATH)
 
 .DELETE_ON_ERROR:
-.PHONY: build run demo test test-integration bench bench-long fuzz lint generate check-generated check-platforms clean help
+.PHONY: build run demo test test-integration test-vm bench bench-long fuzz lint generate check-generated check-platforms clean help
 
 build: $(COLLECTOR) $(COMMAND) ## Build the collector and the hwaccel command into _build
 
@@ -33,6 +33,11 @@ ifeq ($(shell command -v micromamba),)
 else
 	$(MAKE) test-deploy
 endif
+
+test-vm: _build/vm/root.img ## Test the .deb on Debian's kernel, under QEMU
+	.ci/install vm
+	$(MAKE) package PLATFORMS=linux/amd64
+	$(INTEGRATION) ./internal/e2e/vm
 
 bench: build ## Benchmark each source and the whole process; peers: NODE_EXPORTER=, NVIDIA_GPU_EXPORTER=
 	go test -p 1 -run '^$$' -bench . -benchmem ./...
@@ -81,6 +86,10 @@ $(COLLECTOR): builder-config.yaml $(SOURCES) $(TOOLS)/ocb
 $(COMMAND): builder-config.yaml $(SOURCES)
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $@ ./cmd/hwaccel
 	@touch $@
+
+_build/vm/root.img: $(shell find testdata/vm -type f)
+	.ci/install vm
+	testdata/vm/build.sh $(@D)
 
 $(TOOLS)/ocb: internal/tools/go.mod
 	go build -C internal/tools -o $(CURDIR)/$@ go.opentelemetry.io/collector/cmd/builder
