@@ -1,8 +1,11 @@
-# hwaccel's ten alerts, for metrics that are pushed over OTLP or scraped.
+# hwaccel's alerts, for metrics that are pushed over OTLP or scraped.
 # docs/alerts.md is the runbook, and `promtool test rules rules_test.yaml` the test.
 #
 # Each condition is recorded as hwaccel:symptom{reason="..."}, and each alert
 # picks its reasons. The order matters, so all rules share one group.
+#
+# `go test ./internal/health -update` writes each description and action, and
+# the list in HwaccelOtherFault, from the catalog of faults and the runbook.
 groups:
   - name: hwaccel
     rules:
@@ -30,37 +33,130 @@ groups:
           group by (job, instance, hw_id, hw_name, hw_model, k8s_namespace_name, k8s_pod_name, slurm_job_id) (
             timestamp(hwaccel_workload_info) >= on (job, instance) group_left () hwaccel:last_report:timestamp_seconds)
 
-      # The ports that accelerators should use, as against those for storage or management.
-      - record: hwaccel:compute_port:info
-        expr: |
-          group by (job, instance, hw_id) (label_replace(
-            hwaccel_affinity_info{hwaccel_affinity_preferred="true", hw_name!~"numa.*"}, "hw_id", "$1", "hwaccel_nic_id", "(.+)"))
+      # Nodes that have just stopped reporting, as when the collector restarts.
+      - record: hwaccel:away:info
+        expr: present_over_time(hwaccel:last_report:timestamp_seconds[5m]) unless hwaccel:last_report:timestamp_seconds
 
-      # The receiver's own verdicts, under the reasons that docs/health.md lists.
+      # The node's own verdicts. They stand while it is away, so that their alerts go on firing.
+      - record: hwaccel:verdict:info
+        expr: |
+          group by (job, instance, hw_id, hw_name, reason) (
+            label_replace(
+              timestamp(hwaccel_fault) >= on (job, instance) group_left () hwaccel:last_report:timestamp_seconds,
+              "reason", "$1", "hwaccel_fault_reason", "(.+)")
+            or label_replace(hwaccel_node_status{hwaccel_node_state=~"unhealthy|unknown"} == 1, "reason", "$1", "hwaccel_node_state", "(.+)")
+            or hwaccel:verdict:info and on (job, instance) hwaccel:away:info)
+
       - record: hwaccel:symptom
         expr: |
-          group by (job, instance, hw_id, hw_name, reason) (label_replace(
-            timestamp(hwaccel_fault) >= on (job, instance) group_left () hwaccel:last_report:timestamp_seconds,
-            "reason", "$1", "hwaccel_fault_reason", "(.+)"))
+          hwaccel:verdict:info
+          or group by (job, instance, hw_id, hw_name, reason) (label_replace(
+            hwaccel:unmonitored:info{hwaccel_unmonitored_reason=~"no_driver|driver_silent|no_library"},
+            "reason", "$1", "hwaccel_unmonitored_reason", "(.+)"))
 
-      # 1. Missing devices
+      - record: hwaccel:cause:info
+        expr: |
+          group by (job, instance, hw_id, hw_name, hwaccel_fault_reason) (
+            timestamp(hwaccel_node_cause) >= on (job, instance) group_left () hwaccel:last_report:timestamp_seconds)
+
+      # The verdict on the node
+
+      # The node has already waited for health.raise_after.
+      - alert: HwaccelNodeUnhealthy
+        expr: hwaccel:symptom{reason="unhealthy"}
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} is unhealthy
+            {{- $causes := printf "last_over_time(hwaccel:cause:info{job=%q, instance=%q}[1m])" $labels.job $labels.instance }}
+            {{- range $i, $c := query $causes | sortByLabel "hwaccel_fault_reason" | sortByLabel "hw_name" }}
+            {{- if $i }},{{ else }}:{{ end }} {{ $c.Labels.hw_name }} {{ $c.Labels.hwaccel_fault_reason }}{{ end }}
+          description: |-
+            {{ if eq $labels.reason "unhealthy" }}The node's own verdict is that it should take no new work.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "unhealthy" }}Cordon the node. `hwaccel health` there gives each fault's evidence and remedy.
+            {{- end }}
+          # Not a label, or a change of owner would end the alert. A fault often ends the
+          # job, so this looks back. What is no accelerator affects every job on the node.
+          affected: &affected >-
+            {{ $on := printf "job=%q, instance=%q" $labels.job $labels.instance }}
+            {{- if match "^[gnt]pu[0-9]+$" $labels.hw_name }}{{ $on = printf "%s, hw_name=%q" $on $labels.hw_name }}{{ end }}
+            {{- $owners := printf "group by (k8s_namespace_name, k8s_pod_name, slurm_job_id) (last_over_time(hwaccel:owner:info{%s}[15m]))" $on }}
+            {{- range $i, $o := query $owners | sortByLabel "slurm_job_id" | sortByLabel "k8s_pod_name" }}{{ if $i }}, {{ end }}
+            {{- with $o.Labels.k8s_pod_name }}pod {{ $o.Labels.k8s_namespace_name }}/{{ . }}{{ else }}job {{ $o.Labels.slurm_job_id }}{{ end }}
+            {{- else }}no known pod or job{{ end }}
+          runbook_url: docs/alerts.md#hwaccelnodeunhealthy
+
+      - alert: HwaccelNodeUnknown
+        expr: hwaccel:symptom{reason="unknown"}
+        for: 15m # a driver's upgrade takes a while
+        labels: {severity: warning}
+        annotations:
+          summary: 'The health of {{ $labels.instance }} is unknown'
+          description: |-
+            {{ if eq $labels.reason "unknown" }}The collector cannot see enough of the node to give a verdict, so a fault may go unnoticed.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "unknown" }}Run `hwaccel health` on the node, which says what cannot be read.
+            {{- end }}
+          affected: *affected
+          runbook_url: docs/alerts.md#hwaccelnodeunknown
+
+      - alert: HwaccelAcceleratorUnreadable
+        expr: hwaccel:symptom{reason=~"driver_silent|no_library"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.hw_name }} on {{ $labels.instance }} is on the bus, but cannot be read: {{ $labels.reason }}'
+          description: |-
+            {{ if eq $labels.reason "driver_silent" }}The accelerator is on the PCI bus, and its whole driver does not answer.
+            {{- else if eq $labels.reason "no_library" }}The accelerator is on the PCI bus, and the collector finds neither its vendor's library nor its program.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "driver_silent" }}Read the cause in the collector's log. After a driver's upgrade, reload the driver or restart the node.
+            {{- else if eq $labels.reason "no_library" }}Give the collector the driver's files, or set `nvidia.library_path`.
+            {{- end }}
+          affected: *affected
+          runbook_url: docs/alerts.md#hwaccelacceleratorunreadable
+
+      # Missing devices
+
+      # The count, recorded only when it rises and every half hour, so that a day of it is cheap to read.
+      - record: hwaccel:accelerators:checkpoint
+        expr: hwaccel:accelerators:count unless hwaccel:accelerators:count <= max_over_time(hwaccel:accelerators:checkpoint[30m])
 
       # A restarted collector cannot miss what it never saw, but Prometheus remembers.
       - record: hwaccel:symptom
         labels: {reason: fewer_accelerators}
         expr: |
-          group by (job, instance) (hwaccel:accelerators:count < max_over_time(hwaccel:accelerators:count[1d]))
+          group by (job, instance) (hwaccel:accelerators:count < max_over_time(hwaccel:accelerators:checkpoint[1d]))
           unless on (job, instance) hwaccel:unmonitored:info{hwaccel_unmonitored_reason!="not_shown"}
 
       - alert: HwaccelDeviceMissing
-        expr: hwaccel:symptom{reason=~"lost|unresponsive|fewer_accelerators"}
+        expr: hwaccel:symptom{reason=~"lost|unresponsive|driver_unresponsive|init_failed|fewer_accelerators"}
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: '{{ or $labels.hw_name "An accelerator" }} on {{ $labels.instance }} is missing: {{ $labels.reason }}'
+          description: |-
+            {{ if eq $labels.reason "lost" }}The driver or the PCI bus says that the device is gone, or its driver no longer lists it.
+            {{- else if eq $labels.reason "unresponsive" }}A read of the device is stuck, crashes its library, or fails so that no utilization, power, clock or temperature is left.
+            {{- else if eq $labels.reason "driver_unresponsive" }}The vendor's driver is stuck, so that none of its devices answers.
+            {{- else if eq $labels.reason "init_failed" }}The kernel log says that the GPU failed to start (`RmInitAdapter failed`), and it does not answer.
+            {{- else if eq $labels.reason "fewer_accelerators" }}The node reports fewer accelerators than at some time in the last day.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "lost" }}Drain and restart the node; have the device serviced if it recurs.
+            {{- else if eq $labels.reason "unresponsive" }}Drain the node and reset the device.
+            {{- else if eq $labels.reason "driver_unresponsive" }}Drain and restart the node; suspect the device that stalled first.
+            {{- else if eq $labels.reason "init_failed" }}Read the kernel log, and restart the node; have the GPU serviced if it recurs.
+            {{- else if eq $labels.reason "fewer_accelerators" }}Drain the node, and look for the device in `lspci` and `dmesg`.
+            {{- end }}
+          affected: *affected
           runbook_url: docs/alerts.md#hwacceldevicemissing
 
-      # 2. Driver errors
+      # Driver errors
 
       # By time, since increase() misses the first error: its series is born at 1.
       - record: hwaccel:symptom
@@ -70,93 +166,100 @@ groups:
             time() - hwaccel_driver_error_last_time_seconds{hwaccel_driver_error_blame="hardware"} < 15 * 60)
 
       - alert: HwaccelFatalDriverError
-        expr: hwaccel:symptom{reason=~"driver_error|reset_required|driver_reports_failure"}
+        expr: hwaccel:symptom{reason=~"driver_error|fatal_error|reset_required|driver_reports_failure"}
         labels: {severity: critical}
         annotations:
           summary: >-
             {{ $labels.hw_name }} on {{ $labels.instance }} had a fatal error:
             {{ with $labels.hwaccel_driver_error_code }}{{ $labels.hwaccel_driver_error_kind }} {{ . }}{{ else }}{{ $labels.reason }}{{ end }}
+          description: |-
+            {{ if eq $labels.reason "reset_required" }}NVIDIA's driver asks for a reset or a reboot, or a Gaudi's status is `needs reset`.
+            {{- else if eq $labels.reason "fatal_error" }}An Xid or SXid that needs a reset or a repair.
+            {{- else if eq $labels.reason "driver_reports_failure" }}NVML reports insufficient power or an interrupt problem, or a Gaudi is `disabled`.
+            {{- else if eq $labels.reason "driver_error" }}An Xid or SXid that is blamed on hardware came in the last 15 minutes.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "reset_required" }}Drain, and take the recovery action that `hwaccel.recovery.info` or `nvidia-smi -q` gives.
+            {{- else if eq $labels.reason "fatal_error" }}Drain and reset the device, or restart the node; have the device serviced if it recurs.
+            {{- else if eq $labels.reason "driver_reports_failure" }}Drain; check the power cables and the kernel log.
+            {{- else if eq $labels.reason "driver_error" }}Drain the node, and take the action that xid.md gives for the code.
+            {{- end }}
+          affected: *affected
           runbook_url: docs/alerts.md#hwaccelfataldrivererror
 
-      # 3. Memory
+      # Memory
 
-      # Not increase(): the error ends the job, and with label_devices that starts a new series.
       - record: hwaccel:symptom
         labels: {reason: new_uncorrected_errors}
-        expr: |
-          group by (job, instance, hw_id, hw_name) (
-            max by (job, instance, hw_id, hw_name, hwaccel_error_source, error_type) (
-              hw_errors_total{hw_type="gpu", hwaccel_error_source!="pcie", error_type!="corrected"})
-            > min by (job, instance, hw_id, hw_name, hwaccel_error_source, error_type) (
-              min_over_time(hw_errors_total{hw_type="gpu", hwaccel_error_source!="pcie", error_type!="corrected"}[15m])))
+        expr: hwaccel:verdict:info{reason="uncorrected_errors"} unless hwaccel:verdict:info{reason="uncorrected_errors"} offset 15m
 
       - alert: HwaccelMemoryFailing
-        expr: hwaccel:symptom{reason=~"new_uncorrected_errors|remap_pending|remap_failed"}
+        expr: hwaccel:symptom{reason=~"uncorrected_errors|new_uncorrected_errors|remap_pending|remap_failed"}
         labels: {severity: critical}
         annotations:
           summary: '{{ $labels.hw_name }} on {{ $labels.instance }} has failing memory: {{ $labels.reason }}'
+          description: |-
+            {{ if eq $labels.reason "remap_failed" }}A bad row or page of memory could not be taken out of use.
+            {{- else if eq $labels.reason "remap_pending" }}A bad row or page of memory will be taken out of use at the next reset.
+            {{- else if eq $labels.reason "uncorrected_errors" }}The device has counted uncorrected errors in its memory or another block. PCIe's do not count.
+            {{- else if eq $labels.reason "new_uncorrected_errors" }}The fault `uncorrected_errors` began in the last 15 minutes.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "remap_failed" }}Have the device replaced.
+            {{- else if eq $labels.reason "remap_pending" }}Drain and reset the device.
+            {{- else if eq $labels.reason "uncorrected_errors" }}Restart jobs from an earlier checkpoint, and reset the device.
+            {{- else if eq $labels.reason "new_uncorrected_errors" }}Restart jobs from an earlier checkpoint; have the device replaced if it recurs.
+            {{- end }}
+          affected: *affected
           runbook_url: docs/alerts.md#hwaccelmemoryfailing
 
-      # 4. Links between accelerators
-
-      - record: hwaccel:symptom
-        labels: {reason: link_errors}
-        expr: |
-          group by (job, instance, hw_id, hw_name) (
-            increase(hw_errors_total{hwaccel_error_source="link", hw_parent!=""}[15m]) > 100
-            or increase(hw_errors_total{hwaccel_error_source="link", hw_parent!="", error_type=~"recovery|recovery_failed"}[15m]) > 0)
+      # Links between accelerators
 
       - alert: HwaccelInterconnectDegraded
-        expr: hwaccel:symptom{reason=~"links_down|fabric_unhealthy|link_errors"}
+        expr: hwaccel:symptom{reason=~"links_down|fabric_unhealthy|link_errors|link_recovery"}
         for: 5m # the fabric takes a while to form after a boot
         labels: {severity: critical}
         annotations:
           summary: '{{ $labels.hw_name }} on {{ $labels.instance }} has a degraded interconnect: {{ $labels.reason }}'
+          description: |-
+            {{ if eq $labels.reason "links_down" }}The accelerator has fewer usable links than it had, or than another of its model that is wired alike, or has none beside NVSwitches.
+            {{- else if eq $labels.reason "fabric_unhealthy" }}The GPU's fabric state is other than `ready`.
+            {{- else if eq $labels.reason "link_errors" }}An error counter of the accelerator's links rose by more than 100 within 15 minutes.
+            {{- else if eq $labels.reason "link_recovery" }}An NVLink had to be trained again within the last 15 minutes, which stalls its traffic.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "links_down" }}Drain, and reset all GPUs together.
+            {{- else if eq $labels.reason "fabric_unhealthy" }}Check `nvidia-fabricmanager` and the switches. Where Fabric Manager runs in a shared mode, add this reason to `health.ignore`.
+            {{- else if eq $labels.reason "link_errors" }}Drain and reset all GPUs together; have the board serviced if it recurs.
+            {{- else if eq $labels.reason "link_recovery" }}Have the link serviced if it recurs.
+            {{- end }}
+          affected: *affected
           runbook_url: docs/alerts.md#hwaccelinterconnectdegraded
 
-      # 5. RDMA ports that are down or slow
-
-      - record: hwaccel:compute_port:bandwidth_bytes_per_second
-        expr: |
-          max by (job, instance, hw_id, hw_name, hw_model, hwaccel_link_kind) (
-            hw_network_bandwidth_limit_bytes_per_second and on (job, instance, hw_id) hwaccel:compute_port:info)
-
-      - record: hwaccel:symptom
-        labels: {reason: port_slow}
-        expr: |
-          group by (job, instance, hw_id, hw_name) (
-            hwaccel:compute_port:bandwidth_bytes_per_second < on (job, instance, hw_model, hwaccel_link_kind) group_left ()
-            max by (job, instance, hw_model, hwaccel_link_kind) (hwaccel:compute_port:bandwidth_bytes_per_second))
+      # RDMA ports that are down or slow
 
       - alert: HwaccelPortDownOrSlow
-        expr: hwaccel:symptom{reason=~"port_down|port_slow"}
+        expr: hwaccel:symptom{reason=~"port_down|port_slow|bond_member_down"}
         for: 4m
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.hw_id }} on {{ $labels.instance }} is down or slow: {{ $labels.reason }}'
+          description: |-
+            {{ if eq $labels.reason "port_down" }}A port is not up, although it was seen up, has a physical link, has counted a drop or received bytes, is a bond, or is an accelerator's own while most that are wired alike are up.
+            {{- else if eq $labels.reason "port_slow" }}An accelerator's own port is slower than most that are wired alike, or an InfiniBand link has one lane where it or a port of its model had more.
+            {{- else if eq $labels.reason "bond_member_down" }}A RoCE bond is up, and one of its members is not.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "port_down" }}Check the cable, the switch port and the subnet manager.
+            {{- else if eq $labels.reason "port_slow" }}Reseat or replace the cable, and check the switch port's settings.
+            {{- else if eq $labels.reason "bond_member_down" }}Check that member's cable and switch port.
+            {{- end }}
+          affected: *affected
           runbook_url: docs/alerts.md#hwaccelportdownorslow
 
-      # 6. RDMA ports that flap or count errors
+      # RDMA ports that flap or count errors
 
-      - record: hwaccel:symptom
-        labels: {reason: port_keeps_dropping}
-        expr: | # three or more; increase() adds a little to a whole number
-          group by (job, instance, hw_id, hw_name) (
-            sum by (job, instance, hw_id, hw_name) (increase(hw_errors_total{error_type="link_downed"}[3h])) > 2.5)
-
-      - record: hwaccel:symptom
-        labels: {reason: port_errors}
-        expr: |
-          group by (job, instance, hw_id, hw_name) (increase(hw_errors_total{
-            error_type=~"symbol_error|port_rcv_errors|link_error_recovery|local_link_integrity_errors|rx_icrc_encapsulated"}[15m]) > 10)
-
-      # A peer that dies causes some of these on every port that spoke to it.
-      - record: hwaccel:symptom
-        labels: {reason: port_timeouts}
-        expr: |
-          group by (job, instance, hw_id, hw_name) (increase(hw_errors_total{
-            error_type=~"local_ack_timeout_err|to_retransmits|retrans_timeout_events"}[15m]) > 1000)
-
+      # It hides errors, and says nothing of the port now, so it is no fault.
       - record: hwaccel:symptom
         labels: {reason: counter_saturated}
         expr: |
@@ -164,7 +267,7 @@ groups:
             timestamp(hwaccel_counter_saturated{
               error_type=~"link_downed|symbol_error|port_rcv_errors|link_error_recovery|local_link_integrity_errors"})
             >= on (job, instance) group_left () hwaccel:last_report:timestamp_seconds)
-          and on (job, instance, hw_id) hw_network_up == 1
+          and on (job, instance, hw_id) hw_network_up{hw_parent=""} == 1
 
       - alert: HwaccelPortFlappingOrDirty
         expr: hwaccel:symptom{reason=~"port_flapping|port_keeps_dropping|port_errors|port_timeouts|counter_saturated"}
@@ -172,58 +275,48 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.hw_id }} on {{ $labels.instance }} has an unsound link: {{ $labels.reason }}'
+          description: |-
+            {{ if eq $labels.reason "port_flapping" }}A port went down twice within 15 minutes. Its `link_downed` counter shows the drops between two scrapes.
+            {{- else if eq $labels.reason "port_keeps_dropping" }}A port's `link_downed` counter rose by 3 within 3 hours.
+            {{- else if eq $labels.reason "port_errors" }}A port's counter of symbol, receive, recovery, integrity or ICRC errors rose by more than 10 within 15 minutes.
+            {{- else if eq $labels.reason "port_timeouts" }}A port's counter of acknowledgment timeouts rose by more than 1,000 within 15 minutes.
+            {{- else if eq $labels.reason "counter_saturated" }}On a port that is up, a counter of errors or drops is stuck at its ceiling, and hides further ones.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "port_flapping" }}Clean or replace the cable.
+            {{- else if eq $labels.reason "port_keeps_dropping" }}Clean or replace the cable, and then try another switch port.
+            {{- else if eq $labels.reason "port_errors" }}Clean or replace the cable and its transceivers.
+            {{- else if eq $labels.reason "port_timeouts" }}If many nodes have this, look for the peer or switch that they share; otherwise check the cable.
+            {{- else if eq $labels.reason "counter_saturated" }}Reset the counters (`perfquery -R` on InfiniBand), and see whether they rise again.
+            {{- end }}
+          affected: *affected
           runbook_url: docs/alerts.md#hwaccelportflappingordirty
 
-      # 7. Heat and power
-
-      - record: hwaccel:symptom
-        labels: {reason: throttled}
-        expr: |
-          group by (job, instance, hw_id, hw_name, hwaccel_throttle_reason) (
-            sum by (job, instance, hw_id, hw_name, hwaccel_throttle_reason) (
-              sum_over_time(hwaccel_throttle_active{hwaccel_throttle_reason=~"thermal|hw_.+"}[10m]))
-            / sum by (job, instance, hw_id, hw_name, hwaccel_throttle_reason) (
-              count_over_time(hwaccel_throttle_active{hwaccel_throttle_reason=~"thermal|hw_.+"}[10m])) >= 0.6)
-
-      # For the devices that do not say why they are slow.
-      - record: hwaccel:symptom
-        labels: {reason: too_hot}
-        expr: |
-          group by (job, instance, hw_id, hw_name) (
-            max by (job, instance, hw_id, hw_name, hw_sensor_location) (min_over_time(hw_temperature_celsius[5m]))
-            >= max by (job, instance, hw_id, hw_name, hw_sensor_location) (
-              hw_temperature_limit_celsius{hw_limit_type="high.degraded"}
-              or hw_temperature_limit_celsius{hw_limit_type="max", hw_sensor_location="memory"})
-            or avg_over_time(hwaccel_thermal_pressure{hwaccel_thermal_level=~"heavy|critical"}[10m]) >= 0.6)
+      # Heat and power
 
       - alert: HwaccelSlowdown
-        expr: hwaccel:symptom{reason=~"throttled|too_hot"}
+        expr: hwaccel:symptom{reason=~"hardware_slowdown|throttled|too_hot"}
         for: 1m
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.hw_name }} on {{ $labels.instance }} is slowed by heat or its power supply:
-            {{ or $labels.hwaccel_throttle_reason $labels.reason }}
+            {{ $labels.hw_name }} on {{ $labels.instance }} is slowed by heat or its power supply: {{ $labels.reason }}
+            {{- $active := printf `hwaccel_throttle_active{job=%q, instance=%q, hw_id=%q, hwaccel_throttle_reason=~"thermal|hw_.+"}` $labels.job $labels.instance $labels.hw_id }}
+            {{- range printf "group by (hwaccel_throttle_reason) (max_over_time(%s[5m]) == 1)" $active | query | sortByLabel "hwaccel_throttle_reason" }}, {{ .Labels.hwaccel_throttle_reason }}{{ end }}
+          description: |-
+            {{ if eq $labels.reason "hardware_slowdown" }}`hw_thermal`, `hw_power_brake` or `hw_slowdown` is lowering the clocks. On NVIDIA, `hw_slowdown` alone must be seen twice in a row.
+            {{- else if eq $labels.reason "throttled" }}`thermal`, `hw_slowdown`, `hw_thermal` or `hw_power_brake` has been lowering the clocks for 5 minutes longer than not.
+            {{- else if eq $labels.reason "too_hot" }}For 5 minutes longer than not, a sensor has been at its slowdown limit, memory at its operating limit, or macOS's thermal pressure heavy or critical.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "hardware_slowdown" }}Check cooling and power supplies.
+            {{- else if eq $labels.reason "throttled" }}Check fans, airflow or coolant; for `hw_power_brake`, the power supplies.
+            {{- else if eq $labels.reason "too_hot" }}Check fans, airflow or coolant: one hot device suggests its heat sink, and many suggest the room.
+            {{- end }}
+          affected: *affected
           runbook_url: docs/alerts.md#hwaccelslowdown
 
-      # 8. PCIe
-
-      # An idle GPU lowers its generation. A narrow link is either pcie_width or
-      # that of a GPU on the processor's package, which has one in name only.
-      - record: hwaccel:symptom
-        labels: {reason: pcie_speed}
-        expr: |
-          group by (job, instance, hw_id, hw_name) (
-            hwaccel_pcie_generation_current < hwaccel_pcie_generation_max
-            and hwaccel_pcie_width_current == hwaccel_pcie_width_max
-            and on (job, instance, hw_id) (hw_gpu_utilization_ratio{hw_gpu_task="general"} >= 0.8 or hwaccel:compute_port:info))
-
-      - record: hwaccel:symptom
-        labels: {reason: pcie_errors}
-        expr: |
-          group by (job, instance, hw_id, hw_name) (
-            increase(hw_errors_total{hwaccel_error_source="pcie"}[15m]) > 100
-            or increase(hw_errors_total{hwaccel_error_source="pcie", error_type="uncorrected"}[15m]) > 0)
+      # PCIe
 
       - alert: HwaccelPCIeDegraded
         expr: hwaccel:symptom{reason=~"pcie_width|pcie_speed|pcie_errors"}
@@ -231,9 +324,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.hw_name }} on {{ $labels.instance }} has a degraded PCIe link: {{ $labels.reason }}'
+          description: |-
+            {{ if eq $labels.reason "pcie_width" }}The PCIe link has fewer lanes than device and slot both have. Where a hypervisor hides the slot, an accelerator has fewer than it had, or than half or more of the others of its model.
+            {{- else if eq $labels.reason "pcie_errors" }}Within 15 minutes, an accelerator, adapter or NVMe drive had an uncorrected PCIe error, or more than 100 replays or corrected errors.
+            {{- else if eq $labels.reason "pcie_speed" }}For a minute, an accelerator that is at least 80% busy, or a port that is up, has had a lower PCIe generation than it had before, or than most others of its model that are wired alike.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "pcie_width" }}Restart the node; then have the card reseated.
+            {{- else if eq $labels.reason "pcie_errors" }}Have the card or its riser reseated.
+            {{- else if eq $labels.reason "pcie_speed" }}Restart the node; then have the card reseated.
+            {{- end }}
+          affected: *affected
           runbook_url: docs/alerts.md#hwaccelpciedegraded
 
-      # 9. Jobs
+      # Jobs
 
       # A GPU that spins in a collective operation is busy, but does no work.
       - record: hwaccel:spinning:info
@@ -271,27 +375,27 @@ groups:
             {{ $labels.hw_name }} on {{ $labels.instance }} holds up
             {{ if $labels.k8s_pod_name }}pod {{ $labels.k8s_namespace_name }}/{{ $labels.k8s_pod_name }}
             {{- else if $labels.slurm_job_id }}job {{ $labels.slurm_job_id }}{{ else }}its job{{ end }}: {{ $labels.reason }}
+          description: |-
+            {{ if eq $labels.reason "busy_at_low_power" }}The GPU is at least 99% busy and draws less than 30% of its power limit, as one that waits in a collective operation does. A light job that never pauses looks the same.
+            {{- else if eq $labels.reason "straggler" }}The GPU is at least 80% busy, and its clock is below 80% of the median of the busy GPUs of its model in the same pod or Slurm job.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "busy_at_low_power" }}Look for another alert on the job's nodes, since one failed device stalls all ranks. If there is none, tell the job's owner.
+            {{- else if eq $labels.reason "straggler" }}Check its cooling, its power limit and its clock settings.
+            {{- end }}
+          affected: *affected
           runbook_url: docs/alerts.md#hwacceljobstalled
 
-      # 10. The node as a whole
+      # The node as a whole
 
       # Pushed metrics have no `up`. A node is forgotten after an hour of silence.
       - record: hwaccel:symptom
         labels: {reason: silent}
-        expr: |
-          group by (job, instance) (present_over_time(hwaccel:last_report:timestamp_seconds[1h]))
-          unless on (job, instance) present_over_time(hwaccel_source_up[1m])
+        expr: group by (job, instance) (time() - last_over_time(hwaccel:last_report:timestamp_seconds[1h]) >= 60)
 
       - record: hwaccel:symptom
         labels: {reason: source_down}
-        expr: |
-          group by (job, instance, hwaccel_source_name) (
-            hwaccel_source_up == 0
-            and timestamp(hwaccel_source_up) >= on (job, instance) group_left () hwaccel:last_report:timestamp_seconds)
-
-      - record: hwaccel:symptom
-        labels: {reason: no_driver}
-        expr: group by (job, instance, hw_id, hw_name) (hwaccel:unmonitored:info{hwaccel_unmonitored_reason="no_driver"})
+        expr: group by (job, instance, hwaccel_source_name) (last_over_time(hwaccel_source_up[1m]) == 0)
 
       - record: hwaccel:symptom
         labels: {reason: requirement_unmet}
@@ -300,11 +404,49 @@ groups:
             hwaccel_requirement_status{hwaccel_requirement_field="overall", hwaccel_requirement_state="unsatisfied"} == 1)
 
       - alert: HwaccelNodeNotFit
-        expr: hwaccel:symptom{reason=~"silent|source_down|no_driver|driver_reports_fault|requirement_unmet"}
+        expr: hwaccel:symptom{reason=~"silent|source_down|no_driver|driver_reports_fault|repeat_offender|requirement_unsatisfied|requirement_unmet"}
         for: 2m
         labels: {severity: warning}
         annotations:
           summary: >-
             {{ $labels.instance }} is not fit for work, or not observed: {{ $labels.reason }}
             {{- with or $labels.hw_name $labels.hwaccel_source_name $labels.hwaccel_requirement_name }} ({{ . }}){{ end }}
+          description: |-
+            {{ if eq $labels.reason "driver_reports_fault" }}NVIDIA: a corrupted InfoROM, or the recovery action `drain_p2p` or `recover_imex_domain`. Gaudi: `in reset`. Neuron: an unhealthy component.
+            {{- else if eq $labels.reason "repeat_offender" }}The same hardware fault took the node out in `health.repeat_limit` boots within `health.repeat_window`.
+            {{- else if eq $labels.reason "requirement_unsatisfied" }}The node does not meet `health.requirement`. This is a fault of the node, and of no device.
+            {{- else if eq $labels.reason "silent" }}The node has sent no report for a minute.
+            {{- else if eq $labels.reason "source_down" }}The source in `hwaccel_source_name` fails or is late, for example a whole driver.
+            {{- else if eq $labels.reason "no_driver" }}An accelerator on the PCI bus has no kernel driver.
+            {{- else if eq $labels.reason "requirement_unmet" }}The node fails the entry of `requirements` in `hwaccel_requirement_name`.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "driver_reports_fault" }}Read the collector's and the kernel's logs, and take the recovery action if there is one.
+            {{- else if eq $labels.reason "repeat_offender" }}Have the device serviced, and then run `hwaccel clear`.
+            {{- else if eq $labels.reason "requirement_unsatisfied" }}Run `hwaccel check` to see what is missing.
+            {{- else if eq $labels.reason "silent" }}Check the node, the collector and the path to Prometheus.
+            {{- else if eq $labels.reason "source_down" }}Read the cause in the collector's log, after "Source failed".
+            {{- else if eq $labels.reason "no_driver" }}Install or load the driver.
+            {{- else if eq $labels.reason "requirement_unmet" }}See which field in `hwaccel_requirement_status`.
+            {{- end }}
+          affected: *affected
           runbook_url: docs/alerts.md#hwaccelnodenotfit
+
+      # Any other fault, so that a newer collector's reasons alert too
+
+      - alert: HwaccelOtherFault
+        expr: hwaccel:symptom{reason!~"unhealthy|unknown|driver_silent|no_library|lost|unresponsive|driver_unresponsive|init_failed|fewer_accelerators|driver_error|fatal_error|reset_required|driver_reports_failure|uncorrected_errors|new_uncorrected_errors|remap_pending|remap_failed|links_down|fabric_unhealthy|link_errors|link_recovery|port_down|port_slow|bond_member_down|port_flapping|port_keeps_dropping|port_errors|port_timeouts|counter_saturated|hardware_slowdown|throttled|too_hot|pcie_width|pcie_speed|pcie_errors|busy_at_low_power|straggler|silent|source_down|no_driver|driver_reports_fault|repeat_offender|requirement_unsatisfied|requirement_unmet"}
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.hw_name }} on {{ $labels.instance }} has a fault: {{ $labels.reason }}'
+          description: |-
+            {{ if eq $labels.reason "repair_pending" }}A faulty unit of the GPU will be replaced by a spare at the next reset (Xid 156).
+            {{- else if $labels.reason }}See `hwaccel health` on the node.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "repair_pending" }}Drain and reset the device.
+            {{- else if $labels.reason }}See `hwaccel health` on the node.
+            {{- end }}
+          affected: *affected
+          runbook_url: docs/alerts.md#hwaccelotherfault

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,10 +16,13 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/hwaccel-project/hwaccel/internal/health"
+	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakekubelet"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fleet"
 )
 
 const rulesFile = "deploy/prometheus/rules.yaml"
@@ -44,8 +48,7 @@ func TestAlertsLinkToTheirRunbook(t *testing.T) {
 	var file struct {
 		Groups []struct {
 			Rules []struct {
-				Alert, Expr string
-				Labels      struct{ Reason string }
+				Alert       string
 				Annotations struct {
 					Runbook string `yaml:"runbook_url"`
 				}
@@ -53,34 +56,31 @@ func TestAlertsLinkToTheirRunbook(t *testing.T) {
 		}
 	}
 	require.NoError(t, yaml.Unmarshal([]byte(projectText(t, rulesFile)), &file))
-	var alerts int
-	var recorded, alerted []string
 	for _, rule := range file.Groups[0].Rules {
-		if rule.Labels.Reason != "" {
-			recorded = append(recorded, rule.Labels.Reason)
-		}
-		if rule.Alert == "" {
-			continue
-		}
-		alerts++
-		page, anchor, _ := strings.Cut(rule.Annotations.Runbook, "#")
-		assert.Equal(t, strings.ToLower(rule.Alert), anchor)
-		_, entry, found := strings.Cut(projectText(t, page), "\n## "+rule.Alert+"\n")
-		require.True(t, found, "%s has no heading %s", page, rule.Alert)
-		entry, _, _ = strings.Cut(entry, "\n## ")
-		for reason := range strings.SplitSeq(strings.Split(rule.Expr, `"`)[1], "|") {
-			assert.Contains(t, entry, "| `"+reason+"` |", rule.Alert)
-			alerted = append(alerted, reason)
+		if rule.Alert != "" {
+			assert.Equal(t, "docs/alerts.md#"+strings.ToLower(rule.Alert), rule.Annotations.Runbook)
 		}
 	}
-	assert.Equal(t, 10, alerts)
+}
 
-	for _, match := range regexp.MustCompile(`Fault = "(\w+)"`).FindAllStringSubmatch(projectText(t, "internal/model/health.go"), -1) {
-		recorded = append(recorded, match[1])
+func TestEveryFaultHasOneAlertWhileItLasts(t *testing.T) {
+	var series, firing strings.Builder
+	for _, entry := range health.Catalog() {
+		fmt.Fprintf(&series, "      - {series: 'hwaccel_fault{instance=\"n1\", hw_id=\"a\", hwaccel_fault_reason=%q}', values: 1x59}\n", entry.Reason)
+		fmt.Fprintf(&firing, "{labels: '{reason=%q}', value: 1}, ", entry.Reason)
 	}
-	// The rules judge these two faults' readings over time instead.
-	alerted = append(alerted, "uncorrected_errors", "hardware_slowdown")
-	assert.ElementsMatch(t, recorded, alerted, "each symptom and each fault has one alert")
+	test := fmt.Sprintf(`
+rule_files: [%q]
+tests:
+  - input_series:
+      - {series: 'hwaccel_source_up{instance="n1"}', values: 1x70}
+%s    promql_expr_test:
+      - {eval_time: 16m, expr: &firing 'count by (reason) (ALERTS{alertstate="firing"})', exp_samples: &all [%s]}
+      - {eval_time: 59m, expr: *firing, exp_samples: *all}
+      - {eval_time: 60m, expr: *firing, exp_samples: []}
+`, Project(rulesFile), &series, &firing)
+	out, err := exec.Command(Built(t, "tools/promtool"), "test", "rules", WriteFile(t, "test.yaml", test)).CombinedOutput()
+	assert.NoError(t, err, "%s", out)
 }
 
 // startAlerting runs Prometheus with the shipped rules, which then wait seconds instead of minutes.
@@ -97,10 +97,11 @@ func namedNode(t *testing.T, name string) *demo.Node {
 	return node
 }
 
-// pushFrom gives a slow machine time enough, so that it causes no fault of its own.
+// patient gives a slow machine time enough, so that it causes no fault of its own.
+const patient = "receivers: {hwaccel: {collection_interval: 1s, initial_delay: 0s, timeout: 1m}}"
+
 func pushFrom(t *testing.T, node *demo.Node, prometheus *Prometheus, configs ...string) *Process {
 	t.Helper()
-	const patient = "receivers: {hwaccel: {collection_interval: 1s, initial_delay: 0s, timeout: 1m}}"
 	return StartCollector(t, append([]string{node.Config(), patient, ShipMetrics(prometheus.OTLP())}, configs...)...)
 }
 
@@ -124,7 +125,7 @@ func breakEverything(t *testing.T, node *demo.Node) {
 		g[1].Xids, g[1].PCIe.Replays = []int64{119}, 500
 		g[2].ECC.Uncorrected, g[2].Remapped.Pending = 1, true
 		g[3].Links[0].State, g[3].Links[1].CRCErrors, g[3].Fabric.State = fakenvml.LinkDown, 500, 1
-		g[4].ThrottleMask, g[4].PCIe.Generation = 0x80, 3
+		g[4].ThrottleMask = 0x80
 		g[5].PCIe.Width = 8
 		g[6].Utilization, g[6].Milliwatts = 100, 130_000
 		g[7].Clocks.Graphics = 1100
@@ -166,6 +167,41 @@ func awaitAlerts(t *testing.T, prometheus *Prometheus, selector string, want ...
 	})
 }
 
+// assertAlertsExplain checks what the alerts of the sick node say.
+func assertAlertsExplain(t *testing.T, prometheus *Prometheus) {
+	t.Helper()
+	var response struct {
+		Data struct {
+			Alerts []struct {
+				Labels      map[string]string
+				Annotations struct{ Summary, Description, Action, Affected string }
+			}
+		}
+	}
+	_, body := Get(prometheus.URL + "/api/v1/alerts")
+	require.NoError(t, json.Unmarshal([]byte(body), &response))
+	var summaries []string
+	for _, alert := range response.Data.Alerts {
+		if alert.Labels["instance"] != "sick" {
+			continue
+		}
+		reason, says := alert.Labels["reason"], alert.Annotations
+		summaries = append(summaries, says.Summary)
+		assert.Contains(t, says.Summary, "sick", reason)
+		assert.Contains(t, says.Summary, alert.Labels["hw_name"], reason)
+		assert.Equal(t, "pod ml/trainer", says.Affected, reason)
+		assert.NotEmpty(t, says.Description, reason)
+		assert.NotEmpty(t, says.Action, reason)
+		if entry, isFault := health.Lookup(model.Fault(reason)); isFault {
+			assert.Equal(t, entry.Meaning+".", says.Description)
+			assert.Equal(t, entry.Action+".", says.Action)
+		}
+	}
+	assert.Contains(t, summaries, "gpu0 on sick is missing: lost")
+	assert.Contains(t, summaries, "gpu4 on sick is slowed by heat or its power supply: hardware_slowdown, hw_power_brake")
+	assert.Contains(t, strings.Join(summaries, "\n"), "sick is unhealthy: gpu0 lost")
+}
+
 func TestAlertsFireOnInjectedFaults(t *testing.T) {
 	address := FreeAddress(t)
 	prometheus := startAlerting(t, fmt.Sprintf(`
@@ -178,8 +214,6 @@ scrape_configs:
 	for file, text := range map[string]string{"state": "1: DOWN", "phys_state": "2: Polling", "counters/link_downed": "0", "counters/port_rcv_data": "0"} {
 		healthy.WritePort(t, "mlx5_1", file, text) // never cabled
 	}
-	// The share of slow readings would take as long to rise as the node was well.
-	sick.Change(t, func(s *fakenvml.Scenario) { s.GPUs[4].ThrottleMask = 0x80 })
 	pushFrom(t, sick, prometheus, trainingPod(t, sick), fmt.Sprintf(`
 receivers: {hwaccel: {staleness_markers: true}}
 exporters: {prometheus: {endpoint: %q, without_scope_info: true}}
@@ -194,8 +228,11 @@ service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address)
 	lookSuspicious(t, healthy)
 	rebooted.Change(t, func(s *fakenvml.Scenario) { s.GPUs = s.GPUs[:7] })
 	pushFrom(t, rebooted, prometheus)
-	// These are judged over a window, which outlasts the test.
+	// These are judged over a window, or wait for a reset, and outlast the test.
 	lasting := []string{
+		"HwaccelNodeUnhealthy unhealthy",
+		"HwaccelFatalDriverError gpu1 fatal_error",
+		"HwaccelMemoryFailing gpu2 uncorrected_errors",
 		"HwaccelFatalDriverError gpu1 driver_error",
 		"HwaccelMemoryFailing gpu2 new_uncorrected_errors",
 		"HwaccelInterconnectDegraded gpu3 link_errors",
@@ -203,7 +240,6 @@ service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address)
 		"HwaccelPortFlappingOrDirty mlx5_5 port_keeps_dropping",
 		"HwaccelPortFlappingOrDirty mlx5_6 port_errors",
 		"HwaccelPortFlappingOrDirty mlx5_9 port_timeouts",
-		"HwaccelSlowdown gpu4 throttled",
 		"HwaccelPCIeDegraded gpu1 pcie_errors",
 	}
 	passing := []string{
@@ -214,7 +250,7 @@ service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address)
 		"HwaccelPortDownOrSlow mlx5_4 port_down",
 		"HwaccelPortDownOrSlow mlx5_3 port_slow",
 		"HwaccelPortFlappingOrDirty mlx5_6 counter_saturated",
-		"HwaccelPCIeDegraded gpu4 pcie_speed",
+		"HwaccelSlowdown gpu4 hardware_slowdown",
 		"HwaccelPCIeDegraded gpu5 pcie_width",
 		"HwaccelJobStalled gpu6 busy_at_low_power",
 		"HwaccelJobStalled gpu7 straggler",
@@ -225,12 +261,13 @@ service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address)
 		awaitAlerts(t, prometheus, way, slices.Concat(lasting, passing)...)
 	}
 	assert.Len(t, prometheus.Query(`ALERTS{alertname="HwaccelJobStalled",k8s_namespace_name="ml",k8s_pod_name="trainer"}`), 4)
+	assertAlertsExplain(t, prometheus)
 	awaitAlerts(t, prometheus, `instance="rebooted"`, "HwaccelDeviceMissing fewer_accelerators")
 
 	sick.Change(t, func(s *fakenvml.Scenario) {
 		g := s.GPUs
 		g[0].Faults, g[2].Remapped.Pending, g[3].Links[0].State, g[3].Fabric.State = nil, false, fakenvml.LinkUp, 3
-		g[4].PCIe.Generation, g[5].PCIe.Width, g[6].Milliwatts, g[7].Clocks.Graphics = 5, 16, 650_000, 1980
+		g[4].ThrottleMask, g[5].PCIe.Width, g[6].Milliwatts, g[7].Clocks.Graphics = 0, 16, 650_000, 1980
 	})
 	sick.WritePort(t, "mlx5_4", "state", "4: ACTIVE")
 	sick.WritePort(t, "mlx5_3", "rate", "400 Gb/sec (4X NDR)")
@@ -242,11 +279,32 @@ service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address)
 	rebooted.Change(t, func(s *fakenvml.Scenario) {
 		s.Driver, s.Faults = "595.80", fakenvml.Faults{fakenvml.Init: {Return: fakenvml.DriverNotLoaded}}
 	})
-	awaitAlerts(t, prometheus, `instance="rebooted"`, "HwaccelNodeNotFit source_down")
+	prometheus.Await(`ALERTS{instance="rebooted", alertstate="firing", alertname="HwaccelNodeNotFit", reason="source_down"}`)
+	prometheus.Await(`ALERTS{instance="rebooted", alertstate="firing", alertname="HwaccelNodeUnknown"}`)
+	prometheus.Await(`ALERTS{instance="rebooted", alertstate="firing", alertname="HwaccelAcceleratorUnreadable", reason="driver_silent"}`)
 	awaitAlerts(t, prometheus, `instance="dead"`, "HwaccelNodeNotFit silent")
 
 	assert.Len(t, prometheus.Query(`hwaccel_driver_errors_total{instance="healthy"}`), 4, "its near misses arrived")
 	assert.Empty(t, prometheus.Query(`last_over_time(ALERTS{instance="healthy"}[1h])`), "not even pending, at any time")
 	assert.NotContains(t, prometheus.Log(), "Evaluating rule failed")
 	assert.NotContains(t, prometheus.Log(), "Expanding alert template failed")
+}
+
+func TestHealthyMachinesRaiseNoAlert(t *testing.T) {
+	prometheus := startAlerting(t, "")
+	for i, machine := range fleet.Healthy() {
+		t.Run(machine.Name, func(t *testing.T) {
+			node, instance := machine.Create(t), fmt.Sprint("machine-", i)
+			cmd := CollectorCommand(t,
+				"receivers:\n  hwaccel:\n    "+strings.ReplaceAll(node.Settings(), "\n", "\n    "), patient, ShipMetrics(prometheus.OTLP()),
+				fmt.Sprintf(`
+processors: {resource: {attributes: [{key: service.instance.id, value: %s, action: upsert}]}}
+service: {pipelines: {metrics: {processors: [resource]}}}`, instance))
+			cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+			Start(t, cmd)
+			// By then the rules have run to their end on at least two reports.
+			prometheus.Await(fmt.Sprintf(`changes(hwaccel:last_report:timestamp_seconds{instance=%q}[1h]) >= 2`, instance))
+			assert.Empty(t, prometheus.Query(fmt.Sprintf(`last_over_time(ALERTS{instance=%q}[1h])`, instance)), "not even pending")
+		})
+	}
 }
