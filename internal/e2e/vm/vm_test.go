@@ -16,6 +16,7 @@ func TestGuest(t *testing.T) {
 	}{
 		{"the service reports the machine", testReportsTheMachine},
 		{"a Slurm job is named on its GPU", testSlurmJob},
+		{"Slurm follows the verdict", testSlurmEnforcement},
 		{"a name passes to another port", testNamePassesToAnotherPort},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, g) })
