@@ -94,6 +94,12 @@ kernelLog:
 # dcgm-exporter's metrics on port 9400. Adds no privilege. Their pod labels need podAttribution.
 dcgm:
   enabled: false
+  # dcgm-exporter's counters file, as text: --set-file dcgm.counters=counters.csv
+  counters: ""
+  # Or a ConfigMap of this namespace that holds it. After a change to that, restart the pods.
+  countersConfigMap:
+    name: ""
+    key: dcgm-metrics.csv
 
 # The node's verdict as a condition of its Node, as in docs/enforcing.md. Adds a container
 # with a TOKEN that can read Nodes and change that condition. It needs persistence.

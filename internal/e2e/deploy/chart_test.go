@@ -202,17 +202,30 @@ otlp: {endpoint: %q, headersFromSecret: {Authorization: {name: otlp, key: token}
 		e2e.Until(t, "data arrives", arrived.Load)
 	})
 
+	const counters = `"\ufeff# Clocks\r\nDCGM_FI_DEV_SM_CLOCK, gauge, SM clock: in MHz\r\n"`
+	for name, value := range map[string]string{"counters": "counters: " + counters, "counters-map": "countersConfigMap: {name: theirs, key: metrics}"} {
+		t.Run(name, func(t *testing.T) {
+			c.create(t, "/api/v1/namespaces", "{apiVersion: v1, kind: Namespace, metadata: {name: "+name+"}}")
+			c.create(t, "/api/v1/namespaces/"+name+"/configmaps", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: theirs}\ndata: {metrics: "+counters+"}")
+			p := c.installChart(t, name, "dcgm: {enabled: true, "+value+"}")
+			page := awaitPage(t, p.start(t, node.Root, toolkit(p, node)...).dcgm, "DCGM_FI_DEV_SM_CLOCK{")
+			assert.Equal(t, 1, strings.Count(page, "# TYPE "))
+		})
+	}
+
 	t.Run("bad values are refused", func(t *testing.T) {
 		for values, complaint := range map[string]string{
-			"kernelLogs: {enabled: true}":                  "kernelLogs",
-			"dcgm: {enable: true}":                         "'enable'",
-			"nvidia: {driver: cuda}":                       "/nvidia/driver",
-			"otlp: {endpoint: 'gateway:4318'}":             "/otlp/endpoint",
-			"image: {digest: latest}":                      "/image/digest",
-			"podMonitor: {interval: 15}":                   "/podMonitor/interval",
-			"persistence: {stateDirectory: /var/lib}":      "/persistence/stateDirectory", // chown would take all of it
-			"persistence: {runDirectory: /run/hwaccel/..}": "/persistence/runDirectory",
-			"affinity: {nodeAfinity: {}}":                  "nodeAfinity", // by the API server
+			"kernelLogs: {enabled: true}":                       "kernelLogs",
+			"dcgm: {enable: true}":                              "'enable'",
+			"dcgm: {counters: text}":                            "needs dcgm.enabled",
+			"dcgm: {counters: a, countersConfigMap: {name: b}}": "not both",
+			"nvidia: {driver: cuda}":                            "/nvidia/driver",
+			"otlp: {endpoint: 'gateway:4318'}":                  "/otlp/endpoint",
+			"image: {digest: latest}":                           "/image/digest",
+			"podMonitor: {interval: 15}":                        "/podMonitor/interval",
+			"persistence: {stateDirectory: /var/lib}":           "/persistence/stateDirectory", // chown would take all of it
+			"persistence: {runDirectory: /run/hwaccel/..}":      "/persistence/runDirectory",
+			"affinity: {nodeAfinity: {}}":                       "nodeAfinity", // by the API server
 		} {
 			// A failed release keeps its name.
 			out, err := c.helmInstall(t, strings.ToLower(rand.Text()), values).CombinedOutput()

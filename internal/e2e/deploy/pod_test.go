@@ -24,8 +24,12 @@ type podSpec struct {
 	InitContainers []container
 	Containers     [1]container
 	Volumes        []struct {
-		Name     string
-		HostPath struct{ Path string }
+		Name      string
+		HostPath  struct{ Path string }
+		ConfigMap struct {
+			Name  string
+			Items []struct{ Key, Path string }
+		}
 	}
 	NodeSelector                         map[string]string
 	RuntimeClassName, ServiceAccountName string
@@ -63,7 +67,8 @@ type pod struct {
 	podSpec
 	annotations map[string]string
 	config      string
-	environ     []string // of the collector, as the kubelet would resolve it
+	files       map[string]map[string]string // of each volume that is a ConfigMap
+	environ     []string                     // of the collector, as the kubelet would resolve it
 }
 
 // installChart also has the server admit a pod, which it checks more closely than a template.
@@ -82,7 +87,18 @@ func (c *cluster) installChart(t *testing.T, namespace, values string, files ...
 	c.create(t, core+"/pods", fmt.Sprintf(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "one"}, "spec": %s}`, template.Spec))
 	require.NoError(t, json.Unmarshal(template.Spec, &p.podSpec))
 	p.annotations = template.Metadata.Annotations
-	p.config = get[struct{ Data map[string]string }](t, c, core+"/configmaps/hwaccel").Data["chart.yaml"]
+	p.files = map[string]map[string]string{}
+	for _, volume := range p.Volumes {
+		if volume.ConfigMap.Name == "" {
+			continue
+		}
+		files := get[struct{ Data map[string]string }](t, c, core+"/configmaps/"+volume.ConfigMap.Name).Data
+		for _, item := range volume.ConfigMap.Items {
+			files[item.Path] = files[item.Key]
+		}
+		p.files[volume.Name] = files
+	}
+	p.config = p.files["config"]["chart.yaml"]
 	for _, variable := range p.Containers[0].Env {
 		if variable.ValueFrom.FieldRef.FieldPath == "spec.nodeName" {
 			variable.Value = nodeName
@@ -115,6 +131,9 @@ func (p pod) mount(t *testing.T, node string) string {
 		source, target := p.hostPath(m.Name), root+m.MountPath
 		if _, err := os.Stat(node + source); source == "" || err != nil {
 			require.NoError(t, os.MkdirAll(target, 0o755))
+			for name, text := range p.files[m.Name] {
+				require.NoError(t, os.WriteFile(filepath.Join(target, name), []byte(text), 0o644))
+			}
 			continue
 		}
 		require.NoError(t, os.MkdirAll(filepath.Dir(target), 0o755))

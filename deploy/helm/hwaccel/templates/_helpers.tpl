@@ -50,6 +50,21 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- toYaml $context -}}
 {{- end -}}
 
+{{/* Where the pod has the counters file, if there is one. */}}
+{{- define "hwaccel.countersFile" -}}
+{{- with .Values.dcgm -}}
+  {{- if and .counters (.countersConfigMap).name -}}
+    {{- fail "set dcgm.counters or dcgm.countersConfigMap.name, not both" -}}
+  {{- else if and (or .counters (.countersConfigMap).name) (not (or .enabled ($.Values.receiver.dcgm_compat).enabled)) -}}
+    {{- fail "a counters file needs dcgm.enabled" -}}
+  {{- else if .counters -}}
+    /etc/hwaccel-chart/counters.csv
+  {{- else if (.countersConfigMap).name -}}
+    /etc/hwaccel-counters/counters.csv
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
 {{/* The config that is merged over the image's. */}}
 {{- define "hwaccel.config" -}}
 {{- $machine := dict "root_path" "/hostfs" "staleness_markers" true "state_directory" "/var/lib/hwaccel" "status_file" "/run/hwaccel/status.json" -}}
@@ -59,11 +74,14 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- if .Values.podAttribution.enabled -}}
   {{- $_ := set $machine "workloads" (dict "kubelet_socket" "/run/pod-resources/kubelet.sock") -}}
 {{- end -}}
+{{- with include "hwaccel.countersFile" . -}}
+  {{- $_ := set $machine "dcgm_compat" (dict "enabled" true "counters_file" .) -}}
+{{- end -}}
 {{- $receiver := mergeOverwrite $machine (deepCopy .Values.receiver) -}}
 {{- $config := dict "receivers" (dict "hwaccel" $receiver) -}}
 {{- if and .Values.dcgm.enabled (hasKey ((.Values.config).receivers | default dict) "hwaccel/dcgm") -}}
   {{- /* The user gave the drop-in a receiver of its own, which must find the node too. */ -}}
-  {{- $_ := set $config.receivers "hwaccel/dcgm" (deepCopy (pick $receiver "root_path" "nvidia" "workloads" "timeout")) -}}
+  {{- $_ := set $config.receivers "hwaccel/dcgm" (deepCopy (pick $receiver "root_path" "nvidia" "workloads" "timeout" "dcgm_compat")) -}}
 {{- end -}}
 {{- if and .Values.dcgm.enabled (.Values.receiver.dcgm_compat).enabled -}}
   {{- /* The user asked for these metrics in the receiver's other pipelines too. */ -}}

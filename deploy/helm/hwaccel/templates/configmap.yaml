@@ -6,5 +6,8 @@ metadata:
   labels:
     {{- include "hwaccel.labels" . | nindent 4 }}
 data:
+  {{- with .Values.dcgm.counters }}
+  counters.csv: {{ quote . }}
+  {{- end }}
   chart.yaml: |
     {{- include "hwaccel.config" . | nindent 4 }}

@@ -1,6 +1,6 @@
 {{- $security := include "hwaccel.securityContext" . | fromYaml -}}
 {{- $persistence := .Values.persistence | default dict -}}
-{{- $annotations := dict "checksum/config" (include "hwaccel.config" . | sha256sum) -}}
+{{- $annotations := dict "checksum/config" (print (include "hwaccel.config" .) .Values.dcgm.counters | sha256sum) -}}
 {{- if eq .Values.nvidia.driver "nri" -}}
   {{- $_ := set $annotations "nvidia.cdi.k8s.io/container.collector" "management.nvidia.com/gpu=all" -}}
 {{- end -}}
@@ -149,6 +149,9 @@ spec:
             {{- toYaml $security | nindent 12 }}
           volumeMounts:
             - {name: config, mountPath: /etc/hwaccel-chart, readOnly: true}
+            {{- if (.Values.dcgm.countersConfigMap).name }}
+            - {name: counters, mountPath: /etc/hwaccel-counters, readOnly: true}
+            {{- end }}
             - {name: state, mountPath: /var/lib/hwaccel}
             - {name: run, mountPath: /run/hwaccel}
             {{- range $mounts }}
@@ -172,6 +175,12 @@ spec:
         - name: config
           configMap:
             name: {{ include "hwaccel.name" . }}
+        {{- with (.Values.dcgm.countersConfigMap).name }}
+        - name: counters
+          configMap:
+            name: {{ quote . }}
+            items: [{key: {{ required "dcgm.countersConfigMap.key is empty" $.Values.dcgm.countersConfigMap.key | quote }}, path: counters.csv}]
+        {{- end }}
         {{- range $name, $path := dict "state" $persistence.stateDirectory "run" $persistence.runDirectory }}
         - name: {{ $name }}
           {{- if $persistence.enabled }}
