@@ -249,6 +249,26 @@ func TestASlowOrDeadFabricMakesNoOffender(t *testing.T) {
 	}
 }
 
+func TestASlowFabricIsNotTheLastOffense(t *testing.T) {
+	c := newCollector(t, "health: {repeat_limit: 2}")
+	require.Equal(t, healthy, c.after(scrape))
+	c.WritePort(t, "mlx5_3", "state", "2: INIT")
+	c.after(scrape)
+	require.Equal(t, "1 unhealthy: mlx5_3 port_down", c.after(time.Minute))
+	c.WritePort(t, "mlx5_3", "state", "4: ACTIVE")
+	c.after(scrape)
+	require.Equal(t, healthy, c.after(time.Hour))
+
+	c.WritePort(t, "mlx5_3", "state", "2: INIT")
+	c.reboot()
+	c.after(scrape)
+	require.Equal(t, "1 unhealthy: mlx5_3 port_down", c.after(time.Minute))
+	c.WritePort(t, "mlx5_3", "state", "4: ACTIVE")
+	c.after(scrape)
+	c.after(scrape)
+	assert.Equal(t, healthy, c.after(time.Hour))
+}
+
 func TestClearForgetsADeviceThatIsGoneButNoFaultThatShows(t *testing.T) {
 	c := newCollector(t, "")
 	c.after(scrape)

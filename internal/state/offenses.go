@@ -25,7 +25,7 @@ type Offense struct {
 	BootID string
 	// Recovered is set once the node has been healthy since the last time.
 	Recovered bool
-	// Held is set once it has reached the limit. Only a clear or a new device ends that.
+	// Held is set once it has reached the limit. Once that boot has been healthy or has ended, only a clear or a new device ends that.
 	Held bool
 }
 
@@ -88,15 +88,15 @@ func (t *Tracker) EvaluateNode(s *model.Snapshot, cfg config.Health) {
 
 // age drops the times that no longer count.
 func (o *Offense) age(s *model.Snapshot, devices []model.Device, cfg config.Health, bootID string, everHealthy bool) {
+	// Links and fabrics take a while to come up, so a fault that a boot starts with and outgrows does not count.
+	outgrown := slices.ContainsFunc(devices, func(d model.Device) bool { return o.concerns(d) && d.State != "" && !d.Has(o.Reason) })
+	if bootID != "" && o.BootID == bootID && !everHealthy && outgrown {
+		o.Times, o.BootID, o.Held = o.Times[:len(o.Times)-1], "", false
+	}
 	if o.Held {
 		return
 	}
 	o.Recovered = o.Recovered || s.Node.State == model.NodeHealthy
-	// Links and fabrics take a while to come up, so a fault that a boot starts with and outgrows does not count.
-	outgrown := slices.ContainsFunc(devices, func(d model.Device) bool { return o.concerns(d) && d.State != "" && !d.Has(o.Reason) })
-	if o.BootID == bootID && !everHealthy && outgrown {
-		o.Times, o.BootID = o.Times[:len(o.Times)-1], ""
-	}
 	o.Times = deleteFrom(o.Times, func(at time.Time) bool { return s.Time.Sub(at) > cfg.RepeatWindow })
 }
 
