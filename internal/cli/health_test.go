@@ -161,6 +161,34 @@ func TestOnlyAPortThatServesAnAcceleratorCounts(t *testing.T) {
 	assert.Equal(t, result{1, "unhealthy: mlx5_3 port_down\n", ""}, cold, "a first read agrees")
 }
 
+func TestAPortThatIsLostWhileItsGPUIsUnreadStillCounts(t *testing.T) {
+	release := filepath.Join(t.TempDir(), "release")
+	c := newCollector(t, fmt.Sprintf("nvidia: {release_file: %q}", release))
+	require.Equal(t, healthy, c.after(scrape))
+	require.NoError(t, os.WriteFile(release, nil, 0o600))
+	require.Regexp(t, "^3 unknown: ", c.after(scrape))
+	c.Unplug(t, "mlx5_3")
+	assert.Equal(t, "1 unhealthy: mlx5_3 lost", c.after(scrape))
+}
+
+func TestIgnoringALostPortLeavesTheNodeHealthy(t *testing.T) {
+	c := newCollector(t, "health: {ignore: [lost]}")
+	require.Equal(t, healthy, c.after(scrape))
+	c.Unplug(t, "mlx5_3")
+	assert.Equal(t, healthy, c.after(scrape))
+}
+
+func TestSettingTheClockBackProlongsNoWait(t *testing.T) {
+	c := newCollector(t, "")
+	require.Equal(t, healthy, c.after(scrape))
+	c.remapOnGPU2(true)
+	c.after(scrape)
+	require.Equal(t, "1 unhealthy: gpu2 remap_pending", c.after(-8*time.Hour))
+	c.remapOnGPU2(false)
+	c.after(scrape)
+	assert.Equal(t, healthy, c.after(-8*time.Hour))
+}
+
 func TestOverrides(t *testing.T) {
 	const profiles = "requirements: {full: {count: 8, rdma_ports: 13}, met: {count: 8}}, "
 	for settings, want := range map[string]struct{ verdict, listed string }{

@@ -25,11 +25,12 @@ func Node(s *model.Snapshot, absent []model.NodeFault, cfg config.Health, past m
 		node.Faults = append(node.Faults, requirementFault(requirement, next.UnsatisfiedSince))
 	}
 	node.Faults = slices.DeleteFunc(node.Faults, func(f model.NodeFault) bool { return slices.Contains(cfg.Ignore, f.Reason) })
+	// A time in the future means that the clock was set back, which must not prolong a wait.
 	for i := range node.Faults {
 		f := &node.Faults[i]
 		entry, _ := Lookup(f.Reason)
 		f.Meaning, f.Action = entry.Meaning, entry.Action
-		f.Role = cmp.Or(f.Role, roleOf(f, effectOf(entry, cfg), s.Time.Sub(f.Since) >= cfg.RaiseAfter, past.State))
+		f.Role = cmp.Or(f.Role, roleOf(f, effectOf(entry, cfg), s.Time.Sub(f.Since).Abs() >= cfg.RaiseAfter, past.State))
 	}
 	slices.SortStableFunc(node.Faults, worstFirst)
 
@@ -58,7 +59,7 @@ func decide(node *model.Node, h *model.NodeHistory, blind string, now time.Time,
 	case causes != "":
 		node.State, node.Summary, h.Cause = model.NodeUnhealthy, causes, causes
 		return
-	case h.State == model.NodeUnhealthy && (h.QuietSince.IsZero() || now.Sub(h.QuietSince) < clearAfter):
+	case h.State == model.NodeUnhealthy && (h.QuietSince.IsZero() || now.Sub(h.QuietSince).Abs() < clearAfter):
 		node.State, node.Summary = model.NodeUnhealthy, h.Cause
 		return
 	case blind != "":
@@ -194,7 +195,7 @@ func blindness(s *model.Snapshot, serving []string) string {
 		}
 	}
 	for i := range s.Ports {
-		if p := &s.Ports[i]; p.State == "" && slices.Contains(serving, p.Slot()) {
+		if p := &s.Ports[i]; p.State == "" && !p.Status.Unreachable() && slices.Contains(serving, p.Slot()) {
 			return p.ID + " was not read"
 		}
 	}

@@ -30,7 +30,9 @@ func servingPorts(s *model.Snapshot, before []string) []string {
 	}
 	var serving []string
 	// A port that fails is no longer preferred, and the storage port that takes its place serves no job.
-	if !allUp {
+	// An accelerator that we cannot read for now has no preferred port, and still needs the one that it had.
+	unread := slices.ContainsFunc(s.Unmonitored, func(u model.Unmonitored) bool { return mayHideAFault(u, s.Accelerators) })
+	if !allUp || unread {
 		serving = slices.Clone(before)
 	}
 	for _, choices := range nearest {
