@@ -20,6 +20,8 @@ const (
 	bootIDPath = "/proc/sys/kernel/random/boot_id"
 	stateKey   = "state_directory"
 	statusKey  = "status_file"
+	// loadTries is how many scrapes may wait for a state file that is slow to load.
+	loadTries = 3
 )
 
 // WithStateFile makes a survey go on from a state file, and keep it up to date.
@@ -45,6 +47,7 @@ type store struct {
 	saved  state.State
 	// loadErr is reported by the first save.
 	loadErr error
+	loads   int
 	// cleared holds the requests that have been carried out, but not yet removed.
 	cleared []string
 
@@ -52,8 +55,9 @@ type store struct {
 	interval   time.Duration
 }
 
-// resume starts the tracker from the stored state, if that is of this boot.
-func (s *Survey) resume(ctx context.Context, timeout time.Duration) {
+// resume starts the tracker from the stored state, if that is of this boot. It returns
+// false to be called again, since starting afresh would overwrite a file that is only slow.
+func (s *Survey) resume(ctx context.Context, timeout time.Duration) bool {
 	var bootID string
 	if s.store.file != "" {
 		// Under root_path there may be no /proc, and the kernel is the same.
@@ -61,10 +65,14 @@ func (s *Survey) resume(ctx context.Context, timeout time.Duration) {
 			bootID = hostfs.New(hostfs.OpenDir("/")).Text(bootIDPath)
 		}
 		s.store.load(ctx, timeout)
+		if s.store.loads++; s.store.writes && errors.Is(s.store.loadErr, inflight.ErrLate) && s.store.loads < loadTries {
+			return false
+		}
 	}
 	resumed := state.Resume(s.store.saved, bootID, s.started)
 	s.machine.Errors.SkipTo(resumed.NextKernelRecord)
 	s.tracker = state.NewTracker(resumed)
+	return true
 }
 
 func (st *store) load(ctx context.Context, timeout time.Duration) {

@@ -69,6 +69,7 @@ type Option func(*Survey)
 
 // Collect reads the machine, and returns within timeout. After Close, or when
 // ctx is canceled, the snapshot is empty: being cut short says nothing about the hardware.
+// So it is while the state file is slow to load.
 func (s *Survey) Collect(ctx context.Context, timeout time.Duration) *model.Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -90,8 +91,8 @@ func (s *Survey) Collect(ctx context.Context, timeout time.Duration) *model.Snap
 	start, percent := time.Now(), timeout/100
 	step := stepShare * percent
 
-	if s.tracker == nil {
-		s.resume(ctx, waitShare*percent/4)
+	if snapshot.Interrupted = s.tracker == nil && !s.resume(ctx, waitShare*percent/4); snapshot.Interrupted {
+		return snapshot
 	}
 	results := s.read(ctx, start.Add(readShare*percent), start.Add(waitShare*percent))
 	if snapshot.Interrupted = canceled(); snapshot.Interrupted {

@@ -1,0 +1,45 @@
+package survey
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hwaccel-project/hwaccel/internal/inflight"
+	"github.com/hwaccel-project/hwaccel/internal/state"
+	"github.com/hwaccel-project/hwaccel/internal/testkit"
+)
+
+// restart replaces the survey with one that keeps its state in a file.
+func (r *rig) restart(file state.File) {
+	r.Close(r.t.Context())
+	testkit.Write(r.t, r.root, "-- proc/sys/kernel/random/boot_id --\nfirst\n")
+	r.Survey = New(r.machine, r.entries, r.cfg, WithStateFile(file))
+}
+
+func TestAStateFileThatIsSlowToLoadIsNotLost(t *testing.T) {
+	r, file := newRig(t), state.FileIn(t.TempDir(), "hwaccel")
+	r.restart(file)
+	r.bind(address(1), "nvidia")
+	r.take(reports{"nvidia": gpus(h100(1, 0), h100(2, 1))})
+	want := []string{"gpu0 GPU-1 ok", "gpu1 GPU-2 failed: lost"}
+	require.Equal(t, want, devices(r.take(reports{"nvidia": gpus(h100(1, 0))})))
+
+	r.restart(file)
+	// A call that is still running makes the load late, as a slow disk does.
+	ctx, cancel := context.WithCancel(t.Context())
+	disk := make(chan struct{})
+	_, err := inflight.One(ctx, &r.store.gate, stateKey, func() (struct{}, error) {
+		cancel()
+		return <-disk, nil
+	})
+	require.ErrorIs(t, err, inflight.ErrLate)
+	assert.True(t, r.take(reports{"nvidia": gpus(h100(1, 0))}).Interrupted)
+	close(disk)
+	for err != nil {
+		_, err = inflight.One(t.Context(), &r.store.gate, stateKey, func() (struct{}, error) { return struct{}{}, nil })
+	}
+	assert.Equal(t, want, devices(r.take(reports{"nvidia": gpus(h100(1, 0))})))
+}
