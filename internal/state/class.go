@@ -74,30 +74,37 @@ func (c *class[D, I, P]) restore(t *Tracker, inv *model.Inventory, scrape Scrape
 // match returns each device's record or nil, and the records that are left over.
 // The record of a device that another has replaced in its slot is in neither.
 func (c *class[D, I, P]) match(devices []D, records []Record[I], known []model.Device) (matches, unlisted []*Record[I]) {
-	bySerial, bySlot := make(map[string]int, len(records)), make(map[string]int, len(records))
+	bySerial, bySlot := make(map[string][]int, len(records)), make(map[string][]int, len(records))
 	for i, d := range known {
-		bySerial[d.Serial], bySlot[d.Slot] = i, i
+		bySerial[d.Serial], bySlot[d.Slot] = append(bySerial[d.Serial], i), append(bySlot[d.Slot], i)
 	}
 	taken := make([]bool, len(records))
-	take := func(index map[string]int, key string) *Record[I] {
-		i, found := index[key]
-		if !found || key == "" || taken[i] {
-			return nil
+	// Devices may share a key, as two RDMA devices of one PCI function do. Then the id tells them apart.
+	take := func(index map[string][]int, key, id string) (*Record[I], model.Device) {
+		found := -1
+		for _, i := range index[key] {
+			if key != "" && !taken[i] && (found < 0 || known[i].ID == id) {
+				found = i
+			}
 		}
-		taken[i] = true
-		return &records[i]
+		if found < 0 {
+			return nil, model.Device{}
+		}
+		taken[found] = true
+		return &records[found], known[found]
 	}
 	matches = make([]*Record[I], len(devices))
 	for i := range devices {
-		matches[i] = take(bySerial, P(&devices[i]).Device().Serial)
+		d := P(&devices[i]).Device()
+		matches[i], _ = take(bySerial, d.Serial, d.ID)
 	}
 	for i := range devices {
 		d := P(&devices[i]).Device()
-		record := take(bySlot, d.Slot)
+		record, former := take(bySlot, d.Slot, d.ID)
 		if matches[i] != nil || record == nil {
 			continue
 		}
-		replaced := d.Serial != "" && known[bySlot[d.Slot]].Serial != "" && d.Status.Answered()
+		replaced := d.Serial != "" && former.Serial != "" && d.Status.Answered()
 		if !replaced {
 			matches[i] = record
 		}

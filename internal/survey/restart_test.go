@@ -43,3 +43,14 @@ func TestAStateFileThatIsSlowToLoadIsNotLost(t *testing.T) {
 	}
 	assert.Equal(t, want, devices(r.take(reports{"nvidia": gpus(h100(1, 0))})))
 }
+
+func TestPortsOfOneFunctionKeepTheirOwnPast(t *testing.T) {
+	r := newRig(t)
+	r.bind(address(1), "mana")
+	for range 4 {
+		s := r.take(reports{"rdma": ports(port("mana_0", 1, true, 7), port("manae_0", 1, true, 0))})
+		assert.Equal(t, []string{"mana_0:1 ok", "manae_0:1 ok"}, devices(s))
+		assert.Empty(t, events(s))
+	}
+	assert.Len(t, r.tracker.State().Ports, 2)
+}
