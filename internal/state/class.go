@@ -36,6 +36,8 @@ type class[D, I any, P model.DevicePointer[D]] struct {
 
 	// dormant holds, from restore until commit, the records that are kept but not shown.
 	dormant []Record[I]
+	// listed holds the PCI addresses of the devices that this process has seen listed.
+	listed map[string]bool
 }
 
 func (c *class[D, I, P]) restore(t *Tracker, inv *model.Inventory, scrape Scrape) {
@@ -44,6 +46,9 @@ func (c *class[D, I, P]) restore(t *Tracker, inv *model.Inventory, scrape Scrape
 	matches, unlisted := c.match(*devices, records, known)
 	unlisted = slices.DeleteFunc(unlisted, func(record *Record[I]) bool { return t.isCleared(P(c.deviceOf(record)).Device().ID) })
 	keepsID := make([]bool, len(*devices))
+	if c.listed == nil {
+		c.listed = map[string]bool{}
+	}
 	for i, record := range matches {
 		device := &(*devices)[i]
 		d := P(device).Device()
@@ -58,8 +63,9 @@ func (c *class[D, I, P]) restore(t *Tracker, inv *model.Inventory, scrape Scrape
 			}
 		}
 		d.History.EverAnswered = d.History.EverAnswered || d.Status.Answered()
+		c.listed[d.Address] = true
 	}
-	*devices = append(*devices, c.missing(unlisted, scrape)...)
+	*devices = append(*devices, c.missing(unlisted, scrape, cmp.Or(inv.Environment, t.environment))...)
 	c.separateIDs(*devices, keepsID)
 	if c.advance == nil {
 		return
@@ -136,7 +142,7 @@ func (c *class[D, I, P]) deviceOf(record *Record[I]) *D {
 }
 
 // missing returns the unlisted devices that are lost or unknown, and sets the dormant ones aside.
-func (c *class[D, I, P]) missing(unlisted []*Record[I], scrape Scrape) []D {
+func (c *class[D, I, P]) missing(unlisted []*Record[I], scrape Scrape, env model.Environment) []D {
 	c.dormant = nil
 	var addresses []string
 	for _, record := range unlisted {
@@ -157,7 +163,10 @@ func (c *class[D, I, P]) missing(unlisted []*Record[I], scrape Scrape) []D {
 		}
 		device := c.deviceOf(record)
 		d := P(device).Device()
-		if d.Status, d.Cause = c.statusOfUnlisted(outcome, presence[d.Address]); d.Status == "" {
+		// A new container may be given other devices than the one that stored the state.
+		withheld := (env.Container != model.Container{} || env.Kubernetes.Pod != "") && outcome == Complete &&
+			presence[d.Address] == model.PresenceBound && !c.listed[d.Address] && len(d.History.Faults) == 0
+		if d.Status, d.Cause = c.statusOfUnlisted(outcome, presence[d.Address]); d.Status == "" || withheld {
 			c.dormant = append(c.dormant, *record)
 			continue
 		}

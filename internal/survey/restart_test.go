@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/state"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 )
@@ -53,4 +55,26 @@ func TestPortsOfOneFunctionKeepTheirOwnPast(t *testing.T) {
 		assert.Empty(t, events(s))
 	}
 	assert.Len(t, r.tracker.State().Ports, 2)
+}
+
+func TestANewContainerWithFewerGPUsLosesNone(t *testing.T) {
+	r, file := newRig(t), state.FileIn(t.TempDir(), "hwaccel")
+	var host source.Report
+	host.Environment.Container.Runtime = "docker"
+	given := func(all ...model.Accelerator) []string {
+		return devices(r.take(reports{"nvidia": gpus(all...), "host": host, "pci": onBus(model.NotShown, 1, 2, 3)}))
+	}
+	for bus := 1; bus <= 3; bus++ {
+		r.bind(address(bus), "nvidia")
+	}
+	r.restart(file)
+	given(h100(1, 0), h100(2, 1), h100(3, 2))
+	r.restart(file)
+	withheld := "gpu2 " + address(3) + " not_shown"
+	assert.Equal(t, []string{"gpu0 GPU-1 ok", "gpu1 GPU-2 ok", withheld}, given(h100(1, 0), h100(2, 1)))
+
+	want := []string{"gpu0 GPU-1 ok", "gpu1 GPU-2 failed: lost", withheld}
+	assert.Equal(t, want, given(h100(1, 0)), "this container had it")
+	r.restart(file)
+	assert.Equal(t, want, given(h100(1, 0)))
 }
