@@ -170,6 +170,7 @@ func (s *Scheduler) finish(c *call, err error, accept func()) {
 		s.failure, s.watch.stall = err, stall{}
 		s.retry.fail(1)
 		if errors.Is(err, source.ErrAbsent) {
+			s.stopProbe()
 			s.gpus = nil
 		}
 	case errors.Is(err, ErrCrashed):

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
 // failure is what a sick GPU does to a call.
@@ -36,6 +37,7 @@ type fakeDriver struct {
 	victim      int
 	failure     failure
 	failsIn     Stage // List stands for every stage
+	listsNone   bool
 	cured       chan struct{}
 	pausedUntil time.Time
 	sessions    []*fakeSession
@@ -179,11 +181,15 @@ func (s *fakeSession) takeTurn(act failure, takes time.Duration, cured chan stru
 
 func (s *fakeSession) List(Plan) (Listing, error) {
 	var takes time.Duration
+	var none bool
 	s.change(func() {
-		if !s.started && !s.options.Probe {
+		if none = s.listsNone; !s.started && !s.options.Probe {
 			takes, s.started = s.init, true
 		}
 	})
+	if none {
+		return Listing{}, source.ErrAbsent
+	}
 	listing := Listing{GPUs: make([]model.AcceleratorInfo, s.gpus)}
 	for i := range listing.GPUs {
 		listing.GPUs[i].Index = model.Some(i)

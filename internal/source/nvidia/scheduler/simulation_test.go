@@ -390,3 +390,26 @@ func TestXidsAreHeardThroughAPlannedChangeOfWorker(t *testing.T) {
 		assert.Equal(w, 2, w.workers())
 	})
 }
+
+func TestLastGPUMayLeaveTheListWhileItIsProbed(t *testing.T) {
+	simulate(t, &fakeDriver{gpus: 1}, func(w *world) {
+		w.scrape()
+		w.sicken(0, hangs, List)
+		w.within(3, "it is named", func(s scrape) bool { return s.gpus == "X" })
+		read := func() error {
+			_, err := w.scheduler.Read(w.Context(), Request{Asleep: func(string) bool { return false }})
+			return err
+		}
+		for range maxProbeGap + 1 {
+			require.NoError(w, read())
+		}
+		synctest.Wait() // a probe now hangs
+		w.change(func() { w.listsNone = true })
+		require.ErrorIs(w, read(), source.ErrAbsent)
+		w.scrape()
+		time.Sleep(time.Minute)
+		w.change(func() { w.listsNone = false })
+		w.cure()
+		w.within(3, "it is read again", w.allRead)
+	})
+}
