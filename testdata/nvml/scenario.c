@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -172,6 +173,7 @@ nvmlReturn_t enter(int device, const char *call) {
   if (faulty && strstr(fault.text, "wedge")) close(creat(wedge_path, 0644));
   if (faulty && find_fault(&r, gpu, call, 1)) pause_for(r.value);
   if (faulty && strstr(fault.text, "abort")) abort();
+  if (faulty && strstr(fault.text, "kill")) raise(SIGKILL);
   while (faulty && strstr(fault.text, "stuck")) pause();
   while (faulty && strstr(fault.text, "hang")) {
     pause_for(10000);

@@ -124,6 +124,19 @@ func TestCrashIsPinnedOnItsGPUInTheSameRead(t *testing.T) {
 	}
 }
 
+func TestWorkerThatIsAlwaysKilledAtOneGPUFailsNone(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, 3)
+	n.GPUs[2].Faults = fakenvml.Faults{fakenvml.Handle: {Kill: true}}
+	for range 2 {
+		report := n.read()
+		require.Equal(t, "ok ok late", states(report))
+		assert.Contains(t, problems(report), "was killed")
+	}
+	n.GPUs[2].Faults = nil
+	n.until(is("ok ok ok"))
+}
+
 func TestSeveralGPUsThatCrash(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 4)

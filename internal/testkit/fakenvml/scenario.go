@@ -49,6 +49,7 @@ type Fault struct {
 	// Wedge holds up the calls of all processes, until the scenario no longer says so.
 	Wedge bool
 	Abort bool
+	Kill  bool // as the OOM killer does
 }
 
 // Return is one of NVML's return codes.

@@ -115,7 +115,8 @@ func (r rows) faults(faults Faults) error {
 		}
 		var acts strings.Builder
 		for act, set := range map[string]bool{
-			"hang ": f.Hang, "stuck ": f.Stuck, "lock ": f.Lock, "driver ": f.DriverLock, "wedge ": f.Wedge, "abort ": f.Abort,
+			"hang ": f.Hang, "stuck ": f.Stuck, "lock ": f.Lock, "driver ": f.DriverLock, "wedge ": f.Wedge,
+			"abort ": f.Abort, "kill ": f.Kill,
 		} {
 			if set {
 				acts.WriteString(act)

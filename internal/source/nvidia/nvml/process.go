@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/command"
@@ -189,11 +190,20 @@ func (p *process) spawn() error {
 		messages.Close()
 		close(silent)
 		exit := cmp.Or(cmd.Wait(), errors.New("it exited"))
-		p.death = fmt.Errorf("the process that calls NVML %w: %w%s", scheduler.ErrCrashed, exit, stderr)
+		p.death = fmt.Errorf("the process that calls NVML %w: %w%s", deathOf(exit), exit, stderr)
 		p.reader.pool.leave(p)
 		close(p.reaped)
 	}()
 	return nil
+}
+
+func deathOf(exit error) error {
+	if exited, ok := errors.AsType[*exec.ExitError](exit); ok {
+		if status, ok := exited.Sys().(syscall.WaitStatus); ok && status.Signal() == syscall.SIGKILL {
+			return scheduler.ErrKilled
+		}
+	}
+	return scheduler.ErrCrashed
 }
 
 func (p *process) stopped() error {

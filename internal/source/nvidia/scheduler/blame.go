@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -183,7 +184,12 @@ func (s *Scheduler) crashed(err error) {
 		return
 	}
 	if s.strike(c, name) >= crashStrikes {
-		s.quarantine(c.GPU, model.StatusUnresponsive, s.crash.Error())
+		status := model.StatusUnresponsive
+		// Under a memory limit, attaching the last GPU is killed every time.
+		if errors.Is(err, ErrKilled) {
+			status = model.StatusLate
+		}
+		s.quarantine(c.GPU, status, s.crash.Error())
 		s.crash = nil
 	}
 }

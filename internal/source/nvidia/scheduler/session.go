@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
@@ -10,6 +11,9 @@ import (
 
 // ErrCrashed marks a call that ended the process which made it.
 var ErrCrashed = errors.New("crashed")
+
+// ErrKilled marks an [ErrCrashed] that came from outside, as from the OOM killer. It fails no GPU.
+var ErrKilled = fmt.Errorf("%w or was killed", ErrCrashed)
 
 // NoGPU stands for the driver as a whole, in place of a GPU's position in the list.
 const NoGPU = -1
