@@ -89,6 +89,16 @@ func TestFailingCallsLeaveAGapAndNothingStale(t *testing.T) {
 	assert.Equal(t, "ok ok", states(n.read()))
 }
 
+func TestBusyDriverOrHostWithoutMemoryFailsNoGPU(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, 3)
+	n.GPUs[1].Faults = fakenvml.Faults{fakenvml.Handle: {Return: fakenvml.InUse}}
+	n.GPUs[2].Faults = fakenvml.Faults{fakenvml.Every: {Return: fakenvml.OutOfMemory}, fakenvml.Handle: {}}
+	assert.Equal(t, "ok late late", states(n.read()))
+	n.GPUs[1].Faults, n.GPUs[2].Faults = nil, nil
+	assert.Equal(t, "ok ok ok", states(n.read()))
+}
+
 func TestFaultsThatTheDriverDeclares(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 2)

@@ -66,6 +66,8 @@ const (
 	Lost              Return = 15
 	ResetRequired     Return = 16
 	VersionMismatch   Return = 18
+	InUse             Return = 19
+	OutOfMemory       Return = 20
 	Unknown           Return = 999
 )
 

@@ -22,6 +22,7 @@ type outcome struct {
 	problem string // the first failure
 	lost    bool
 	offBus  bool
+	busy    bool   // a call failed for a cause that says nothing about the GPU
 	ended   string // why the session is of no more use
 	// pause is called before each call. It returns false if the stage was abandoned.
 	pause     func() bool
@@ -94,6 +95,7 @@ func (g *gpu) check(q query, raw libcall.Answer) bool {
 	case gpuIsLost, gpuNotFound:
 		o.lost, o.offBus, o.problem = true, raw.Return == gpuIsLost, describe(q.function, raw)
 	default:
+		o.busy = o.busy || isBusy(raw.Return)
 		fault, declared := declaredFaults[raw.Return]
 		if o.problem == "" || declared && len(o.faults) == 0 {
 			o.problem = describe(q.function, raw)
@@ -119,6 +121,11 @@ func isRefusal(code int) bool {
 		return true
 	}
 	return isDenial(code)
+}
+
+// isBusy reports whether the host or the driver lacks the means for a call just now.
+func isBusy(code int) bool {
+	return code == inUse || code == outOfMemory || code == insufficientResources || code == notReady
 }
 
 func isDenial(code int) bool { return code == noPermission || code == operatingSystem }

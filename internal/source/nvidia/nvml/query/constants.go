@@ -22,7 +22,10 @@ const (
 	resetRequired           = 16  // NVML_ERROR_RESET_REQUIRED
 	operatingSystem         = 17  // NVML_ERROR_OPERATING_SYSTEM
 	driverVersionMismatch   = 18  // NVML_ERROR_LIB_RM_VERSION_MISMATCH
+	inUse                   = 19  // NVML_ERROR_IN_USE
+	outOfMemory             = 20  // NVML_ERROR_MEMORY
 	noData                  = 21  // NVML_ERROR_NO_DATA
+	insufficientResources   = 23  // NVML_ERROR_INSUFFICIENT_RESOURCES
 	argumentVersionMismatch = 25  // NVML_ERROR_ARGUMENT_VERSION_MISMATCH
 	deprecated              = 26  // NVML_ERROR_DEPRECATED
 	notReady                = 27  // NVML_ERROR_NOT_READY

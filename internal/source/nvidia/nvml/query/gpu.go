@@ -53,8 +53,8 @@ func (g *gpu) read(step scheduler.Step) scheduler.Reading {
 	case scheduler.Identity:
 		g.abandonDetails()
 		g.outcome, g.vitals = g.vitalsOutcome.reset(), vitals{}
-		if denied := g.attach(); denied != "" {
-			return scheduler.Reading{GPU: model.Accelerator{Condition: model.Condition{Status: model.StatusDenied, Cause: denied}}}
+		if unknown := g.attach(); unknown.Status != "" {
+			return scheduler.Reading{GPU: model.Accelerator{Condition: unknown}}
 		}
 		g.identify()
 		g.listen()
@@ -106,14 +106,16 @@ func (g *gpu) abandonDetails() {
 }
 
 // attach forgets all about the last handle, since another GPU may have the index
-// by now. It returns the cause if we may not open the GPU.
-func (g *gpu) attach() (denied string) {
+// by now. It returns a status if we cannot open the GPU, through no fault of its own.
+func (g *gpu) attach() model.Condition {
 	q := query{function: "nvmlDeviceGetHandleByIndex_v2"}
 	g.refused, g.static = map[query]int{}, staticInfo{}
 	switch raw, made := g.try(q, 0, nil); {
 	case !made:
 	case isDenial(raw.Return):
-		return describe(q.function, raw)
+		return model.Condition{Status: model.StatusDenied, Cause: describe(q.function, raw)}
+	case isBusy(raw.Return):
+		return model.Condition{Status: model.StatusLate, Cause: describe(q.function, raw)}
 	case g.check(q, raw):
 		g.freeSamplers(every)
 	case len(g.outcome.faults) == 0:
@@ -122,7 +124,7 @@ func (g *gpu) attach() (denied string) {
 		g.outcome.abandoned = true // there is no handle to ask with
 	}
 	g.reprobe()
-	return ""
+	return model.Condition{}
 }
 
 func (g *gpu) reprobe() {
@@ -150,6 +152,8 @@ func (g *gpu) compose(withDetails bool) scheduler.Reading {
 		a = model.Accelerator{Condition: model.Condition{Status: model.StatusLost, Cause: o.problem}}
 	case o.abandoned && slices.Contains(o.faults, model.FaultResetRequired):
 		a = model.Accelerator{Condition: model.Condition{Status: model.StatusAwaitingReset, Cause: o.problem}}
+	case dead && o.busy && len(o.faults) == 0:
+		a = model.Accelerator{Condition: model.Condition{Status: model.StatusLate, Cause: o.problem}}
 	case o.abandoned, dead && len(o.faults) == 0:
 		a = model.Accelerator{Condition: model.Condition{Status: model.StatusUnresponsive, Cause: o.problem}}
 	}
