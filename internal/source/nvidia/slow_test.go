@@ -266,3 +266,17 @@ func TestTopologyListsMIGInstances(t *testing.T) {
 	assert.True(t, gpus[0].Hidden)
 	assert.Equal(t, model.Some(0), gpus[1].Ordinal)
 }
+
+func TestTopologyHidesNoGPUWhoseMIGInstancesAreLate(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, 2)
+	n.machine.Getenv = testkit.Machine(n.root, "CUDA_VISIBLE_DEVICES=MIG-a").Getenv
+	n.cfg.Detail = config.DetailTopology
+	n.GPUs[1].MIG = []fakenvml.Instance{slice("MIG-a", "3g.40gb", 1, 25)}
+	n.GPUs[1].Faults = fakenvml.Faults{"nvmlDeviceGetMigMode": {Hang: true}}
+	report := n.hurried(func(report source.Report, _ error) bool {
+		return len(report.Accelerators) == 2 && count(onGPU(n.calls(), 1), "nvmlDeviceGetMigMode") > 0
+	})
+	assert.Equal(t, model.StatusLate, report.Accelerators[1].Status)
+	assert.False(t, report.Accelerators[1].Hidden)
+}

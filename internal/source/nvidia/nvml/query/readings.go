@@ -31,10 +31,13 @@ type vitals struct {
 	memory          model.DeviceMemory
 	celsius, margin model.Opt[int64]
 	power           model.Power
+	// partitions is set only with TopologyOnly, where a program's GPU may be named by one.
+	partitions []model.Partition
 }
 
 func (g *gpu) readVitals() (v vitals) {
 	if g.options.TopologyOnly {
+		v.partitions = g.partitions()
 		return v
 	}
 	v.read, v.rates = true, g.get("nvmlDeviceGetUtilizationRates")
@@ -53,6 +56,7 @@ func (g *gpu) readVitals() (v vitals) {
 func (g *gpu) addVitals(r *model.Readings) {
 	v := &g.vitals
 	if !v.read {
+		r.Partitions = v.partitions
 		return
 	}
 	r.Utilization.General, r.Utilization.MemoryBus = model.Div(v.rates.uint32(0), 100), model.Div(v.rates.uint32(1), 100)
@@ -67,7 +71,6 @@ func (g *gpu) addVitals(r *model.Readings) {
 
 func (g *gpu) readDetails() (r model.Readings) {
 	if g.options.TopologyOnly {
-		r.Partitions = g.partitions()
 		return r
 	}
 	if g.tries > 0 {
