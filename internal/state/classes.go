@@ -51,9 +51,13 @@ func newClasses() []trackedClass {
 func mergeAccelerator(a *model.Accelerator, known *model.AcceleratorInfo) {
 	switch {
 	case !a.Status.Answered() && a.History.EverAnswered:
-		index := a.Index
+		index, ordinal := a.Index, a.Ordinal
 		a.AcceleratorInfo = *known
 		a.Index = index.Or(known.Index)
+		// A command starts from the collector's state, but has visibility variables of its own.
+		if !known.Hidden {
+			a.Ordinal = ordinal.Or(known.Ordinal)
+		}
 	// The part of the source that knows the UUID and the product's name has failed.
 	case a.UUID() == "" && known.UUID() != "":
 		a.ID, a.Model = known.ID, cmp.Or(known.Model, a.Model)

@@ -51,6 +51,14 @@ func TestLostGPUKeepsItsNameWhenTheDriverRenumbers(t *testing.T) {
 	assert.Equal(t, []string{"gpu0 GPU-1 failed: lost", "gpu1 GPU-2 ok"}, devices(r.take(reports{"nvidia": gpus(h100(2, 0))})))
 }
 
+func TestLateGPUHasTheOrdinalThatItsSourceGivesNow(t *testing.T) {
+	r := newRig(t)
+	read, late := h100(1, 0), unreachable(1, model.StatusLate)
+	read.Ordinal, late.Ordinal = model.Some(0), model.Some(3)
+	r.take(reports{"nvidia": gpus(read)})
+	assert.Equal(t, model.Some(3), r.take(reports{"nvidia": gpus(late)}).Accelerators[0].Ordinal)
+}
+
 func TestGPUHandedToAVirtualMachineIsNotLost(t *testing.T) {
 	r := newRig(t)
 	r.take(reports{"nvidia": gpus(h100(1, 0))})
