@@ -193,6 +193,9 @@ func (c *class[D, I, P]) statusOfUnlisted(outcome Outcome, presence model.Presen
 	switch {
 	case outcome == NotRead, presence == model.PresenceUnbound:
 		return "", ""
+	// A reset takes a device off the bus for a moment.
+	case outcome == Released:
+		return model.StatusLate, ""
 	case presence == model.PresenceGone:
 		return model.StatusLost, "it is no longer on the PCI bus"
 	case outcome == Inconclusive, presence == model.PresenceUnknown:

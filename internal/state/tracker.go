@@ -41,6 +41,7 @@ const (
 	Complete                    // it listed all of its devices
 	Absent                      // it found no hardware or driver of its sort
 	Inconclusive                // it failed, or listed only a part
+	Released                    // it leaves its devices alone, so that they can be reset
 )
 
 // Scrape is what the tracker must know of a scrape, besides the inventory.

@@ -29,7 +29,9 @@ func (s *Survey) assemble(ctx context.Context, snapshot *model.Snapshot, results
 			a.ID, a.Vendor = cmp.Or(a.ID, a.PCI.Address), cmp.Or(a.Vendor, r.entry.Vendor)
 		}
 		inv.Merge(&r.Inventory)
-		scrape.Outcomes[r.entry.Name] = r.outcome()
+		if scrape.Outcomes[r.entry.Name] = r.outcome(); r.released() {
+			scrape.Outcomes[r.entry.Name] = state.Released
+		}
 		secondary = append(secondary, r.SecondaryPCIAddresses...)
 		if r.entry.SelfNumbered {
 			selfNumbered = append(selfNumbered, r.entry.Vendor)

@@ -59,6 +59,18 @@ func TestLateGPUHasTheOrdinalThatItsSourceGivesNow(t *testing.T) {
 	assert.Equal(t, model.Some(3), r.take(reports{"nvidia": gpus(late)}).Accelerators[0].Ordinal)
 }
 
+func TestGPUThatLeavesTheBusWhileReleasedIsLostOnlyAfterward(t *testing.T) {
+	r := newRig(t)
+	r.bind(address(1), "nvidia")
+	r.take(reports{"nvidia": gpus(h100(1, 0), h100(2, 1))})
+	released := onBus(model.Released, 1)
+	released.Incomplete = true
+	s := r.take(reports{"nvidia": released})
+	assert.Empty(t, events(s))
+	assert.NotContains(t, devices(s), "gpu1 GPU-2 failed: lost")
+	assert.Equal(t, []string{"gpu0 GPU-1 ok", "gpu1 GPU-2 failed: lost"}, devices(r.take(reports{"nvidia": gpus(h100(1, 0))})))
+}
+
 func TestGPUHandedToAVirtualMachineIsNotLost(t *testing.T) {
 	r := newRig(t)
 	r.take(reports{"nvidia": gpus(h100(1, 0))})

@@ -32,12 +32,16 @@ func (r *sourceResult) outcome() state.Outcome {
 	return state.Complete
 }
 
+func (r *sourceResult) released() bool {
+	return slices.ContainsFunc(r.Drivers, func(d model.Driver) bool { return d.Status == model.StatusReleased }) ||
+		slices.ContainsFunc(r.Unmonitored, func(u model.Unmonitored) bool { return u.Reason == model.Released })
+}
+
 func (r *sourceResult) late() bool {
 	if r.err != nil {
 		return errors.Is(r.err, inflight.ErrLate)
 	}
-	released := slices.ContainsFunc(r.Unmonitored, func(u model.Unmonitored) bool { return u.Reason == model.Released })
-	return r.Incomplete && !released || slices.ContainsFunc(r.Devices(), func(d model.Device) bool { return d.Status == model.StatusLate })
+	return r.Incomplete && !r.released() || slices.ContainsFunc(r.Devices(), func(d model.Device) bool { return d.Status == model.StatusLate })
 }
 
 // read gives the sources until deadline, and waits until last for what they have by then.
