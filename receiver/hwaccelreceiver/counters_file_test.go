@@ -155,18 +155,18 @@ func TestPodLabelsAndUID(t *testing.T) {
 				http.Error(w, "down", http.StatusServiceUnavailable)
 				return
 			}
-			fmt.Fprint(w, `{"items":[{"metadata":{"namespace":"ml","name":"trainer","uid":"u-1","labels":{"app.kubernetes.io/name":"llm","gpu":"7","job":"x"}}}]}`)
+			fmt.Fprint(w, `{"items":[{"metadata":{"namespace":"ml","name":"trainer","uid":"u-1","labels":{"app.kubernetes.io/name":"llm","gpu":"7","job":"x","node":"x","hostname":"x"}}}]}`)
 		}))
 		defer server.Close()
 		home := testkit.Root(t, "-- config --\n"+
 			`{"current-context":"c","contexts":[{"name":"c","context":{"cluster":"c"}}],"clusters":[{"name":"c","cluster":{"server":"`+server.URL+`"}}]}`)
 		node := demo.New(t)
 		kubelet := fakekubelet.New(t, fakekubelet.Pod("ml", "trainer", "main", "nvidia.com/gpu", node.Scenario.GPUs[0].UUID))
-		r := start(t, node, fmt.Sprintf("workloads: {kubelet_socket: %q}\ndcgm_compat: {enabled: true, pod_labels: true, pod_uid: true}", kubelet.Socket), nil)
+		r := start(t, node, fmt.Sprintf("workloads: {kubelet_socket: %q}\ndcgm_compat: {enabled: true, pod_labels: true, pod_uid: true, hostname_label: Hostname}", kubelet.Socket), nil)
 		t.Setenv("KUBECONFIG", filepath.Join(home, "config"))
 		t.Setenv("K8S_NODE_NAME", "node-7")
 		r.next()
-		point := r.next().One(t, "DCGM_FI_DEV_GPU_TEMP", "gpu", "0", "pod", "trainer", "job", "")
+		point := r.next().One(t, "DCGM_FI_DEV_GPU_TEMP", "gpu", "0", "pod", "trainer", "job", "", "node", "", "hostname", "")
 		assert.Equal(t, map[bool]string{true: "u-1 llm", false: " "}[up], point.Attribute("pod_uid")+" "+point.Attribute("app_kubernetes_io_name"))
 		assert.EqualValues(t, 1, requests.Load())
 	}

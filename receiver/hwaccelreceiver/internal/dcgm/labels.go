@@ -118,8 +118,10 @@ func (l labeler) addPodMetadata(labels pcommon.Map, owner model.Workload) {
 	}
 }
 
-// reservedLabels are those that Prometheus or other series of ours give a meaning.
-var reservedLabels = []string{"job", "instance", "container", "hpc_job", "pod_uid", "GPU_I_ID", "GPU_I_PROFILE"}
+// reservedLabels are those that Prometheus, the chart's PodMonitor or other series of ours give a meaning.
+var reservedLabels = []string{
+	"job", "instance", "node", "Hostname", "hostname", "container", "hpc_job", "pod_uid", "GPU_I_ID", "GPU_I_PROFILE", "xid", "clock_event",
+}
 
 func setLabel(labels pcommon.Map, key, value string) {
 	if value != "" {
