@@ -111,7 +111,10 @@ func TestExportersOwnFields(t *testing.T) {
 	r := start(t, node, "health: {raise_after: 0s}\n"+withCounters(t,
 		"DCGM_EXP_XID_ERRORS_COUNT,gauge,x\nDCGM_EXP_GPU_HEALTH_STATUS,gauge,x\nDCGM_EXP_CLOCK_EVENTS_COUNT,gauge,x"), nil)
 	r.next()
-	node.Change(t, func(s *fakenvml.Scenario) { s.GPUs[2].Remapped.Pending, s.GPUs[1].ThrottleMask = true, 0x4 })
+	node.Change(t, func(s *fakenvml.Scenario) {
+		s.GPUs[2].Remapped.Pending, s.GPUs[1].ThrottleMask = true, 0x4
+		s.GPUs[4].Links[5].Recoveries++
+	})
 	const xid = "4,%d,1000,-;NVRM: Xid (PCI:0000:4c:00): 31, MMU Fault\n"
 	testkit.Write(t, node.Root, "-- dev/kmsg --\n"+fmt.Sprintf(xid+xid, 1, 2))
 	r.next()
@@ -121,6 +124,8 @@ func TestExportersOwnFields(t *testing.T) {
 	assert.Equal(t, 2.0, set.Value(t, "DCGM_EXP_CLOCK_EVENTS_COUNT", "gpu", "1", "clock_event", "power_cap"))
 	assert.Equal(t, 20.0, set.Value(t, "DCGM_EXP_GPU_HEALTH_STATUS", "gpu", "2", "health_watch", "MEM", "health_error_code", "DCGM_FR_PENDING_ROW_REMAP"))
 	assert.Zero(t, set.Value(t, "DCGM_EXP_GPU_HEALTH_STATUS", "gpu", "2", "health_watch", "PCIE", "health_error_code", "DCGM_FR_OK"))
+	assert.NotZero(t, set.Value(t, "DCGM_EXP_GPU_HEALTH_STATUS", "gpu", "4", "health_watch", "NVLINK"))
+	assert.Zero(t, set.Value(t, "DCGM_EXP_GPU_HEALTH_STATUS", "gpu", "4", "health_watch", "ALL"))
 }
 
 func TestNoErrorIsNotClaimedWhereXidsCannotBeSeen(t *testing.T) {

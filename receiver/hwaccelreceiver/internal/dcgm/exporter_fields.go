@@ -105,12 +105,18 @@ var healthWatches = []string{"PCIE", "NVLINK", "MEM", "THERMAL", "DRIVER", "ALL"
 var incidents = map[model.Fault]struct{ watch, code string }{
 	model.FaultLost:             {"ALL", "DCGM_FR_FALLEN_OFF_BUS"},
 	model.FaultPCIeWidth:        {"PCIE", "DCGM_FR_PCIE_WIDTH"},
+	model.FaultPCIeSpeed:        {"PCIE", "DCGM_FR_PCIE_GENERATION"},
+	model.FaultPCIeErrors:       {"PCIE", ""},
+	model.FaultLinkErrors:       {"NVLINK", "DCGM_FR_NVLINK_ERROR_THRESHOLD"},
+	model.FaultLinkRecovery:     {"NVLINK", "DCGM_FR_NVLINK_ERROR_THRESHOLD"},
 	model.FaultLinksDown:        {"NVLINK", "DCGM_FR_NVLINK_DOWN"},
 	model.FaultFabric:           {"NVLINK", "DCGM_FR_FABRIC_PROBE_STATE"},
 	model.FaultUncorrected:      {"MEM", "DCGM_FR_VOLATILE_DBE_DETECTED"},
 	model.FaultRemapPending:     {"MEM", "DCGM_FR_PENDING_ROW_REMAP"},
 	model.FaultRemapFailed:      {"MEM", "DCGM_FR_ROW_REMAP_FAILURE"},
 	model.FaultHardwareSlowdown: {"THERMAL", ""},
+	model.FaultThrottled:        {"THERMAL", ""},
+	model.FaultTooHot:           {"THERMAL", "DCGM_FR_TEMP_VIOLATION"},
 	model.FaultDriverFailed:     {"DRIVER", ""},
 	model.FaultDriverDegraded:   {"DRIVER", ""},
 }
