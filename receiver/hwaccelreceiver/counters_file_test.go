@@ -69,6 +69,7 @@ DCGM_FI_DEV_CLOCK_THROTTLE_REASONS, gauge, mask
 DCGM_FI_DEV_PERSISTENCE_MODE, gauge, mode
 DCGM_FI_DEV_SERIAL, label, serial
 DCGM_FI_DEV_BRAND, label, brand
+DCGM_FI_NVML_VERSION, label, version
 DCGM_FI_DEV_ECC_CURRENT, label, mode
 DCGM_FI_DEV_NVSWITCH_TEMPERATURE_CURRENT, gauge, not from NVML
 DCGM_FI_DEV_NAME, gauge, a text is no sample
@@ -83,6 +84,7 @@ DCGM_FI_DEV_NAME, gauge, a text is no sample
 		assert.Equal(t, want, set.Value(t, "DCGM_FI_DEV_"+metric, "gpu", "3", "DCGM_FI_DEV_SERIAL", "1650000000003",
 			"DCGM_FI_DEV_BRAND", "NVIDIA", "DCGM_FI_DEV_ECC_CURRENT", "1", "DCGM_FI_DRIVER_VERSION", ""), metric)
 	}
+	assert.Regexp(t, `^13\.\d`, set.One(t, "DCGM_FI_DEV_FB_TOTAL", "gpu", "3").Attribute("DCGM_FI_NVML_VERSION"))
 	metrics := raw.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics()
 	assert.Equal(t, 9, metrics.Len())
 	assert.True(t, metrics.At(0).Sum().IsMonotonic())

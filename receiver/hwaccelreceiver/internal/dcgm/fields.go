@@ -160,6 +160,7 @@ var fields = map[string]field{
 	"DEV_NVML_INDEX":                                  {ofGPU: func(g *gpu) reading { return model.Div(g.Index, 1) }},
 	"DEV_MINOR_NUMBER DEV_GPU_MINOR_NUMBER":           getter("nvmlDeviceGetMinorNumber", 0),
 	"DRIVER_VERSION SYSTEM_DRIVER_VERSION":            {text: func(g *gpu) string { return g.Driver }},
+	"NVML_VERSION SYSTEM_NVML_VERSION":                textGetter("nvmlSystemGetNVMLVersion", 0),
 	"DEV_NAME DEV_GPU_NAME":                           {text: func(g *gpu) string { return g.Model }},
 	"DEV_UUID DEV_GPU_UUID":                           {text: func(g *gpu) string { return g.UUID() }},
 	"DEV_PCI_BUSID DEV_PCI_BUS_ID":                    {text: func(g *gpu) string { return busID(g.PCI.Address) }},
