@@ -51,7 +51,19 @@ func (c *Config) Validate() error {
 		hasUnit("timeout", c.Controller.Timeout),
 		c.Machine.Check(all.Names()),
 		health.CheckReasons(c.Machine.Health),
+		c.checkPodMetadata(),
 	)
+}
+
+func (c *Config) wantsPodMetadata() bool {
+	return c.DCGMCompat.Enabled && (c.DCGMCompat.PodLabels || c.DCGMCompat.PodUID)
+}
+
+func (c *Config) checkPodMetadata() error {
+	if c.wantsPodMetadata() && c.Machine.Workloads.KubeletSocket == "" {
+		return errors.New("dcgm_compat: pod_labels and pod_uid need workloads.kubelet_socket, which says what pod holds a GPU")
+	}
+	return nil
 }
 
 // hasUnit leaves a negative duration to the collector's own check.
@@ -94,6 +106,6 @@ func (c *Config) machine(counters *dcgm.Counters) config.Config {
 	settings, metrics := c.Machine, &c.Telemetry.Metrics
 	settings.Processes = metrics.HwaccelProcessMemoryUsage.Enabled || metrics.HwaccelProcessUtilization.Enabled
 	settings.NVIDIA.RawQueries, settings.NVIDIA.PerLink = counters.Queries(), settings.NVIDIA.PerLink || counters.PerLink()
-	settings.Workloads.PodMetadata = c.DCGMCompat.Enabled && (c.DCGMCompat.PodLabels || c.DCGMCompat.PodUID)
+	settings.Workloads.PodMetadata = c.wantsPodMetadata()
 	return settings
 }

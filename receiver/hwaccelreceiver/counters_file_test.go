@@ -178,3 +178,10 @@ func TestPodLabelsAndUID(t *testing.T) {
 		assert.EqualValues(t, 1, requests.Load())
 	}
 }
+
+func TestPodLabelsNeedTheKubelet(t *testing.T) {
+	for _, key := range []string{"pod_labels", "pod_uid"} {
+		_, err := load(t, "dcgm_compat: {enabled: true, "+key+": true}")
+		require.ErrorContains(t, err, "need workloads.kubelet_socket")
+	}
+}
