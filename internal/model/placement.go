@@ -57,7 +57,7 @@ type Workload struct {
 // Pod is what the API server says of a pod that holds a device.
 type Pod struct {
 	Namespace, Name, UID string
-	Labels []Label
+	Labels               []Label
 }
 
 // Label is one of a pod's labels.

@@ -11,7 +11,7 @@ type RawQuery struct {
 
 // RawAnswer holds the first out-value of a query that succeeded, in the library's own unit.
 type RawAnswer struct {
-	Query  RawQuery
+	Query RawQuery
 	Value Opt[int64]
-	Text   string
+	Text  string
 }

@@ -26,8 +26,8 @@ const maxAnswer = 64 << 20
 // Source reads the claims of a node's pods.
 type Source struct {
 	root   hostfs.FS
-	socket string // empty when the source is off
-	pods *podCache // nil unless their metadata is wanted
+	socket string    // empty when the source is off
+	pods   *podCache // nil unless their metadata is wanted
 
 	mu     sync.Mutex
 	conn   *rpc.Conn

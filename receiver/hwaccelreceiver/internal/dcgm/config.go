@@ -17,7 +17,7 @@ type Config struct {
 	CountersFile string `mapstructure:"counters_file"`
 	// PodLabels and PodUID add what only the API server knows of a GPU's pod.
 	PodLabels bool `mapstructure:"pod_labels"`
-	PodUID bool `mapstructure:"pod_uid"`
+	PodUID    bool `mapstructure:"pod_uid"`
 	// SharedOwners repeats a shared GPU's series for each of its owners.
 	SharedOwners bool `mapstructure:"shared_owners"`
 	// EngineActiveFromUtilization stands in for a reading that NVML lacks before Hopper.

@@ -107,7 +107,9 @@ func either(first, second field) field {
 func nvmlField(id uint32) field { return rawValue(model.RawQuery{Field: id}) }
 
 // getter serves the first out-value of one of NVML's functions as it is.
-func getter(function string, arg int) field { return rawValue(model.RawQuery{Function: function, Arg: arg}) }
+func getter(function string, arg int) field {
+	return rawValue(model.RawQuery{Function: function, Arg: arg})
+}
 
 func rawValue(q model.RawQuery) field {
 	f := count(func(g *gpu) model.Opt[int64] { return g.rawValue(q) })
