@@ -94,13 +94,14 @@ func TestAnyOneSignIsEnough(t *testing.T) {
 	}
 }
 
-func TestGPUWithoutSoftwareIsLeftToTheBusUntilThereIsSome(t *testing.T) {
+func TestGPUWithoutSoftwareIsUnmonitoredUntilThereIsSome(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
 	n.searching()
 	for range 5 {
-		_, err := n.within(patient)
-		require.ErrorIs(t, err, source.ErrAbsent)
+		report, err := n.within(patient)
+		require.ErrorContains(t, err, "neither NVML nor nvidia-smi is installed")
+		assert.Equal(t, model.NoLibrary, report.Unmonitored[0].Reason)
 	}
 	n.install("usr/lib64")
 	assert.Equal(t, "ok", states(n.picksUp()))
@@ -115,7 +116,7 @@ func TestNoLibraryIsLoadedFromAnUntrustedRootOrAReplay(t *testing.T) {
 			n.install("usr/lib64")
 		}
 		_, err := n.within(patient)
-		require.ErrorIs(t, err, source.ErrAbsent)
+		require.ErrorContains(t, err, "neither NVML nor nvidia-smi is installed")
 		assert.Empty(t, n.calls())
 	}
 }
@@ -313,7 +314,7 @@ func TestProgramsThatAreUninstalledLoseNoGPU(t *testing.T) {
 		report, err := n.within(patient)
 		require.ErrorContains(t, err, "neither NVML nor nvidia-smi is installed")
 		require.NotErrorIs(t, err, source.ErrAbsent)
-		assert.Equal(t, model.DriverSilent, report.Unmonitored[0].Reason)
+		assert.Equal(t, model.NoLibrary, report.Unmonitored[0].Reason)
 		assert.Empty(t, report.Notes)
 	}
 	programs["nvidia-smi"] = program
