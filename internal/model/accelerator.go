@@ -71,7 +71,7 @@ type Readings struct {
 
 	// DriverFaults are those that the driver itself declares.
 	DriverFaults []Fault
-	// HealthIncomplete is set when a read of DriverFaults or Errors failed, so their lack clears no fault.
+	// HealthIncomplete is set when a read of DriverFaults or Errors failed or was not made, so their lack clears no fault.
 	HealthIncomplete bool
 	Errors           []ErrorCount
 	Repairs          []MemoryRepair

@@ -60,8 +60,9 @@ func showsReset(a *model.Accelerator, joulesBefore model.Opt[float64]) bool {
 	before, _ := joulesBefore.Get()
 	had := model.Health{Faults: a.History.Faults}.Has
 	remapped := len(a.Repairs) > 0 && !slices.ContainsFunc(a.Repairs, func(r model.MemoryRepair) bool { return !r.Pending.Is(false) })
+	needsNone := a.Recovery == model.RecoveryNone && !a.HealthIncomplete && !slices.Contains(a.DriverFaults, model.FaultResetRequired)
 	return a.Power.Joules.If(func(joules float64) bool { return joules < before }).Known() ||
 		had(model.FaultLost) ||
-		had(model.FaultResetRequired) && a.Recovery == model.RecoveryNone && !slices.Contains(a.DriverFaults, model.FaultResetRequired) ||
+		had(model.FaultResetRequired) && needsNone ||
 		had(model.FaultRemapPending) && remapped
 }

@@ -83,3 +83,18 @@ func TestErrorStormIsBounded(t *testing.T) {
 	assert.Len(t, s.DriverErrors, 1024)
 	assert.Contains(t, s.Diagnostics[0].Text, "more than 1024 pairs")
 }
+
+func TestAPartialReadingShowsNoReset(t *testing.T) {
+	r := newRig(t)
+	take := func(incomplete bool, declared ...model.Fault) []string {
+		a := h100(1, 0)
+		a.Recovery, a.HealthIncomplete, a.DriverFaults = model.RecoveryNone, incomplete, declared
+		return devices(r.take(reports{"nvidia": gpus(a)}))
+	}
+	take(false)
+	r.xids([]int64{95}, nil)
+	both := []string{"gpu0 GPU-1 failed: fatal_error reset_required"}
+	assert.Equal(t, both, take(false, model.FaultResetRequired))
+	assert.Equal(t, both, take(true))
+	assert.Equal(t, []string{"gpu0 GPU-1 ok"}, take(false))
+}

@@ -31,6 +31,8 @@ func (s *Scheduler) report() (report source.Report) {
 		default:
 			a = r.GPU
 			a.ID, a.Model, a.PCI.Address, a.Index = g.name.ID, g.name.Model, g.name.PCI.Address, a.Index.Or(g.name.Index)
+			// The driver may declare a fault in a call that only the details make.
+			a.HealthIncomplete = a.Status.Answered() && !g.carriesDetails
 			report.Problems = append(report.Problems, r.Problems...)
 			report.MissingPrivileges = append(report.MissingPrivileges, r.MissingPrivileges...)
 			if needsReset(&a) && s.listing.HoldsAllGPUs {

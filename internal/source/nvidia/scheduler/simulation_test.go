@@ -138,6 +138,7 @@ func (w *world) scrape() scrape {
 		default:
 			s.gpus += "v"
 		}
+		assert.Equal(w, strings.HasSuffix(s.gpus, "v"), a.HealthIncomplete, "vital signs alone clear no fault that the driver declared")
 		w.checkFresh(a.Memory.Used)
 		w.checkFresh(a.PerformanceState)
 	}
