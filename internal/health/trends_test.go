@@ -224,3 +224,16 @@ func TestCountersThatTrickleLeaveTheStateFileAlone(t *testing.T) {
 	}
 	assert.NoFileExists(t, string(w.file))
 }
+
+func TestAHealthyMachineWritesItsStateOnlyAtShutdown(t *testing.T) {
+	w := watchNode(t)
+	w.raiseCounters(0, 0)
+	w.scrape(2, 15*time.Second)
+	require.NoError(t, os.Remove(string(w.file)))
+	assert.Empty(t, w.scrape(6, 6*time.Minute))
+	assert.NoFileExists(t, string(w.file))
+
+	w.stop()
+	w.raiseCounters(1, 1)
+	assert.Equal(t, risingCounters, w.scrape(1, time.Minute), "the shutdown has stored that the counts were recent")
+}

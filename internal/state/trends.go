@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// markEvery is how often a counter's value is noted, which rewrites the state file.
+	// markEvery is how often a counter's value is noted. One that has risen rewrites the state file.
 	markEvery = 5 * time.Minute
 	// longestStep is the most time that one reading of a condition stands for.
 	longestStep = time.Minute

@@ -50,6 +50,8 @@ type store struct {
 	loads   int
 	// cleared holds the requests that have been carried out, but not yet removed.
 	cleared []string
+	// closing makes the last save store when each reading was last seen, too.
+	closing bool
 
 	statusFile string
 	interval   time.Duration
@@ -94,7 +96,7 @@ func (st *store) load(ctx context.Context, timeout time.Duration) {
 func (st *store) save(ctx context.Context, snapshot *model.Snapshot, current state.State, timeout time.Duration) {
 	err := st.loadErr
 	st.loadErr = nil
-	if st.writes && !reflect.DeepEqual(current, st.saved) {
+	if st.writes && !reflect.DeepEqual(current, st.saved) && (st.closing || state.Changed(current, st.saved)) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		_, saveErr := inflight.One(ctx, &st.gate, stateKey, func() (struct{}, error) { return struct{}{}, st.file.Save(current) })

@@ -161,6 +161,7 @@ func (s *Survey) Close(ctx context.Context) *model.Snapshot {
 	if s.tracker != nil {
 		const saveWithin = 500 * time.Millisecond
 		s.tracker.CountErrors(last, s.machine.Errors.Take())
+		s.store.closing = true
 		s.store.save(context.WithoutCancel(ctx), last, s.tracker.State(), saveWithin)
 		last.Environment = s.tracker.Environment()
 	}
