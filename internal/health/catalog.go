@@ -53,9 +53,10 @@ var catalog = append([]Entry{
 	},
 	{
 		Reason: model.FaultDriverUnresponsive, State: model.StateFailed, Effect: Drains,
-		Meaning: "The vendor's driver is stuck, so that none of its devices answers",
-		Action:  "Drain and restart the node; suspect the device that stalled first",
-		Clears:  "When the driver answers",
+		Meaning:   "The vendor's driver is stuck, so that none of its devices answers",
+		Action:    "Drain and restart the node; suspect the device that stalled first",
+		Clears:    "When the driver answers",
+		ColdStart: "A driver counts as stuck only after a second worker has had no answer, which takes longer than one read",
 	},
 	{
 		Reason: model.FaultResetRequired, State: model.StateFailed, Effect: Conclusive, Hardware: true,
@@ -145,7 +146,7 @@ var catalog = append([]Entry{
 		Reason: model.FaultPortDown, State: model.StateDegraded, Effect: Drains, Hardware: true,
 		Meaning:   "A port is not up, although it was seen up, has a physical link, has counted a drop or received bytes, is a bond, or is an accelerator's own while most that are wired alike are up",
 		Action:    "Check the cable, the switch port and the subnet manager",
-		Clears:    "When it is up",
+		Clears:    "When it is up, or its Ethernet interface is set down",
 		ColdStart: "A port that has counted nothing, and has no majority of siblings that are up, looks like a spare. So does a port that manages NVSwitches",
 	},
 	{
@@ -170,15 +171,17 @@ var catalog = append([]Entry{
 	},
 	{
 		Reason: model.FaultRepeatOffender, State: model.StateDegraded, Effect: Conclusive,
-		Meaning: "The same hardware fault took the node out in `health.repeat_limit` boots within `health.repeat_window`",
-		Action:  "Have the device serviced, and then run `hwaccel clear`",
-		Clears:  "With `hwaccel clear`, or when a device with another UUID takes its place",
+		Meaning:   "The same hardware fault took the node out in `health.repeat_limit` boots within `health.repeat_window`",
+		Action:    "Have the device serviced, and then run `hwaccel clear`",
+		Clears:    "With `hwaccel clear`, or when a device with another UUID takes its place",
+		ColdStart: "Only stored state tells of earlier boots",
 	},
 	{
 		Reason: model.FaultRequirement, State: model.StateDegraded, Effect: Drains,
-		Meaning: "The node does not meet `health.requirement`. This is a fault of the node, and of no device",
-		Action:  "Run `hwaccel check` to see what is missing",
-		Clears:  "When the requirement is satisfied",
+		Meaning:   "The node does not meet `health.requirement`. This is a fault of the node, and of no device",
+		Action:    "Run `hwaccel check` to see what is missing",
+		Clears:    "When the requirement is satisfied",
+		ColdStart: "Failed accelerators do not count toward a requirement, and a first read may miss their fault",
 	},
 }, trendCatalog...)
 

@@ -53,13 +53,16 @@ func (e *evaluation) port(p *model.Port, siblings portSiblings) {
 }
 
 // portDown needs a sign that the port is meant to be up. Once raised it stays
-// until the port is, since that sign may be a counter or a sibling that fails next.
+// until the port is up or switched off, since that sign may be a counter or a sibling that fails next.
 func (e *evaluation) portDown(p *model.Port, siblings portSiblings) {
 	const state = "its state is %s, and its physical state %s"
 	physical := cmp.Or(p.PhysicalState, "unknown")
 	switch {
 	case !p.Up.Is(false):
 		e.check(model.FaultPortDown, model.When(false, p.Up.Known()), "")
+	// A CNI plugin sets an interface down when it takes it back from a pod.
+	case p.SwitchedOff():
+		e.check(model.FaultPortDown, model.Some(false), "")
 	case p.History.Port.EverUp || cabled(p):
 		e.check(model.FaultPortDown, model.Some(true), state, p.LinkState, physical)
 	case p.Enabled.Is(true):

@@ -3,6 +3,12 @@ package model
 // CarriesData reports whether jobs can use the port.
 func (p *PortInfo) CarriesData() bool { return !p.Management }
 
+// SwitchedOff reports whether the host has set the port's Ethernet interface down. It is false for
+// InfiniBand, where a port without a cable may say "disabled" too, and for a bond, which has several interfaces.
+func (p *Port) SwitchedOff() bool {
+	return p.Kind != InfiniBand && p.Enabled.Is(false) && len(p.Members) == 0
+}
+
 // DataPorts returns a copy of the ports that jobs can use.
 func (inv *Inventory) DataPorts() []Port {
 	var ports []Port

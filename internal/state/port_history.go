@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// seenEvery is how often a port's Seen moves on, which rewrites the state file.
+	// seenEvery is how often a port's Seen moves on.
 	seenEvery = 5 * time.Minute
 	// longestGap is the longest time since Seen for which counted drops are taken as recent.
 	longestGap = 15 * time.Minute
@@ -21,7 +21,7 @@ func advancePort(p *model.Port, now time.Time) (events []model.Event) {
 	}
 	h := &p.History.Port
 	drops := countDrops(p, h)
-	if now.Sub(h.Seen) <= longestGap {
+	if now.Sub(h.Seen) <= longestGap && !p.SwitchedOff() {
 		for range min(drops, 2) {
 			h.LastDrop, h.PreviousDrop = now, h.LastDrop
 		}
@@ -57,3 +57,6 @@ func countDrops(p *model.Port, h *model.PortHistory) (drops int64) {
 	}
 	return drops
 }
+
+// forgetLink is for a port that was taken from us on purpose. Its link starts anew when it is back, which is no drop.
+func forgetLink(h *model.History) { h.Port.Up, h.Port.Downs = model.Opt[bool]{}, model.Opt[int64]{} }

@@ -59,6 +59,7 @@ func (t *Tracker) Restore(inv *model.Inventory, scrape Scrape) {
 	t.linkEvents = map[string][]model.Event{}
 	for _, c := range t.classes {
 		c.restore(t, inv, scrape)
+		c.eachDormant(forgetLink)
 	}
 	t.markOffenders(inv)
 	advanceTrends(inv, scrape.Time)

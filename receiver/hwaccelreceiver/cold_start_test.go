@@ -42,7 +42,7 @@ func inFiles(archive string) cause {
 	return func(tb testing.TB, n *fleet.Node) { testkit.Write(tb, n.Root, archive) }
 }
 
-// coldStarts has, for each fault of an accelerator, a cause that a first read
+// coldStarts has, for a fault, a cause that a first read
 // sees too, and one that it misses if there is any.
 var coldStarts = map[model.Fault]struct{ seen, missed cause }{
 	model.FaultLost: {returning(fakenvml.Every, fakenvml.Lost), func(tb testing.TB, n *fleet.Node) {
@@ -68,13 +68,19 @@ var coldStarts = map[model.Fault]struct{ seen, missed cause }{
 	model.FaultPCIeWidth:        {inDriver(lanes(8, 0)), inDriver(lanes(8, 0, 1, 2, 3, 4, 5, 6, 7))},
 	model.FaultLinksDown:        {inDriver(linksUp(17)), inDriver(linksUp(17, 17, 17, 17, 17, 17, 17, 17))},
 	model.FaultHardwareSlowdown: {inDriver(throttle(0x48)), inDriver(throttle(0x8))},
+	model.FaultBondMemberDown:   {seen: inFiles(bondedCard(onRootPort(0x1d), "down"))},
 	model.FaultLinkRecovery:     {missed: inGPU0(func(g *fakenvml.GPU) { g.Links[0].Recoveries++ })},
 }
 
 func TestAFirstReadAgreesOrTheCatalogSaysWhyNot(t *testing.T) {
-	for reason, causes := range coldStarts {
-		entry, known := health.Lookup(reason)
-		require.True(t, known, reason)
+	for _, entry := range health.Catalog() {
+		causes, tried := coldStarts[entry.Reason]
+		if entry.ColdStart == "" {
+			assert.NotNil(t, causes.seen, "%s needs a cause in coldStarts, or a ColdStart in the catalog", entry.Reason)
+		}
+		if !tried {
+			continue
+		}
 		assert.Equal(t, causes.missed != nil, entry.ColdStart != "", entry.Reason)
 		for agrees, cause := range map[bool]cause{true: causes.seen, false: causes.missed} {
 			if cause == nil {

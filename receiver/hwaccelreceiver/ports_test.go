@@ -77,6 +77,39 @@ func TestPortDownStaysUntilItIsUp(t *testing.T) {
 	assertFaults(t, r, root, "mlx5_0:1 port_down", "mlx5_1:1 port_down")
 }
 
+func TestPortThatAPodGivesBack(t *testing.T) {
+	net := onSwitch(1, 1) + "/net/enmlx5_1"
+	root := testkit.Root(t, rails(3, ethernet))
+	removeFiles(t, root, net)
+	r := startOnFiles(t, root, "")
+	for range 2 {
+		testkit.Write(t, root, portFiles("mlx5_1", append(portActive, "counters/port_rcv_data=1000")...))
+		assertFaults(t, r, root)
+		testkit.Write(t, root, portFiles("mlx5_1", portOff...)+sysfs(net, "flags=0x1002"))
+		assertFaults(t, r, root)
+	}
+	// Its interface is up, and finds no carrier.
+	testkit.Write(t, root, sysfs(net, "flags=0x1003"))
+	assertFaults(t, r, root, "mlx5_1:1 port_down")
+
+	root = testkit.Root(t, rails(3, infiniBand), portFiles("mlx5_1", append(portOff, "counters/port_rcv_data=1000")...))
+	assert.Equal(t, []string{"mlx5_1:1 port_down"}, portFaults(startOnFiles(t, root, "").next()), "InfiniBand says the same of a pulled cable")
+}
+
+func TestReloadsOfAnAdaptersDriverAreNoFlapping(t *testing.T) {
+	root := testkit.Root(t, rails(2, infiniBand))
+	r := startOnFiles(t, root, "")
+	r.next()
+	for range 2 {
+		removeFiles(t, root, "sys/class/infiniband/mlx5_1", onSwitch(1, 1)+"/infiniband/mlx5_1", onSwitch(1, 1)+"/driver")
+		assert.Empty(t, portFaults(r.next()))
+		testkit.Write(t, root, connectX(onSwitch(1, 1), "mlx5_1", infiniBand, portPolling))
+		r.next()
+		testkit.Write(t, root, portFiles("mlx5_1", portActive...))
+		assert.Empty(t, portFaults(r.next()))
+	}
+}
+
 func TestSlowPort(t *testing.T) {
 	storage := connectX(onRootPort(0), "mlx5_9", infiniBand, portActive) + portFiles("mlx5_9", "rate=200 Gb/sec (2X NDR)")
 	root := testkit.Root(t, rails(4, infiniBand), storage)
@@ -113,14 +146,21 @@ func TestLonePortWithOneLane(t *testing.T) {
 	}
 }
 
+func bondMember(function, name, state, role string) string {
+	return sysfs(function+"/net/"+name, "master -> /sys/devices/virtual/net/bond0", "operstate="+state, "speed=200000", "bonding_slave/state="+role)
+}
+
+// bondedCard returns a card whose two functions are the members of mlx5_bond_0.
+func bondedCard(first, secondState string) string {
+	second := strings.TrimSuffix(first, "0") + "1"
+	return connectX(first, "mlx5_bond_0", ethernet, portActive) + portFiles("mlx5_bond_0", "rate=200 Gb/sec (2X NDR)", "gid_attrs/ndevs/0=bond0") +
+		pciFunction(second, "0x15b3", "0x020000", "mlx5_core") + bondMember(first, "enmlx5_bond_0", "up", "active") + bondMember(second, "eth1", secondState, "active")
+}
+
 func TestBond(t *testing.T) {
 	first := onRootPort(0)
 	second := strings.TrimSuffix(first, "0") + "1"
-	member := func(function, name, state, role string) string {
-		return sysfs(function+"/net/"+name, "master -> /sys/devices/virtual/net/bond0", "operstate="+state, "speed=200000", "bonding_slave/state="+role)
-	}
-	card := connectX(first, "mlx5_bond_0", ethernet, portActive) + portFiles("mlx5_bond_0", "rate=200 Gb/sec (2X NDR)", "gid_attrs/ndevs/0=bond0") +
-		pciFunction(second, "0x15b3", "0x020000", "mlx5_core") + member(first, "enmlx5_bond_0", "up", "active") + member(second, "eth1", "up", "active")
+	card := bondedCard(first, "up")
 	root := testkit.Root(t, card, virtualFunction(first, 2, "mlx5_2", ethernet, portActive),
 		sysfs(strings.TrimSuffix(first, "0")+"2", "physfn -> ../"+path.Base(second)))
 	r := startOnFiles(t, root, "")
@@ -134,14 +174,14 @@ func TestBond(t *testing.T) {
 	assertCheck(t, 0, root, "--rdma-speed 400")
 	assertCheck(t, 1, root, "--rdma-ports 2")
 
-	testkit.Write(t, root, member(second, "eth1", "up", "backup"))
+	testkit.Write(t, root, bondMember(second, "eth1", "up", "backup"))
 	assertGigabits(200)
 
 	// The driver then makes up a rate for the first member.
-	testkit.Write(t, root, member(first, "enmlx5_bond_0", "down", "backup")+member(second, "eth1", "up", "active")+portFiles("mlx5_bond_0", "rate=40 Gb/sec (4X QDR)"))
+	testkit.Write(t, root, bondMember(first, "enmlx5_bond_0", "down", "backup")+bondMember(second, "eth1", "up", "active")+portFiles("mlx5_bond_0", "rate=40 Gb/sec (4X QDR)"))
 	assertGigabits(200, "mlx5_bond_0:1 bond_member_down")
 
-	testkit.Write(t, root, member(second, "eth1", "down", "backup")+portFiles("mlx5_bond_0", portOff...))
+	testkit.Write(t, root, bondMember(second, "eth1", "down", "backup")+portFiles("mlx5_bond_0", portOff...))
 	assertFaults(t, r, root, "mlx5_bond_0:1 port_down")
 
 	// Members with RDMA devices of their own are ports of their own.

@@ -67,6 +67,11 @@ func (a *adapter) read(now time.Time) (source.Report, error) {
 	}
 	for _, p := range a.ports {
 		port := p.read(&f)
+		// Its interface may have come back from a pod's network namespace since it was looked for.
+		if port.Up.Is(false) && !port.Enabled.Known() && p.isEthernet() {
+			a.findInterface(p)
+			port.Enabled = p.enabled(port.PhysicalState)
+		}
 		port.PCI.Path, port.PCIe = slices.Clone(port.PCI.Path), link
 		report.Ports = append(report.Ports, port)
 	}
@@ -210,7 +215,7 @@ func (a *adapter) findInterface(p *port) {
 			break
 		}
 	}
-	if p.kind != model.RoCE && p.kind != model.IWARP {
+	if !p.isEthernet() {
 		return
 	}
 	if p.netdev != "" {

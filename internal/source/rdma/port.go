@@ -66,6 +66,8 @@ func (p *port) read(f *files) model.Port {
 	return port
 }
 
+func (p *port) isEthernet() bool { return p.kind == model.RoCE || p.kind == model.IWARP }
+
 // enabled asks an Ethernet port's interface, since its physical state is
 // "disabled" without a cable too (mlx5_query_port_roce in Linux).
 func (p *port) enabled(physicalState string) model.Opt[bool] {
