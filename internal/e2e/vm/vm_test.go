@@ -17,7 +17,13 @@ func TestGuest(t *testing.T) {
 		{"the service reports the machine", testReportsTheMachine},
 		{"a Slurm job is named on its GPU", testSlurmJob},
 		{"Slurm follows the verdict", testSlurmEnforcement},
+		{"faults stay on their cards", testFaultsStayOnTheirCards},
 		{"a name passes to another port", testNamePassesToAnotherPort},
+		{"a SCSI disk loses its first path", testSCSILosesItsFirstPath},
+		{"an NVMe drive loses its first path", testNVMeLosesItsFirstPath},
+		{"commands end beside a stalled drive", testCommandsBesideStalledDrive},
+		{"commands end beside a hung adapter", testCommandsBesideHungAdapter},
+		{"Xids count once", testXidsCountOnce},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, g) })
 	}
