@@ -149,6 +149,16 @@ func TestFactsAreKeptForAWhile(t *testing.T) {
 	assert.Equal(t, "29", read(t, s).Ports[0].Firmware)
 }
 
+func TestInterfaceThatComesBackIsFoundAtOnce(t *testing.T) {
+	root := testkit.Root(t, onBus("mlx5_0", "0000:01:00.0", "vendor=0x15b3"), plain("mlx5_0", "link_layer=Ethernet"))
+	m := testkit.Machine(root)
+	testkit.Clock(&m)
+	s := New(m, config.Default())
+	read(t, s)
+	testkit.Write(t, root, plain("mlx5_0", "link_layer=Ethernet", "state=1: DOWN")+tree(classDir+"/mlx5_0/device", "net/eth0/flags=0x1002"))
+	assert.True(t, read(t, s).Ports[0].SwitchedOff())
+}
+
 func TestAdaptersComeAndGo(t *testing.T) {
 	root := testkit.Root(t, tree(classDir, "scif0/node_type=8: MIC"))
 	m := testkit.Machine(root)
