@@ -4,6 +4,7 @@ package nvidia_test
 
 import (
 	"math"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -18,6 +19,7 @@ import (
 func TestH100Node(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 8)
+	n.write(filepath.Dir(cardDir(n.GPUs[3].Address))+"/max_link_width", "16")
 	assert.Zero(t, n.read().Accelerators[3].Activity, "one sample gives no interval")
 	report := n.read()
 	require.Equal(t, "ok ok ok ok ok ok ok ok", states(report))
