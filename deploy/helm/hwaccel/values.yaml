@@ -100,6 +100,14 @@ dcgm:
   countersConfigMap:
     name: ""
     key: dcgm-metrics.csv
+  # The labels and uid of each GPU's pod. Either needs podAttribution, and gives the
+  # collector a TOKEN that can list the cluster's pods, with their specs.
+  podLabels: false
+  podUID: false
+  # Repeats a shared GPU's series for each owner.
+  sharedOwners: false
+  # Serves plain utilization as DCGM_FI_PROF_GR_ENGINE_ACTIVE before Hopper.
+  engineActiveFromUtilization: false
 
 # The node's verdict as a condition of its Node, as in docs/enforcing.md. Adds a container
 # with a TOKEN that can read Nodes and change that condition. It needs persistence.
@@ -142,8 +150,8 @@ extraVolumeMounts: []
 # To read the status file, a container mounts the volume "run".
 extraContainers: []
 
-# Without nodeCondition, the account gets no role and the pod no token. With it, an
-# account is created unless one is named.
+# Without nodeCondition, dcgm.podLabels and dcgm.podUID, the account gets no role and the
+# pod no token. With any of them, an account is created unless one is named.
 serviceAccount:
   create: false
   name: "" # default: the release's if it is created, else the namespace's default

@@ -4,6 +4,11 @@
 {{- ternary .Release.Name (printf "%s-hwaccel" .Release.Name) (contains "hwaccel" .Release.Name) -}}
 {{- end -}}
 
+{{/* Objects outside a namespace need a name that no other release has. */}}
+{{- define "hwaccel.clusterName" -}}
+{{ include "hwaccel.name" . }}.{{ .Release.Namespace }}
+{{- end -}}
+
 {{- define "hwaccel.selector" -}}
 app.kubernetes.io/name: hwaccel
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
@@ -21,9 +26,27 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end -}}
 {{- end -}}
 
+{{/* Each of these two is empty for no. */}}
+{{- define "hwaccel.listsPods" -}}
+{{- if or .Values.dcgm.podLabels .Values.dcgm.podUID }}true{{ end -}}
+{{- end -}}
+
+{{- define "hwaccel.usesAPI" -}}
+{{- if or (.Values.nodeCondition).enabled (include "hwaccel.listsPods" .) }}true{{ end -}}
+{{- end -}}
+
+{{/* The token names the pod's node, which the admission policy relies on. The argument is the volume's name. */}}
+{{- define "hwaccel.tokenVolume" -}}
+name: {{ . }}
+projected:
+  sources:
+    - serviceAccountToken: {path: token}
+    - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
+{{- end -}}
+
 {{/* Empty for the namespace's default account. */}}
 {{- define "hwaccel.serviceAccountName" -}}
-{{- with (.Values.serviceAccount).name }}{{ . }}{{ else }}{{ if or (.Values.serviceAccount).create (.Values.nodeCondition).enabled }}{{ include "hwaccel.name" . }}{{ end }}{{ end -}}
+{{- with (.Values.serviceAccount).name }}{{ . }}{{ else }}{{ if or (.Values.serviceAccount).create (include "hwaccel.usesAPI" .) }}{{ include "hwaccel.name" . }}{{ end }}{{ end -}}
 {{- end -}}
 
 {{/* The collector's security context: the least that the switches need, then the user's own. */}}
@@ -76,6 +99,14 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end -}}
 {{- with include "hwaccel.countersFile" . -}}
   {{- $_ := set $machine "dcgm_compat" (dict "enabled" true "counters_file" .) -}}
+{{- end -}}
+{{- range $value, $key := dict "podLabels" "pod_labels" "podUID" "pod_uid" "sharedOwners" "shared_owners" "engineActiveFromUtilization" "engine_active_from_utilization" -}}
+  {{- if get $.Values.dcgm $value -}}
+    {{- if not (or $.Values.dcgm.enabled ($.Values.receiver.dcgm_compat).enabled) -}}
+      {{- fail (printf "dcgm.%s needs dcgm.enabled" $value) -}}
+    {{- end -}}
+    {{- $_ := merge $machine (dict "dcgm_compat" (dict $key true)) -}}
+  {{- end -}}
 {{- end -}}
 {{- $receiver := mergeOverwrite $machine (deepCopy .Values.receiver) -}}
 {{- $config := dict "receivers" (dict "hwaccel" $receiver) -}}

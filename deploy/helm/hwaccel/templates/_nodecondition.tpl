@@ -1,4 +1,4 @@
-{{/* The container that keeps the node's condition and taint. It alone gets a token. */}}
+{{/* The container that keeps the node's condition and taint. */}}
 {{- define "hwaccel.nodeCondition.container" -}}
 {{- $security := include "hwaccel.securityContext" . | fromYaml -}}
 {{- $own := .Values.nodeCondition -}}
@@ -31,20 +31,6 @@ volumeMounts:
   - {name: node-condition-token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
 {{- end -}}
 
-{{/* The token names the pod's node, which the admission policy relies on. */}}
-{{- define "hwaccel.nodeCondition.volume" -}}
-name: node-condition-token
-projected:
-  sources:
-    - serviceAccountToken: {path: token}
-    - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
-{{- end -}}
-
 {{- define "hwaccel.nodeCondition.type" -}}
 {{- .Values.nodeCondition.type | default "AcceleratorsHealthy" -}}
-{{- end -}}
-
-{{/* Objects outside a namespace need a name that no other release has. */}}
-{{- define "hwaccel.nodeCondition.clusterName" -}}
-{{ include "hwaccel.name" . }}.{{ .Release.Namespace }}
 {{- end -}}

@@ -152,6 +152,9 @@ spec:
             {{- if (.Values.dcgm.countersConfigMap).name }}
             - {name: counters, mountPath: /etc/hwaccel-counters, readOnly: true}
             {{- end }}
+            {{- if include "hwaccel.listsPods" . }}
+            - {name: collector-token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+            {{- end }}
             - {name: state, mountPath: /var/lib/hwaccel}
             - {name: run, mountPath: /run/hwaccel}
             {{- range $mounts }}
@@ -194,7 +197,10 @@ spec:
           hostPath: {path: {{ quote .path }}, type: {{ .type }}}
         {{- end }}
         {{- if (.Values.nodeCondition).enabled }}
-        - {{ include "hwaccel.nodeCondition.volume" . | indent 10 | trim }}
+        - {{ include "hwaccel.tokenVolume" "node-condition-token" | indent 10 | trim }}
+        {{- end }}
+        {{- if include "hwaccel.listsPods" . }}
+        - {{ include "hwaccel.tokenVolume" "collector-token" | indent 10 | trim }}
         {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}

@@ -3,7 +3,7 @@
 {{- if semverCompare "<1.30.0-0" .Capabilities.KubeVersion.Version -}}
   {{- fail "nodeCondition.admissionPolicy needs Kubernetes 1.30. If you turn it off, each node's token can change every node" -}}
 {{- end -}}
-{{- $name := include "hwaccel.nodeCondition.clusterName" . -}}
+{{- $name := include "hwaccel.clusterName" . -}}
 {{- $type := include "hwaccel.nodeCondition.type" . -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -10,7 +10,7 @@
 {{- if eq $account "default" -}}
   {{- fail "nodeCondition needs a service account of its own: other pods use the one named default" -}}
 {{- end -}}
-{{- $cluster := include "hwaccel.nodeCondition.clusterName" . -}}
+{{- $cluster := include "hwaccel.clusterName" . -}}
 # RBAC cannot say "its own node". The admission policy does.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -1,4 +1,4 @@
-{{- if or (.Values.serviceAccount).create (and (.Values.nodeCondition).enabled (not (.Values.serviceAccount).name)) -}}
+{{- if or (.Values.serviceAccount).create (and (include "hwaccel.usesAPI" .) (not (.Values.serviceAccount).name)) -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
