@@ -2,6 +2,7 @@ package filestorage
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -90,6 +91,18 @@ func TestSoundFileOpensWhole(t *testing.T) {
 	assert.Empty(t, logs.All())
 }
 
+// withCycle makes each branch page its own first child. The layout is that of bbolt's internal/common/page.go.
+func withCycle(data []byte) []byte {
+	const branch = 1
+	for id := 0; id*os.Getpagesize() < len(data); id++ {
+		page := data[id*os.Getpagesize():]
+		if binary.NativeEndian.Uint64(page) == uint64(id) && binary.NativeEndian.Uint16(page[8:]) == branch {
+			binary.NativeEndian.PutUint64(page[24:], uint64(id))
+		}
+	}
+	return data
+}
+
 func TestDamagedFileIsSetAside(t *testing.T) {
 	header := 2 * os.Getpagesize()
 	for name, change := range map[string]func([]byte) []byte{
@@ -99,6 +112,7 @@ func TestDamagedFileIsSetAside(t *testing.T) {
 		"zeroed":                  func(data []byte) []byte { clear(data); return data },
 		"zeroed after the header": func(data []byte) []byte { clear(data[header:]); return data },
 		"zeroed in the items":     func(data []byte) []byte { clear(data[200_000:500_000]); return data },
+		"pages in a cycle":        withCycle,
 		"text":                    func([]byte) []byte { return bytes.Repeat([]byte("no database\n"), 10_000) },
 	} {
 		t.Run(name, func(t *testing.T) {
