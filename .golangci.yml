@@ -63,7 +63,7 @@ linters:
             - pkg: os
               desc: these are pure functions over the model
         sources-keep-apart:
-          files: ["**/internal/source/**", "!**/internal/source/nvidia/**", "!$test"]
+          files: ["**/internal/source/**", "!**/internal/source/nvidia/**", "!**/internal/source/all/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/hwaccel-project/hwaccel/internal/source/pci

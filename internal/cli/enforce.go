@@ -36,7 +36,7 @@ func (o *verdictOptions) enforcedVerdict(cmd *cobra.Command) (model.Node, error)
 		o.outlastsTimeout = true // the scheduler has yet to be told
 		return o.verdict(cmd)
 	case err != nil:
-		return model.Node{State: model.NodeUnknown, Summary: err.Error()}, nil
+		return model.Node{State: model.NodeUnknown, Summary: err.Error()}, nil //nolint:nilerr // the verdict carries the error
 	}
 	return verdict, nil
 }

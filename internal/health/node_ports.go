@@ -16,18 +16,7 @@ func servingPorts(s *model.Snapshot, before []string) []string {
 		ports[p.ID] = p
 		allUp = allUp && (p.Up.Is(true) && len(p.Faults) == 0 || !slices.Contains(before, p.Slot()))
 	}
-	nearest, users := map[string][]model.Affinity{}, map[string]int{}
-	for i := range s.Accelerators {
-		nearest[s.Accelerators[i].ID] = nil
-	}
-	for _, a := range s.Affinities {
-		if list, isAccelerator := nearest[a.Device.ID]; isAccelerator && ports[a.Port] != nil {
-			nearest[a.Device.ID] = append(list, a)
-			if a.Preferred {
-				users[a.Port]++
-			}
-		}
-	}
+	nearest, users := choicesOfPort(s, ports)
 	var serving []string
 	// A port that fails is no longer preferred, and the storage port that takes its place serves no job.
 	// An accelerator that we cannot read for now has no preferred port, and still needs the one that it had.
@@ -49,6 +38,23 @@ func servingPorts(s *model.Snapshot, before []string) []string {
 	}
 	slices.Sort(serving)
 	return slices.Compact(serving)
+}
+
+// choicesOfPort returns each accelerator's ways to a port, and how many accelerators prefer each port.
+func choicesOfPort(s *model.Snapshot, ports map[string]*model.Port) (map[string][]model.Affinity, map[string]int) {
+	nearest, users := map[string][]model.Affinity{}, map[string]int{}
+	for i := range s.Accelerators {
+		nearest[s.Accelerators[i].ID] = nil
+	}
+	for _, a := range s.Affinities {
+		if list, isAccelerator := nearest[a.Device.ID]; isAccelerator && ports[a.Port] != nil {
+			nearest[a.Device.ID] = append(list, a)
+			if a.Preferred {
+				users[a.Port]++
+			}
+		}
+	}
+	return nearest, users
 }
 
 // servesByWiring decides for a port behind an accelerator's own PCIe switch,

@@ -52,6 +52,7 @@ func function(address string) string {
 func (w *world) write(format string, args ...any) {
 	testkit.Write(w.t, w.root, fmt.Sprintf(format, args...))
 }
+
 func (w *world) remove(name string) { require.NoError(w.t, os.RemoveAll(filepath.Join(w.root, name))) }
 
 func (w *world) plug(address, driver string) {

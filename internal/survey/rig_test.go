@@ -33,8 +33,12 @@ func newRig(t *testing.T) *rig {
 	t.Helper()
 	r := &rig{t: t, now: time.Unix(1_800_000_000, 0), root: t.TempDir()}
 	entries := []source.Entry{
-		{Name: "nvidia", Vendor: "nvidia", SelfNumbered: true}, {Name: "amd", Vendor: "amd"},
-		{Name: "rdma", Ports: true}, {Name: "kmsg"}, {Name: "host"}, {Name: "pci"},
+		{Name: "nvidia", Vendor: "nvidia", SelfNumbered: true},
+		{Name: "amd", Vendor: "amd"},
+		{Name: "rdma", Ports: true},
+		{Name: "kmsg"},
+		{Name: "host"},
+		{Name: "pci"},
 	}
 	for i, entry := range entries {
 		entries[i].Source = readFunc(func(ctx context.Context) (source.Report, error) {
@@ -88,7 +92,8 @@ func h100(bus, index int) model.Accelerator {
 			PCI:      model.PCI{Address: address(bus)},
 		},
 		Readings: model.Readings{
-			PCIe: model.PCIeLink{Width: model.Some[int64](16)}, Power: model.Power{Watts: model.Some(70.0)}},
+			PCIe: model.PCIeLink{Width: model.Some[int64](16)}, Power: model.Power{Watts: model.Some(70.0)},
+		},
 	}
 }
 

@@ -74,7 +74,11 @@ func (x *index) addAccelerator(a *model.Accelerator) {
 		}
 	}
 	x.add(a.PCI.Address+firstPartition, first)
+	x.addDeviceFiles(a, whole, byNode)
+}
 
+// addDeviceFiles indexes the accelerator's files and those of its partitions, which byNode holds.
+func (x *index) addDeviceFiles(a *model.Accelerator, whole int, byNode map[string][]int) {
 	for _, node := range a.Nodes {
 		// The first of several partitions may take over the accelerator's own files.
 		if len(byNode[node]) != 1 || len(a.Partitions) == 1 && !a.Partitioned {

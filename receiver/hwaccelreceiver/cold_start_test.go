@@ -19,7 +19,9 @@ import (
 // cause gives the H100 node a fault.
 type cause func(testing.TB, *fleet.Node)
 
-func inDriver(c change) cause { return func(tb testing.TB, n *fleet.Node) { n.Change(tb, c) } }
+func inDriver(c change) cause {
+	return func(tb testing.TB, n *fleet.Node) { tb.Helper(); n.Change(tb, c) }
+}
 
 func inGPU0(c func(*fakenvml.GPU)) cause {
 	return inDriver(func(s *fakenvml.Scenario) { c(&s.GPUs[0]) })
@@ -31,6 +33,7 @@ func returning(call string, code fakenvml.Return) cause {
 
 func inLog(second int, line string, then ...cause) cause {
 	return func(tb testing.TB, n *fleet.Node) {
+		tb.Helper()
 		n.Printk(tb, second, line)
 		for _, c := range then {
 			c(tb, n)
@@ -39,13 +42,14 @@ func inLog(second int, line string, then ...cause) cause {
 }
 
 func inFiles(archive string) cause {
-	return func(tb testing.TB, n *fleet.Node) { testkit.Write(tb, n.Root, archive) }
+	return func(tb testing.TB, n *fleet.Node) { tb.Helper(); testkit.Write(tb, n.Root, archive) }
 }
 
 // coldStarts has, for a fault, a cause that a first read
 // sees too, and one that it misses if there is any.
 var coldStarts = map[model.Fault]struct{ seen, missed cause }{
 	model.FaultLost: {returning(fakenvml.Every, fakenvml.Lost), func(tb testing.TB, n *fleet.Node) {
+		tb.Helper()
 		require.NoError(tb, os.Remove(filepath.Join(n.Root, "sys/bus/pci/devices", n.Driver.GPUs[7].Address)))
 		n.Change(tb, func(s *fakenvml.Scenario) { s.GPUs = s.GPUs[:7] })
 	}},

@@ -98,7 +98,7 @@ func TestMalformedCountersFileIsRefused(t *testing.T) {
 	for csv, want := range map[string]string{
 		"# one\nDCGM_FI_DEV_GPU_TEMP, gauge\n":     `line 2: "DCGM_FI_DEV_GPU_TEMP, gauge" is not a DCGM field, a type and a help text`,
 		"DCGM_FI_DEV_GPU_TEMP; gauge; a, b, c":     "line 1: ",
-		"\r\n\r\nDCGM_FI_DEV_GPU_TEMP, guage, x":   `line 3: "guage" is not gauge, counter or label`,
+		"\r\n\r\nDCGM_FI_DEV_GPU_TEMP, meter, x":   `line 3: "meter" is not gauge, counter or label`,
 		"# nothing":                                "it names no field",
 		strings.Repeat("not, a, field\n", 100_000): "more than the limit of 2048 rows",
 	} {

@@ -149,9 +149,10 @@ func TestALatchAcrossARestart(t *testing.T) {
 		want      []string
 	}{
 		"nothing happens": {func(testing.TB, *fleet.Node) {}, fatal},
-		"a reset":         {func(tb testing.TB, n *fleet.Node) { n.Change(tb, resetGPU0) }, nil},
-		"a reload":        {func(tb testing.TB, n *fleet.Node) { n.Printk(tb, uptime, driverLoad) }, nil},
+		"a reset":         {func(tb testing.TB, n *fleet.Node) { tb.Helper(); n.Change(tb, resetGPU0) }, nil},
+		"a reload":        {func(tb testing.TB, n *fleet.Node) { tb.Helper(); n.Printk(tb, uptime, driverLoad) }, nil},
 		"a reboot": {func(tb testing.TB, n *fleet.Node) {
+			tb.Helper()
 			testkit.Write(tb, n.Root, "-- dev/kmsg --\n-- proc/sys/kernel/random/boot_id --\nsecond\n")
 		}, nil},
 	} {

@@ -17,6 +17,13 @@ import (
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
 )
 
+func slowDriver(t *testing.T, m fleet.Machine, node *fleet.Node, delay time.Duration) {
+	t.Helper()
+	if m.Via == config.ViaNVML {
+		node.Change(t, func(s *fakenvml.Scenario) { s.Delay = delay })
+	}
+}
+
 func TestHealthyMachinesAreNeverUnhealthy(t *testing.T) {
 	sameID := func(set *receiver.Settings) { set.ID = component.NewID(metadata.Type) }
 	for _, m := range fleet.Healthy() {
@@ -25,9 +32,7 @@ func TestHealthyMachinesAreNeverUnhealthy(t *testing.T) {
 			yaml := node.Settings() + fmt.Sprintf("state_directory: %q\nhealth: {raise_after: 0s}\nworkloads: {kubelet_socket: %q}\n", t.TempDir(), kubelet.Socket)
 			// In the second run the driver is so slow that most GPUs miss the deadline.
 			for run, timeout := range []time.Duration{time.Minute, 100 * time.Millisecond, time.Minute} {
-				if m.Via == config.ViaNVML {
-					node.Change(t, func(s *fakenvml.Scenario) { s.Delay = time.Duration(run%2) * 5 * time.Millisecond })
-				}
+				slowDriver(t, m, node, time.Duration(run%2)*5*time.Millisecond)
 				r := start(t, nil, yaml, nil, sameID)
 				r.cfg.Controller.Timeout = timeout
 				for scrape := range 2 {

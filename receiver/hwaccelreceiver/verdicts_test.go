@@ -73,6 +73,7 @@ type verdictCase struct {
 }
 
 func (c verdictCase) run(t *testing.T) {
+	t.Helper()
 	for _, via := range bothWays {
 		t.Run(fmt.Sprint(c.name, " via ", via), func(t *testing.T) {
 			node := c.machine().Through(via).Create(t)

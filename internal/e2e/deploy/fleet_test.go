@@ -63,8 +63,8 @@ type nodeObject struct {
 	Status   struct{ Conditions []nodeCondition }
 }
 
-func (n nodeObject) condition(kind string) nodeCondition {
-	if i := slices.IndexFunc(n.Status.Conditions, func(c nodeCondition) bool { return c.Type == kind }); i >= 0 {
+func (n nodeObject) condition() nodeCondition {
+	if i := slices.IndexFunc(n.Status.Conditions, func(c nodeCondition) bool { return c.Type == healthyType }); i >= 0 {
 		return n.Status.Conditions[i]
 	}
 	return nodeCondition{}

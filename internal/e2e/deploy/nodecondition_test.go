@@ -30,7 +30,7 @@ func (f fleet) awaitCondition(t *testing.T, node, status, message string) nodeOb
 	var n nodeObject
 	e2e.Until(t, fmt.Sprintf("%s is %s: %s", node, status, message), func() bool {
 		n = f.node(t, node)
-		return n.condition(healthyType).Status == status && strings.Contains(n.condition(healthyType).Message, message)
+		return n.condition().Status == status && strings.Contains(n.condition().Message, message)
 	})
 	return n
 }
@@ -95,8 +95,8 @@ func testFaultAndRepair(t *testing.T, f fleet, a agent) {
 	f.awaitCondition(t, a.node, "False", "gpu3 lost")
 	assert.Zero(t, enforcer.Stop())
 	stopped := f.node(t, a.node)
-	assert.Equal(t, "Unknown", stopped.condition(healthyType).Status)
-	assert.Equal(t, "AgentStopped", stopped.condition(healthyType).Reason)
+	assert.Equal(t, "Unknown", stopped.condition().Status)
+	assert.Equal(t, "AgentStopped", stopped.condition().Reason)
 	assert.True(t, stopped.tainted())
 	assert.Empty(t, trainer().Spec.NodeName)
 
@@ -116,14 +116,14 @@ func testTransitionTime(t *testing.T, f fleet, a agent) {
 	require.Equal(t, http.StatusOK, code, message)
 	a.setVerdict(t, model.NodeUnhealthy, "gpu1 lost")
 	e2e.Start(t, a.command(t))
-	assert.Equal(t, longAgo, f.awaitCondition(t, a.node, "False", "gpu1 lost").condition(healthyType).LastTransitionTime)
+	assert.Equal(t, longAgo, f.awaitCondition(t, a.node, "False", "gpu1 lost").condition().LastTransitionTime)
 
 	a.setVerdict(t, model.NodeUnhealthy, "gpu2 \x1b[31m\"}], $(x)\n%d")
-	changed := f.awaitCondition(t, a.node, "False", "gpu2").condition(healthyType)
+	changed := f.awaitCondition(t, a.node, "False", "gpu2").condition()
 	assert.Equal(t, nodeCondition{healthyType, "False", "HardwareFault", `gpu2 "}], $(x) %d`, longAgo}, changed)
 
 	a.setVerdict(t, model.NodeHealthy, "")
-	assert.Greater(t, f.awaitCondition(t, a.node, "True", "").condition(healthyType).LastTransitionTime, longAgo)
+	assert.Greater(t, f.awaitCondition(t, a.node, "True", "").condition().LastTransitionTime, longAgo)
 }
 
 func testDryRun(t *testing.T, f fleet, a agent) {
@@ -225,7 +225,7 @@ func testLimit(t *testing.T, f fleet, all map[string]agent) {
 		}
 		e2e.Until(t, "all nodes are "+string(state), func() bool {
 			return len(f.nodesThat(t, func(n nodeObject) bool {
-				return n.condition(healthyType).Status == status && strings.HasPrefix(n.condition(healthyType).Message, summary)
+				return n.condition().Status == status && strings.HasPrefix(n.condition().Message, summary)
 			})) == len(agents)
 		})
 	}
@@ -255,7 +255,7 @@ func testLimit(t *testing.T, f fleet, all map[string]agent) {
 	tainted := awaitTainted(5)
 	e2e.Until(t, "the others say why they are not tainted", func() bool {
 		return len(f.nodesThat(t, func(n nodeObject) bool {
-			return n.condition(healthyType).Message == "gpu3 lost; not tainted, since the limit of 5 tainted nodes is reached"
+			return n.condition().Message == "gpu3 lost; not tainted, since the limit of 5 tainted nodes is reached"
 		})) == fleetSize-5
 	})
 

@@ -20,6 +20,7 @@ func captures() (all []Machine) {
 	trees := func(folder, source, under string, accelerators int, names string) {
 		for name := range strings.FieldsSeq(names) {
 			all = append(all, Machine{Name: folder + "/" + name, Source: source, Accelerators: accelerators, load: func(tb testing.TB, n *Node) {
+				tb.Helper()
 				n.Root = testkit.CaptureRoot(tb, folder+"/"+name+".tar.gz", under)
 			}})
 		}
@@ -37,6 +38,7 @@ func captures() (all []Machine) {
 			all = append(all, Machine{
 				Name: name + " " + state, Source: "github.com/utkuozdemir/nvidia_gpu_exporter", Via: config.ViaSMI, Accelerators: 1,
 				load: func(tb testing.TB, n *Node) {
+					tb.Helper()
 					n.recorded = []smiGPU{recordedGPU(testkit.Capture(tb, "nvidia_gpu_exporter/"+name+".txt"), state)}
 				},
 			})
@@ -71,6 +73,7 @@ func recordedGPU(capture, state string) smiGPU {
 func capturedGPUs() (all []Machine) {
 	for name, count := range map[string]int{"qx-t4.xml": 1, "qx-l40s.xml": 1, "qx-gb200.xml": 4} {
 		all = append(all, Machine{Name: name, Source: nvidiaCaptures + name, Accelerators: count, load: func(tb testing.TB, n *Node) {
+			tb.Helper()
 			loadXML(tb, n, testkit.Capture(tb, "k8s-test-infra/"+name))
 		}})
 	}

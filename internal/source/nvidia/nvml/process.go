@@ -153,9 +153,7 @@ func (p *process) spawn() error {
 	setup := worker.Setup{Token: rand.Text(), Libraries: libraries(p.reader.machine, p.reader.cfg.NVIDIA), Options: p.options}
 	setup.Record = p.reader.machine.RecordCalls != nil && !p.session.Probe
 	theirRequests, requests, requestsErr := os.Pipe()
-	defer theirRequests.Close()
 	messages, theirMessages, messagesErr := os.Pipe()
-	defer theirMessages.Close()
 	positions, positionsErr := worker.PositionFile()
 
 	stderr := &head{}
@@ -168,6 +166,8 @@ func (p *process) spawn() error {
 	if err == nil {
 		err = cmd.Start()
 	}
+	theirRequests.Close()
+	theirMessages.Close()
 	if err != nil {
 		requests.Close()
 		messages.Close()

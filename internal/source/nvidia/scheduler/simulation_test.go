@@ -41,7 +41,7 @@ type scrape struct {
 }
 
 func (s scrape) reads(gpu int) bool {
-	return gpu < len(s.gpus) && strings.Contains("Dv", s.gpus[gpu:gpu+1])
+	return gpu < len(s.gpus) && strings.ContainsAny(s.gpus[gpu:gpu+1], "Dv")
 }
 
 func (s scrape) readsAllBut(victim, gpus int) bool {
@@ -287,7 +287,7 @@ func TestSlowDriverFailsNothingAndLosesNoWorker(t *testing.T) {
 			detailed := make([]bool, w.gpus)
 			for i := 1; i <= 20; i++ {
 				s := w.scrape()
-				assert.NotErrorIs(w, s.err, inflight.ErrStuck)
+				require.NotErrorIs(w, s.err, inflight.ErrStuck)
 				if i >= c.startedBy {
 					assert.Len(w, s.gpus, w.gpus)
 					assert.LessOrEqual(w, strings.Count(s.gpus, "."), c.late, "scrape %d", i)
@@ -305,7 +305,7 @@ func TestSlowDriverFailsNothingAndLosesNoWorker(t *testing.T) {
 func TestDriverThatIsSlowerThanTheLimitIsGivenMoreTime(t *testing.T) {
 	simulate(t, &fakeDriver{gpus: 4, takesTurns: true, attach: 15 * time.Second}, func(w *world) {
 		w.within(8, "all are read", func(s scrape) bool {
-			assert.NotErrorIs(w, s.err, inflight.ErrStuck)
+			require.NotErrorIs(w, s.err, inflight.ErrStuck)
 			return w.allRead(s)
 		})
 		assert.Equal(w, 2, w.workers())
@@ -325,7 +325,7 @@ func TestOthersAreBackWithinThreeScrapesAndTheSickGPUIsNamedWithinFive(t *testin
 					if scrapes++; back == 0 && s.readsAllBut(victim, w.gpus) {
 						back = scrapes
 					}
-					assert.NotErrorIs(w, s.err, inflight.ErrStuck)
+					require.NotErrorIs(w, s.err, inflight.ErrStuck)
 					return strings.Contains(s.gpus, "X") && s.readsAllBut(victim, w.gpus)
 				})
 				assert.LessOrEqual(w, back, 3)
@@ -361,7 +361,7 @@ func TestPauseOfAnyLengthBlamesNobody(t *testing.T) {
 	simulate(t, &fakeDriver{gpus: 8, takesTurns: true, latency: 5 * time.Millisecond}, func(w *world) {
 		w.scrape()
 		w.pause(100*time.Millisecond, time.Hour)
-		assert.NotErrorIs(w, w.scrape().err, inflight.ErrStuck)
+		require.NotErrorIs(w, w.scrape().err, inflight.ErrStuck)
 		w.scrape()
 		assert.Equal(w, "DDDDDDDD", w.scrape().gpus)
 		assert.Equal(w, 1, w.workers())

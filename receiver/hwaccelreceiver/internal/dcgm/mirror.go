@@ -78,7 +78,12 @@ func (m *Mirror) targets(s *model.Snapshot) []target {
 		targets = append(targets, target{gpu: g, activity: a.Activity})
 	}
 	m.past = kept
+	m.label(s, targets)
+	return targets
+}
 
+// label gives each GPU and each of its GPU instances its labels.
+func (m *Mirror) label(s *model.Snapshot, targets []target) {
 	labeler := newLabeler(m.cfg, m.rows, s)
 	for i := range targets {
 		t := &targets[i]
@@ -95,7 +100,6 @@ func (m *Mirror) targets(s *model.Snapshot) []target {
 			}
 		}
 	}
-	return targets
 }
 
 func newPoints(metric pmetric.Metric, kind rowType) pmetric.NumberDataPointSlice {

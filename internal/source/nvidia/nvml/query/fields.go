@@ -1,6 +1,7 @@
 package query
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -44,9 +45,7 @@ func (g *gpu) fields(scopes int, ids ...uint32) values {
 	got := make(values, len(batch))
 	if batch[0].ID != batch[len(batch)-1].ID && g.isSpoiled(raw) {
 		for _, id := range ids {
-			for key, value := range g.fields(scopes, id) {
-				got[key] = value
-			}
+			maps.Copy(got, g.fields(scopes, id))
 		}
 		return got
 	}
