@@ -69,3 +69,18 @@ func TestLeftoversOfACrashAreRemoved(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "[- .tmp-other.json123]", fmt.Sprint(left))
 }
+
+// The file was written by the first release that stored state, with every field set. It never changes.
+func TestVersion1OpensWhole(t *testing.T) {
+	const released = "testdata/version1.json"
+	loaded, err := state.File(released).Load()
+	require.NoError(t, err)
+	file := state.FileIn(t.TempDir(), "hwaccel")
+	require.NoError(t, file.Save(loaded))
+
+	want, err := os.ReadFile(released)
+	require.NoError(t, err)
+	got, err := os.ReadFile(string(file))
+	require.NoError(t, err)
+	assert.JSONEq(t, string(want), string(got))
+}
