@@ -33,6 +33,17 @@ groups:
           group by (job, instance, hw_id, hw_name, hw_model, k8s_namespace_name, k8s_pod_name, slurm_job_id) (
             timestamp(hwaccel_workload_info) >= on (job, instance) group_left () hwaccel:last_report:timestamp_seconds)
 
+      # The ports that accelerators should use. No alert reads these two, but dashboards may.
+      - record: hwaccel:compute_port:info
+        expr: |
+          group by (job, instance, hw_id) (label_replace(
+            hwaccel_affinity_info{hwaccel_affinity_preferred="true", hw_name!~"numa.*"}, "hw_id", "$1", "hwaccel_nic_id", "(.+)"))
+
+      - record: hwaccel:compute_port:bandwidth_bytes_per_second
+        expr: |
+          max by (job, instance, hw_id, hw_name, hw_model, hwaccel_link_kind) (
+            hw_network_bandwidth_limit_bytes_per_second and on (job, instance, hw_id) hwaccel:compute_port:info)
+
       # Nodes that have just stopped reporting, as when the collector restarts.
       - record: hwaccel:away:info
         expr: present_over_time(hwaccel:last_report:timestamp_seconds[5m]) unless hwaccel:last_report:timestamp_seconds

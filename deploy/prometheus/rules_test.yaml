@@ -6,6 +6,18 @@ rule_files: [rules.yaml]
 evaluation_interval: 1m
 
 tests:
+  - name: the speed of a port that an accelerator prefers is recorded, and that of a storage port is not
+    input_series:
+      - {series: 'hwaccel_affinity_info{instance="n1", hw_name="gpu0", hwaccel_nic_id="mlx5_0:1", hwaccel_affinity_preferred="true"}', values: 1x2}
+      - {series: 'hwaccel_affinity_info{instance="n1", hw_name="gpu0", hwaccel_nic_id="mlx5_1:1", hwaccel_affinity_preferred="false"}', values: 1x2}
+      - {series: 'hw_network_bandwidth_limit_bytes_per_second{instance="n1", hw_id="mlx5_0:1"}', values: 50000000000x2}
+      - {series: 'hw_network_bandwidth_limit_bytes_per_second{instance="n1", hw_id="mlx5_1:1"}', values: 25000000000x2}
+    promql_expr_test:
+      - expr: hwaccel:compute_port:bandwidth_bytes_per_second
+        eval_time: 1m
+        exp_samples:
+          - {labels: 'hwaccel:compute_port:bandwidth_bytes_per_second{instance="n1", hw_id="mlx5_0:1"}', value: 50e9}
+
   # HwaccelDeviceMissing
 
   - name: a lost GPU and a hung adapter fire, and clear with the next report
