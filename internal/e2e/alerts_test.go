@@ -124,9 +124,9 @@ func breakEverything(t *testing.T, node *demo.Node) {
 		g[0].Faults = fakenvml.Faults{fakenvml.Every: {Return: fakenvml.Lost}}
 		g[1].Xids, g[1].PCIe.Replays = []int64{119}, 500
 		g[2].ECC.Uncorrected, g[2].Remapped.Pending = 1, true
-		g[3].Links[0].State, g[3].Links[1].CRCErrors, g[3].Fabric.State = fakenvml.LinkDown, 500, 1
+		g[3].Links[1].CRCErrors, g[3].Fabric.State = 500, 1
 		g[4].ThrottleMask = 0x80
-		g[5].PCIe.Width = 8
+		g[5].PCIe.Width, g[5].Links[0].State = 8, fakenvml.LinkDown
 		g[6].Utilization, g[6].Milliwatts = 100, 130_000
 		g[7].Clocks.Graphics = 1100
 	})
@@ -245,7 +245,7 @@ service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address)
 	passing := []string{
 		"HwaccelDeviceMissing gpu0 lost",
 		"HwaccelMemoryFailing gpu2 remap_pending",
-		"HwaccelInterconnectDegraded gpu3 links_down",
+		"HwaccelInterconnectDegraded gpu5 links_down",
 		"HwaccelInterconnectDegraded gpu3 fabric_unhealthy",
 		"HwaccelPortDownOrSlow mlx5_4 port_down",
 		"HwaccelPortDownOrSlow mlx5_3 port_slow",
@@ -266,7 +266,7 @@ service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address)
 
 	sick.Change(t, func(s *fakenvml.Scenario) {
 		g := s.GPUs
-		g[0].Faults, g[2].Remapped.Pending, g[3].Links[0].State, g[3].Fabric.State = nil, false, fakenvml.LinkUp, 3
+		g[0].Faults, g[2].Remapped.Pending, g[5].Links[0].State, g[3].Fabric.State = nil, false, fakenvml.LinkUp, 3
 		g[4].ThrottleMask, g[5].PCIe.Width, g[6].Milliwatts, g[7].Clocks.Graphics = 0, 16, 650_000, 1980
 	})
 	sick.WritePort(t, "mlx5_4", "state", "4: ACTIVE")

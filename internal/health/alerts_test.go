@@ -75,7 +75,7 @@ func TestAlertRulesFollowTheCatalog(t *testing.T) {
 			assert.Len(t, picked, len(reasons), "each reason of %s is in either the catalog or a table of the runbook", alert)
 			for _, reason := range reasons {
 				assert.NotContains(t, listed, reason, "a reason has one alert")
-				assert.True(t, strings.Contains(section, "`"+reason+"`"), "the runbook's %s lacks %s", alert, reason)
+				assert.Contains(t, section, "`"+reason+"`", "the runbook's %s", alert)
 			}
 			listed = append(listed, reasons...)
 		}

@@ -85,15 +85,9 @@ func (c *class[D, I, P]) match(devices []D, records []Record[I], known []model.D
 		bySerial[d.Serial], bySlot[d.Slot] = append(bySerial[d.Serial], i), append(bySlot[d.Slot], i)
 	}
 	taken := make([]bool, len(records))
-	// Devices may share a key, as two RDMA devices of one PCI function do. Then the id tells them apart.
 	take := func(index map[string][]int, key, id string) (*Record[I], model.Device) {
-		found := -1
-		for _, i := range index[key] {
-			if key != "" && !taken[i] && (found < 0 || known[i].ID == id) {
-				found = i
-			}
-		}
-		if found < 0 {
+		found := pick(index[key], taken, known, id)
+		if key == "" || found < 0 {
 			return nil, model.Device{}
 		}
 		taken[found] = true
@@ -121,6 +115,18 @@ func (c *class[D, I, P]) match(devices []D, records []Record[I], known []model.D
 		}
 	}
 	return matches, unlisted
+}
+
+// pick returns a candidate that is not taken, or -1. Devices may share a key,
+// as two RDMA devices of one PCI function do. Then the id tells them apart.
+func pick(candidates []int, taken []bool, known []model.Device, id string) int {
+	found := -1
+	for _, i := range candidates {
+		if !taken[i] && (found < 0 || known[i].ID == id) {
+			found = i
+		}
+	}
+	return found
 }
 
 func (c *class[D, I, P]) remembered(s *State) []model.Device {

@@ -72,6 +72,7 @@ func (n slurmNode) awaitJob() {
 }
 
 func testSlurmEnforcement(t *testing.T, g *Guest) {
+	t.Helper()
 	service := g.StartService(t, "health: {clear_after: 2s}")
 	t.Cleanup(func() { g.Run(t, "rm -f /run/job") })
 

@@ -15,9 +15,9 @@ import (
 )
 
 // awaitFaults waits for a scrape that has these faults, and no other.
-func awaitFaults(service *Service, want ...string) points.Set {
+func awaitFaults(service *Service, want ...string) {
 	slices.Sort(want)
-	return service.Until("the faults are "+strings.Join(want, ", "), func(s points.Set) bool { return slices.Equal(Faults(s), want) })
+	service.Until("the faults are "+strings.Join(want, ", "), func(s points.Set) bool { return slices.Equal(Faults(s), want) })
 }
 
 // subjects returns the device of each event that has a name.
@@ -45,6 +45,7 @@ func eachRestart(t *testing.T, service *Service, check func(way string, scrape p
 }
 
 func testFaultsStayOnTheirCards(t *testing.T, g *Guest) {
+	t.Helper()
 	// The kernel's order of the two NUMA nodes is not that of their addresses.
 	byName := map[string]Card{}
 	for _, adapter := range Adapters {
@@ -121,6 +122,7 @@ func testFaultsStayOnTheirCards(t *testing.T, g *Guest) {
 
 // The renamed device's files stay readable, so a descriptor that is held open goes on saying "up".
 func testNamePassesToAnotherPort(t *testing.T, g *Guest) {
+	t.Helper()
 	t.Cleanup(func() { g.Run(t, "ip link delete first; ip link delete second") })
 	g.Run(t, `modprobe -a dummy rdma_rxe; ip link add first up type dummy; ip link add second type dummy
 		rdma link add rxe0 type rxe netdev first`)
@@ -134,6 +136,7 @@ func testNamePassesToAnotherPort(t *testing.T, g *Guest) {
 }
 
 func testSCSILosesItsFirstPath(t *testing.T, g *Guest) {
+	t.Helper()
 	service := g.StartService(t, "")
 	id := diskOf(t, service.Next(), MultipathSCSIBytes).Attribute("hw.id")
 
@@ -147,6 +150,7 @@ func testSCSILosesItsFirstPath(t *testing.T, g *Guest) {
 }
 
 func testNVMeLosesItsFirstPath(t *testing.T, g *Guest) {
+	t.Helper()
 	service := g.StartService(t, "")
 	id := diskOf(t, service.Next(), MultipathDriveBytes).Attribute("hw.id")
 
@@ -161,6 +165,7 @@ func testNVMeLosesItsFirstPath(t *testing.T, g *Guest) {
 }
 
 func testXidsCountOnce(t *testing.T, g *Guest) {
+	t.Helper()
 	count := func(scrape points.Set, gpu Card, code string) []float64 {
 		return scrape.Find("hwaccel.driver.errors", "hw.id", UUID(gpu), "hwaccel.driver.error.code", code).Values()
 	}

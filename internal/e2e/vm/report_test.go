@@ -34,6 +34,7 @@ func diskOf(t *testing.T, scrape points.Set, bytes float64) points.Point {
 }
 
 func testReportsTheMachine(t *testing.T, g *Guest) {
+	t.Helper()
 	service := g.StartService(t, "")
 	scrape := service.Until("every GPU is read", func(s points.Set) bool { return len(s.Find("hw.power")) == len(GPUs) })
 
@@ -103,6 +104,7 @@ func assertDriveReadings(t *testing.T, scrape points.Set, id string) {
 }
 
 func testSlurmJob(t *testing.T, g *Guest) {
+	t.Helper()
 	g.StartSlurm(t, "")
 	service := g.StartService(t, "workloads: {slurm: true}")
 	job := strings.TrimSpace(g.Run(t, "sbatch --parsable --gres=gpu:1 --output=/dev/null --wrap 'echo $$ >/run/job; exec sleep infinity'"))

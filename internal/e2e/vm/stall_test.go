@@ -32,6 +32,7 @@ func hwaccel(t *testing.T, g *Guest, args string) Result {
 }
 
 func testCommandsBesideStalledDrive(t *testing.T, g *Guest) {
+	t.Helper()
 	name := g.AdapterName(t, Adapters[0])
 	g.StallDrive(t, Drive)
 	assertBlocks(t, g, Drive.sysfs()+"/nvme/nvme*/hwmon*/temp1_input")
@@ -43,6 +44,7 @@ func testCommandsBesideStalledDrive(t *testing.T, g *Guest) {
 }
 
 func testCommandsBesideHungAdapter(t *testing.T, g *Guest) {
+	t.Helper()
 	name := g.AdapterName(t, Adapters[0])
 	g.HangAdapter(t, Adapters[3])
 	assertBlocks(t, g, Adapters[3].sysfs()+"/infiniband/*/ports/1/state")

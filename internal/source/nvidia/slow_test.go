@@ -223,9 +223,7 @@ func TestTopologyTakesAtMostFortyCalls(t *testing.T) {
 		all.Go(func() {
 			s := nvidia.New(n.machine, n.cfg)
 			report, err := s.Read(inflight.WithStuckAfter(t.Context(), time.Hour))
-			if !assert.NoError(t, errors.Join(err, s.Close())) {
-				return
-			}
+			defer func() { assert.NoError(t, errors.Join(err, s.Close())) }()
 			assert.Len(t, report.Accelerators, 8)
 			for i, a := range report.Accelerators {
 				assert.Equal(t, n.GPUs[i].UUID+n.GPUs[i].Address, a.ID+a.PCI.Address)
