@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -231,6 +232,7 @@ service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address)
 	// These are judged over a window, or wait for a reset, and outlast the test.
 	lasting := []string{
 		"HwaccelNodeUnhealthy unhealthy",
+		"HwaccelNodeNotFit requirement_unmet",
 		"HwaccelFatalDriverError gpu1 fatal_error",
 		"HwaccelMemoryFailing gpu2 uncorrected_errors",
 		"HwaccelFatalDriverError gpu1 driver_error",
@@ -254,7 +256,6 @@ service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address)
 		"HwaccelPCIeDegraded gpu5 pcie_width",
 		"HwaccelJobStalled gpu6 busy_at_low_power",
 		"HwaccelJobStalled gpu7 straggler",
-		"HwaccelNodeNotFit requirement_unmet",
 	}
 	ways := []string{`instance="sick",job="hwaccel"`, `instance="sick",job="scraped"`}
 	for _, way := range ways {
@@ -290,6 +291,20 @@ service: {pipelines: {metrics: {exporters: [otlp_http, prometheus]}}}`, address)
 	assert.NotContains(t, prometheus.Log(), "Expanding alert template failed")
 }
 
+// rightlyRaised holds the reasons that follow from what a capture lacks, or from its machine's past.
+var rightlyRaised = map[string]string{
+	// These have a GPU on the bus, and none of its driver's files.
+	"ghw/desktop-radeon-sata": "unknown|no_driver",
+	"ghw/laptop-i915-nvme":    "unknown",
+	"ghw/vm-fake-accel":       "unknown",
+	"ghw/vm-nvidia-p100":      "unknown",
+	// One port has gone down 255 times or more.
+	"gpud/sys-class-infiniband-h100": "counter_saturated",
+	// Idle time and energy stand still in a capture, as on a GPU that is busy at no power.
+	"lact/intel-a380-i915": "busy_at_low_power",
+	"lact/intel-b580":      "busy_at_low_power",
+}
+
 func TestHealthyMachinesRaiseNoAlert(t *testing.T) {
 	prometheus := startAlerting(t, "")
 	for i, machine := range fleet.Healthy() {
@@ -304,7 +319,8 @@ service: {pipelines: {metrics: {processors: [resource]}}}`, instance))
 			Start(t, cmd)
 			// By then the rules have run to their end on at least two reports.
 			prometheus.Await(fmt.Sprintf(`changes(hwaccel:last_report:timestamp_seconds{instance=%q}[1h]) >= 2`, instance))
-			assert.Empty(t, prometheus.Query(fmt.Sprintf(`last_over_time(ALERTS{instance=%q}[1h])`, instance)), "not even pending")
+			raised := fmt.Sprintf(`last_over_time(ALERTS{instance=%q, reason!~%q}[1h])`, instance, cmp.Or(rightlyRaised[machine.Name], "none"))
+			assert.Empty(t, prometheus.Query(raised), "not even pending")
 		})
 	}
 }

@@ -284,9 +284,10 @@ Needs reset
 	require.Len(t, report.Accelerators, 1)
 	assert.Equal(t, []string{"hl0"}, report.Accelerators[0].Nodes)
 	assert.Contains(t, report.Accelerators[0].DriverFaults, model.FaultResetRequired)
-	assert.Equal(t, []model.Unmonitored{
-		{Identity: model.Identity{ID: second, Model: "1da3:1060"}, Vendor: "intel", Kind: model.NPU, Reason: model.NotShown},
-	}, report.Unmonitored)
+	assert.Equal(t, []model.Unmonitored{{
+		Identity: model.Identity{ID: second, Model: "1da3:1060"}, Vendor: "intel", Kind: model.NPU, Reason: model.NotShown,
+		PCI: model.PCI{Address: second, NUMANode: model.Some(1), Path: []string{"pci0003:9b", second}},
+	}}, report.Unmonitored)
 }
 
 func TestNoProgramRunsWithoutACard(t *testing.T) {

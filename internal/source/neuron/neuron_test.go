@@ -163,9 +163,10 @@ func TestFunctionsAndDevices(t *testing.T) {
 	report = read(t, s)
 	assert.Empty(t, report.Problems)
 	assert.Equal(t, []string{"0005:00:1e.0"}, report.SecondaryPCIAddresses)
-	assert.Equal(t, []model.Unmonitored{
-		{Identity: model.Identity{ID: "0005:00:1f.0", Model: "Trainium1"}, Vendor: "aws", Kind: model.NPU, Reason: model.NoDriver},
-	}, report.Unmonitored)
+	assert.Equal(t, []model.Unmonitored{{
+		Identity: model.Identity{ID: "0005:00:1f.0", Model: "Trainium1"}, Vendor: "aws", Kind: model.NPU, Reason: model.NoDriver,
+		PCI: model.PCI{Address: "0005:00:1f.0", NUMANode: model.Some(0), Path: []string{"pci0005:00", "0005:00:1f.0"}},
+	}}, report.Unmonitored)
 	assert.Zero(t, report.Accelerators[0].PCI)
 
 	remove(t, root, "sys/bus/pci/devices/0005:00:1f.0")

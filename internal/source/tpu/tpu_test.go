@@ -246,9 +246,10 @@ func TestChipWithoutDriver(t *testing.T) {
 	require.NoError(t, os.Remove(filepath.Join(root, firstDir, "driver")))
 	report := read(t, open(testkit.Machine(root), refused(t)))
 	assert.Len(t, report.Accelerators, 3)
-	assert.Equal(t, []model.Unmonitored{
-		{Identity: model.Identity{ID: "0004:00:04.0", Model: "TPU v5e"}, Vendor: "google", Kind: model.TPU, Reason: model.NoDriver},
-	}, report.Unmonitored)
+	assert.Equal(t, []model.Unmonitored{{
+		Identity: model.Identity{ID: "0004:00:04.0", Model: "TPU v5e"}, Vendor: "google", Kind: model.TPU, Reason: model.NoDriver,
+		PCI: model.PCI{Address: "0004:00:04.0", NUMANode: model.Some(0), Path: []string{"pci0004:00", "0004:00:04.0"}},
+	}}, report.Unmonitored)
 }
 
 func TestChipOffTheBusIsLost(t *testing.T) {
