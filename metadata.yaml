@@ -135,9 +135,9 @@ attributes:
     type: string
     requirement_level: required
   hw.type:
-    description: The sort of device. Every accelerator is a gpu.
+    description: The sort of device. Every accelerator is a gpu, every RDMA port a network, and an NVSwitch a switch.
     type: string
-    enum: [gpu, network, physical_disk]
+    enum: [gpu, network, physical_disk, switch]
     requirement_level: required
   hw.vendor:
     description: The vendor, in lower case.

@@ -10,7 +10,7 @@ func (d deviceRecorder) recordStatus(h model.Health, hwType metadata.AttributeHw
 		return
 	}
 	states := []model.State{model.StateOK, model.StateDegraded, model.StateFailed, model.StatePredictedFailure}
-	if hwType == metadata.AttributeHwTypeNetwork {
+	if hwType == metadata.AttributeHwTypeNetwork || hwType == metadata.AttributeHwTypeSwitch {
 		states = states[:3] // the conventions predict no failure of a port
 	}
 	for _, state := range states {

@@ -37,7 +37,7 @@ func (r recorder) recordLinks(s *model.Snapshot) {
 		sw := &s.Switches[i]
 		d := r.forDevice(sw.Identity)
 		recordWithOptions(d, r.mb.RecordHwaccelLinkInfoDataPoint, infoValue, withLinkKind(nil, model.NVSwitch).location(sw.PCI))
-		d.recordStatus(sw.Health, metadata.AttributeHwTypeNetwork)
+		d.recordStatus(sw.Health, metadata.AttributeHwTypeSwitch)
 		d.recordLinkStats(sw.Up, &model.LinkStats{Bandwidth: sw.Bandwidth}, nil, model.NVSwitch, "")
 		totals.add(model.NVSwitch, "", sw.Up, sw.Bandwidth)
 	}

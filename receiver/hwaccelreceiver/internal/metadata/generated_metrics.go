@@ -87,6 +87,7 @@ const (
 	AttributeHwTypeGpu
 	AttributeHwTypeNetwork
 	AttributeHwTypePhysicalDisk
+	AttributeHwTypeSwitch
 )
 
 // String returns the string representation of the AttributeHwType.
@@ -98,6 +99,8 @@ func (av AttributeHwType) String() string {
 		return "network"
 	case AttributeHwTypePhysicalDisk:
 		return "physical_disk"
+	case AttributeHwTypeSwitch:
+		return "switch"
 	}
 	return ""
 }
@@ -107,6 +110,7 @@ var MapAttributeHwType = map[string]AttributeHwType{
 	"gpu":           AttributeHwTypeGpu,
 	"network":       AttributeHwTypeNetwork,
 	"physical_disk": AttributeHwTypePhysicalDisk,
+	"switch":        AttributeHwTypeSwitch,
 }
 
 // AttributeHwaccelBusName specifies the value hwaccel.bus.name attribute.
