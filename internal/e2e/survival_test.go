@@ -142,7 +142,8 @@ func TestBlockedSysfsReadCostsOneAdapter(t *testing.T) {
 	w := watch(t)
 	block(t, filepath.Join(w.Root, "sys/class/infiniband/mlx5_4/ports/1/counters/symbol_error"))
 	w.WritePort(t, "mlx5_5", "rate", "\x00\xff junk")
-	set := w.Within(3, "the adapter is named", func(s points.Set) bool { return len(s.Find("hwaccel.fault", "hw.id", "mlx5_4:1")) == 1 })
+	// A read is stuck after 10 s, which is at most 20 of these scrapes.
+	set := w.Within(25, "the adapter is named", func(s points.Set) bool { return len(s.Find("hwaccel.fault", "hw.id", "mlx5_4:1")) == 1 })
 	assert.Len(t, set.Find("hw.network.packets", "network.io.direction", "receive"), 11)
 	assert.Empty(t, set.Find("hw.network.bandwidth.limit", "hw.id", "mlx5_5:1"))
 	assert.True(t, reading(8)(set))
