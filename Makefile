@@ -66,9 +66,10 @@ check-generated: $(TOOLS)/mdatagen ## Fail if a generated file or go.mod is stal
 	go generate ./...
 	diff -r --no-dereference _build/before/receiver receiver
 
+# With -trimpath, the packages and the tests reuse what is compiled here.
 check-platforms: ## Compile without cgo, for every supported platform
 	set -e; for platform in linux/amd64 linux/arm64 darwin/arm64 windows/amd64; do \
-		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build ./...; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath ./...; \
 	done
 
 clean: ## Remove all that was built
