@@ -7,6 +7,8 @@ SOURCES := go.mod go.sum $(shell find cmd internal receiver -name '*.go' -not -n
 INTEGRATION = go test -tags integration -count=1 -timeout 60m $(TESTFLAGS)
 WHOLE_PROCESS := go test -tags integration -v -timeout 0 -benchtime 1x ./internal/e2e/bench -bench
 export PATH := $(CURDIR)/$(TOOLS):$(PATH)
+# The collector is built with -trimpath. With it everywhere, each package is compiled once.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 .DELETE_ON_ERROR:
 .PHONY: build run demo test test-integration test-vm bench bench-long fuzz lint generate check-generated check-platforms clean help
@@ -66,10 +68,9 @@ check-generated: $(TOOLS)/mdatagen ## Fail if a generated file or go.mod is stal
 	go generate ./...
 	diff -r --no-dereference _build/before/receiver receiver
 
-# With -trimpath, the packages and the tests reuse what is compiled here.
 check-platforms: ## Compile without cgo, for every supported platform
 	set -e; for platform in linux/amd64 linux/arm64 darwin/arm64 windows/amd64; do \
-		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath ./...; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build ./...; \
 	done
 
 clean: ## Remove all that was built
@@ -85,7 +86,7 @@ $(COLLECTOR): builder-config.yaml $(SOURCES) $(TOOLS)/ocb
 	@touch $@
 
 $(COMMAND): builder-config.yaml $(SOURCES)
-	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $@ ./cmd/hwaccel
+	go build -ldflags '-s -w -X main.version=$(VERSION)' -o $@ ./cmd/hwaccel
 	@touch $@
 
 _build/vm/root.img: $(shell find testdata/vm -type f)

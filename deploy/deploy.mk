@@ -16,7 +16,7 @@ test-deploy: build image $(TOOLS)/prometheus ## Test the packages, the image, th
 	$(INTEGRATION) ./internal/e2e/deploy
 
 $(TOOLS)/nfpm: internal/tools/nfpm/go.mod
-	go build -C internal/tools/nfpm -trimpath -o $(CURDIR)/$@ github.com/goreleaser/nfpm/v2/cmd/nfpm
+	go build -C internal/tools/nfpm -o $(CURDIR)/$@ github.com/goreleaser/nfpm/v2/cmd/nfpm
 
 $(TOOLS)/image: internal/tools/image/go.mod internal/tools/image/main.go
-	go build -C internal/tools/image -trimpath -o $(CURDIR)/$@ .
+	go build -C internal/tools/image -o $(CURDIR)/$@ .

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -68,11 +67,22 @@ func Write(tb testing.TB, root, archive string) {
 	require.NoError(tb, Unpack(root, archive))
 }
 
-// Testdata returns the path of a file under the project's testdata directory.
-func Testdata(name string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "..", "..", "testdata", name)
+// moduleRoot is found before any test can change the working directory.
+var moduleRoot = findModuleRoot()
+
+func findModuleRoot() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
 }
+
+// Testdata returns the path of a file under the project's testdata directory.
+func Testdata(name string) string { return filepath.Join(moduleRoot, "testdata", name) }
 
 // Archive returns testdata/machines/<name>.txtar.
 func Archive(tb testing.TB, name string) string {
