@@ -163,6 +163,10 @@ attributes:
     description: gpu, npu or tpu.
     type: string
     requirement_level: required
+  hwaccel.advisory.reason:
+    description: What costs speed or predicts trouble. docs/faults.md lists the reasons.
+    type: string
+    requirement_level: required
   hwaccel.affinity.path:
     description: "How far apart they are: pix, pxb, phb, node, sys or unknown."
     type: string
@@ -559,6 +563,13 @@ metrics:
     unit: "{device}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [hw.id, hw.name, hw.model, hwaccel.unmonitored.reason]
+  hwaccel.advisory:
+    enabled: true
+    description: 1 while a setting that costs speed, or a sign of wear, lasts.
+    stability: development
+    unit: "{advisory}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.name, hw.model, hwaccel.advisory.reason]
   hwaccel.affinity.info:
     enabled: true
     description: 1 for each nearest port of an accelerator or NUMA node. It describes wiring, and stays when the port goes down.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -92,7 +93,7 @@ func combine(stored model.Node, storedErr error, own model.Node) model.Node {
 		return own
 	}
 	if own.State == model.NodeHealthy {
-		stored.Faults = own.Faults
+		stored.Faults, stored.Advisories = own.Faults, own.Advisories
 		return stored
 	}
 	return own
@@ -113,7 +114,7 @@ func healthCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "health",
 		Short: "Say whether this node should take new work",
-		Long: `Print the node's verdict in one line, and then each fault with its evidence and what to do.
+		Long: `Print the node's verdict in one line, and then each fault and advisory with its evidence and what to do.
 The verdict is a running collector's. Without one, the machine is read, with no waiting period.
 
 Exit codes: 0 healthy, 1 unhealthy, 2 bad usage, 3 unknown.`,
@@ -162,27 +163,36 @@ func healthPage(t terminal, node *model.Node, quiet bool) *page {
 	if quiet {
 		return p
 	}
-	if node.State == model.NodeUnhealthy && (len(node.Faults) == 0 || node.Faults[0].Role != model.RoleCause) {
+	isCause := func(f model.NodeFault) bool { return f.Role == model.RoleCause }
+	if node.State == model.NodeUnhealthy && !slices.ContainsFunc(slices.Concat(node.Faults, node.Advisories), isCause) {
 		p.section([]cell{plain("That fault no longer shows. The node is healthy once it has been seen without any for health.clear_after.")})
 	}
-	for _, f := range node.Faults {
-		lines := []cell{join(" ", styled(bold, f.Device.Name), styled(bold, string(f.Reason)), styled(faint, "("+cmp.Or(roleDescriptions[f.Role], string(f.Role))+")"))}
-		add := func(label, value string) {
-			if value != "" {
-				lines = append(lines, join(" ", styled(faint, fmt.Sprintf("  %-8s", label)), plain(value)))
-			}
-		}
-		if f.Device.ID != "" {
-			add("device", f.Device.Model+", "+f.Device.ID)
-		}
-		add("evidence", f.Evidence)
-		add("since", f.Since.UTC().Format("2006-01-02 15:04:05 UTC"))
-		add("jobs", strings.Join(namesOf(f.Workloads, workloadName), ", "))
-		add("means", f.Meaning)
-		add("do", f.Action)
-		p.section(lines)
+	for i := range node.Faults {
+		p.section(faultLines(&node.Faults[i], ""))
+	}
+	for i := range node.Advisories {
+		p.section(faultLines(&node.Advisories[i], "advisory; "))
 	}
 	return p
+}
+
+func faultLines(f *model.NodeFault, kind string) []cell {
+	role := "(" + kind + cmp.Or(roleDescriptions[f.Role], string(f.Role)) + ")"
+	lines := []cell{join(" ", styled(bold, f.Device.Name), styled(bold, string(f.Reason)), styled(faint, role))}
+	add := func(label, value string) {
+		if value != "" {
+			lines = append(lines, join(" ", styled(faint, fmt.Sprintf("  %-8s", label)), plain(value)))
+		}
+	}
+	if f.Device.ID != "" && f.Device != model.HostIdentity {
+		add("device", f.Device.Model+", "+f.Device.ID)
+	}
+	add("evidence", f.Evidence)
+	add("since", f.Since.UTC().Format("2006-01-02 15:04:05 UTC"))
+	add("jobs", strings.Join(namesOf(f.Workloads, workloadName), ", "))
+	add("means", f.Meaning)
+	add("do", f.Action)
+	return lines
 }
 
 func workloadName(w model.Workload) string {

@@ -67,6 +67,9 @@ func TestAlertsLinkToTheirRunbook(t *testing.T) {
 func TestEveryFaultHasOneAlertWhileItLasts(t *testing.T) {
 	var series, firing strings.Builder
 	for _, entry := range health.Catalog() {
+		if entry.Effect == health.Advisory {
+			continue
+		}
 		fmt.Fprintf(&series, "      - {series: 'hwaccel_fault{instance=\"n1\", hw_id=\"a\", hwaccel_fault_reason=%q}', values: 1x59}\n", entry.Reason)
 		fmt.Fprintf(&firing, "{labels: '{reason=%q}', value: 1}, ", entry.Reason)
 	}

@@ -25,7 +25,9 @@ var (
 // explanations returns the faults, and then the reasons that only the runbook explains.
 func explanations(runbook string) (all []explanation) {
 	for _, e := range Catalog() {
-		all = append(all, explanation{string(e.Reason), e.Meaning, e.Action})
+		if e.Effect != Advisory {
+			all = append(all, explanation{string(e.Reason), e.Meaning, e.Action})
+		}
 	}
 	for _, row := range runbookRow.FindAllStringSubmatch(markdownLink.ReplaceAllString(runbook, "$1"), -1) {
 		all = append(all, explanation{row[1], row[2], row[3]})

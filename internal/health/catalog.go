@@ -6,27 +6,43 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// Entry describes one fault. The manual's table is generated from the entries.
+// Entry describes one fault or advisory. The manual's table is generated from the entries.
 type Entry struct {
 	Reason model.Fault
-	// State is the verdict on a device that has this fault and no worse.
+	// State is the verdict on a device that has this fault and no worse. An advisory has none.
 	State model.State
 	// Effect says what the fault does to the node's verdict by default.
 	Effect Effect
 	// Hardware is set on a fault that counts toward a repeat offender.
 	Hardware bool
+	// Trend is set on one that follows from [Signals], and so ends with its trend.
+	Trend bool
 	// Meaning, Action and Clears are sentences without a full stop.
 	Meaning, Action, Clears string
 	// ColdStart says why a first read without stored state can differ from a
 	// collector that has watched all along. It is empty where the two agree.
 	ColdStart string
+	// Privilege is what must be granted to see it, if anything.
+	Privilege string
+	Checked   Checked
 }
+
+// Checked is the best evidence that a check finds what it should.
+type Checked int
+
+// The kinds of evidence, weakest first.
+const (
+	OnFixtures Checked = iota // our own fixtures and stand-ins
+	OnCaptures                // files or logs of a real machine that had it
+	OnKernel                  // a real kernel, under QEMU
+)
 
 // Effect is what a fault does to the node's verdict.
 type Effect string
 
 // The effects.
 const (
+	Advisory   Effect = "advisory"   // the device stays ok too
 	Tolerated  Effect = "tolerated"  // the node stays healthy
 	Drains     Effect = "drains"     // the node is unhealthy once the fault has lasted
 	Conclusive Effect = "conclusive" // the node is unhealthy at once
@@ -37,7 +53,12 @@ const (
 	oldLine    = "An error from before the start counts only if the kernel log still has it, and the GPU shows that it has had no reset since"
 )
 
-var catalog = append([]Entry{
+var catalog = slices.Concat(
+	coreCatalog,
+	trendCatalog,
+)
+
+var coreCatalog = []Entry{
 	{
 		Reason: model.FaultLost, State: model.StateFailed, Effect: Conclusive, Hardware: true,
 		Meaning:   "The driver or the PCI bus says that the device is gone, or its driver no longer lists it",
@@ -183,9 +204,9 @@ var catalog = append([]Entry{
 		Clears:    "When the requirement is satisfied",
 		ColdStart: "Failed accelerators do not count toward a requirement, and a first read may miss their fault",
 	},
-}, trendCatalog...)
+}
 
-// Catalog returns every fault.
+// Catalog returns every fault and advisory.
 func Catalog() []Entry { return slices.Clone(catalog) }
 
 // Lookup returns a fault's entry, and whether there is one.
@@ -195,4 +216,9 @@ func Lookup(reason model.Fault) (Entry, bool) {
 		return Entry{}, false
 	}
 	return catalog[i], true
+}
+
+func isAdvisory(reason model.Fault) bool {
+	entry, _ := Lookup(reason)
+	return entry.Effect == Advisory
 }

@@ -15,11 +15,14 @@ var update = flag.Bool("update", false, "rewrite docs/faults.md")
 
 func faultsPage() string {
 	var b strings.Builder
-	b.WriteString("# Faults\n\n<!-- Generated from internal/health/catalog.go by go test ./internal/health -update. -->\n\n")
-	b.WriteString("Each reason that `hwaccel.fault` can have. [Health](health.md) says how verdicts are given.\n\n")
-	b.WriteString("| Reason | State | Node | Means | What to do | Clears |\n|---|---|---|---|---|---|\n")
+	b.WriteString("# Faults and advisories\n\n<!-- Generated from the catalog by go test ./internal/health -update. -->\n\n")
+	b.WriteString("Each reason that `hwaccel.fault` and `hwaccel.advisory` can have. [Health](health.md) says how verdicts are given. ")
+	b.WriteString("None has been provoked on real hardware: the last column gives the best evidence that there is.\n\n")
+	b.WriteString("| Reason | State | Node | Means | What to do | Clears | Needs | Checked on |\n|---|---|---|---|---|---|---|---|\n")
+	evidence := map[Checked]string{OnFixtures: "our fixtures", OnCaptures: "real captures", OnKernel: "a real kernel"}
 	for _, e := range Catalog() {
-		fmt.Fprintf(&b, "| `%s` | %s | %s | %s | %s | %s |\n", e.Reason, e.State, e.Effect, e.Meaning, e.Action, e.Clears)
+		fmt.Fprintf(&b, "| `%s` | %s | %s | %s | %s | %s | %s | %s |\n",
+			e.Reason, e.State, e.Effect, e.Meaning, e.Action, e.Clears, e.Privilege, evidence[e.Checked])
 	}
 	b.WriteString("\n## From a cold start\n\nA first read without stored state finds the same faults as a collector that has watched all along, except here.\n\n")
 	b.WriteString("| Reason | Why not |\n|---|---|\n")

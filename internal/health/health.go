@@ -31,6 +31,7 @@ func Evaluate(inv *model.Inventory, now time.Time, ignore ...model.Fault) {
 		e.conclude(!d.Status.Unknown())
 	}
 	evaluateDisks(inv.Disks, now)
+	evaluateHosts(inv, now)
 	ignoreFaults(inv, ignore)
 }
 
@@ -76,11 +77,16 @@ func (e *evaluation) check(reason model.Fault, present model.Opt[bool], evidence
 		e.cleared = append(e.cleared, reason)
 	case present.Is(true) && indexOf(e.raised, reason) < 0:
 		fault := model.ActiveFault{Reason: reason, Evidence: fmt.Sprintf(evidence, args...), Since: e.now}
-		if i := indexOf(e.device.History.Faults, reason); i >= 0 {
-			fault.Since = e.device.History.Faults[i].Since
+		if past := e.past(); indexOf(past, reason) >= 0 {
+			fault.Since = past[indexOf(past, reason)].Since
 		}
 		e.raised = append(e.raised, fault)
 	}
+}
+
+// past returns the faults and advisories of the last verdict.
+func (e *evaluation) past() []model.ActiveFault {
+	return slices.Concat(e.device.History.Faults, e.device.History.Advisories)
 }
 
 var bestFirst = []model.State{model.StateOK, model.StateDegraded, model.StatePredictedFailure, model.StateFailed}
@@ -92,24 +98,30 @@ func Compare(a, b model.State) int { return slices.Index(bestFirst, a) - slices.
 // a fault the device is ok if it was observed, and otherwise has no verdict.
 func (e *evaluation) conclude(observed bool) {
 	faults := e.raised
-	for _, past := range e.device.History.Faults {
+	for _, past := range e.past() {
 		// A stored fault may be one that only a later release knows.
 		if _, known := Lookup(past.Reason); known && indexOf(faults, past.Reason) < 0 && !slices.Contains(e.cleared, past.Reason) {
 			past.Unconfirmed = true
 			faults = append(faults, past)
 		}
 	}
-	if len(faults) == 0 && !observed && len(e.device.History.Faults) == 0 {
-		return
-	}
 	slices.SortFunc(faults, func(a, b model.ActiveFault) int { return cmp.Compare(a.Reason, b.Reason) })
 	e.device.Health = verdictOf(faults)
+	if len(e.device.Faults) == 0 && !observed && len(e.device.History.Faults) == 0 {
+		e.device.State = ""
+	}
 }
 
+// verdictOf takes faults and advisories alike.
 func verdictOf(faults []model.ActiveFault) model.Health {
-	verdict := model.Health{State: model.StateOK, Faults: faults}
+	verdict := model.Health{State: model.StateOK}
 	for _, fault := range faults {
 		entry, _ := Lookup(fault.Reason)
+		if entry.Effect == Advisory {
+			verdict.Advisories = append(verdict.Advisories, fault)
+			continue
+		}
+		verdict.Faults = append(verdict.Faults, fault)
 		if state := cmp.Or(entry.State, model.StateDegraded); Compare(state, verdict.State) > 0 {
 			verdict.State = state
 		}
@@ -120,13 +132,14 @@ func verdictOf(faults []model.ActiveFault) model.Health {
 func ignoreFaults(inv *model.Inventory, ignore []model.Fault) {
 	ignored := func(f model.ActiveFault) bool { return slices.Contains(ignore, f.Reason) }
 	for _, d := range inv.Devices() {
+		d.Advisories = slices.DeleteFunc(d.Advisories, ignored)
 		if !slices.ContainsFunc(d.Faults, ignored) {
 			continue
 		}
-		d.Health = verdictOf(slices.DeleteFunc(d.Faults, ignored))
+		d.Health = verdictOf(append(slices.DeleteFunc(d.Faults, ignored), d.Advisories...))
 		// A device that gives no answer is not ok for that.
 		if len(d.Faults) == 0 && !d.Status.Answered() {
-			d.Health = model.Health{}
+			d.State = ""
 		}
 	}
 }

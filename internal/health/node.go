@@ -39,12 +39,24 @@ func Node(s *model.Snapshot, absent []model.NodeFault, cfg config.Health, past m
 		blind = "requirement " + requirement.Name + " cannot be checked"
 	}
 	decide(&node, &next, blind, s.Time, cfg.ClearAfter)
+	node.Faults, node.Advisories = splitAdvisories(node.Faults)
 	if node.State != past.State {
 		next.State, next.Since = node.State, s.Time
 	}
 	next.EverHealthy = next.EverHealthy || node.State == model.NodeHealthy
 	node.Since, node.Summary = next.Since, Shorten(node.Summary)
 	return node, next
+}
+
+func splitAdvisories(all []model.NodeFault) (faults, advisories []model.NodeFault) {
+	for _, f := range all {
+		if isAdvisory(f.Reason) {
+			advisories = append(advisories, f)
+		} else {
+			faults = append(faults, f)
+		}
+	}
+	return faults, advisories
 }
 
 // decide sets the state and the summary. blind says what we cannot see, if anything.
@@ -77,10 +89,12 @@ func effectOf(entry Entry, cfg config.Health) Effect {
 	switch {
 	case slices.Contains(cfg.Tolerate, entry.Reason):
 		return Tolerated
-	case entry.Effect == Tolerated && slices.Contains(cfg.DrainOn, entry.Reason):
+	case entry.Effect != Tolerated && entry.Effect != Advisory:
+		return entry.Effect
+	case slices.Contains(cfg.DrainOn, entry.Reason):
 		return Drains
 	}
-	return entry.Effect
+	return Tolerated
 }
 
 func roleOf(f *model.NodeFault, effect Effect, hasLasted bool, before model.NodeState) model.FaultRole {
@@ -100,7 +114,7 @@ func deviceFaults(s *model.Snapshot, serving []string) (faults []model.NodeFault
 		spare[s.Ports[i].ID] = !slices.Contains(serving, s.Ports[i].Slot())
 	}
 	for _, d := range s.Devices() {
-		for _, fault := range d.Faults {
+		for _, fault := range slices.Concat(d.Faults, d.Advisories) {
 			f := model.NodeFault{Device: *d.Identity, ActiveFault: fault, Workloads: workloadsOn(s, d.ID)}
 			if spare[d.ID] {
 				f.Role = model.RoleTolerated

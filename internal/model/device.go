@@ -61,8 +61,8 @@ type History struct {
 	Trends []Trend
 	// FastestPCIe is the highest generation that its PCIe link has had.
 	FastestPCIe int64
-	// Faults are those of the last verdict.
-	Faults []ActiveFault
+	// Faults and Advisories are those of the last verdict.
+	Faults, Advisories []ActiveFault
 	// Held is the fault of a repeat offender. It follows from earlier boots, and is not stored here.
 	Held ActiveFault
 	// Latched holds the faults that an event raised, and that no reading clears.
@@ -114,6 +114,7 @@ const (
 	ClassDisk        Class = "disk"
 	ClassSwitch      Class = "switch"
 	ClassDriver      Class = "driver"
+	ClassHost        Class = "host"
 )
 
 // Device points at the parts that every class of device has.

@@ -11,9 +11,11 @@ type Health struct {
 	State State
 	// Faults say why State is not ok, in the order of their reasons.
 	Faults []ActiveFault
+	// Advisories are settings that cost speed, and signs of wear. They leave State as it is.
+	Advisories []ActiveFault
 }
 
-// ActiveFault is a fault that a device has now.
+// ActiveFault is a fault or an advisory that a device has now.
 type ActiveFault struct {
 	Reason Fault
 	// Evidence says what was seen, and what it was compared with.

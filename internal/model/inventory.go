@@ -22,12 +22,20 @@ type Inventory struct {
 	UnmonitoredAdapters []Unmonitored
 	Disks               []Disk
 	Drivers             []Driver
+	Hosts               []HostDevice // at most one
 	Datasets            []Dataset
 	Pods                []Pod
 }
 
 func (inv *Inventory) lists() []deviceList {
-	return []deviceList{listOf(&inv.Accelerators), listOf(&inv.Ports), listOf(&inv.Disks), listOf(&inv.Switches), listOf(&inv.Drivers)}
+	return []deviceList{
+		listOf(&inv.Accelerators),
+		listOf(&inv.Ports),
+		listOf(&inv.Disks),
+		listOf(&inv.Switches),
+		listOf(&inv.Drivers),
+		listOf(&inv.Hosts),
+	}
 }
 
 // Devices returns the devices of every class.

@@ -23,6 +23,8 @@ type Node struct {
 	Since   time.Time
 	// Faults holds every fault on the machine, the worst first.
 	Faults []NodeFault
+	// Advisories are tolerated, unless health.drain_on names them.
+	Advisories []NodeFault
 	// Remembered is set on a collector's verdict, which rests on more than one reading.
 	Remembered bool
 }

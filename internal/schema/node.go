@@ -23,6 +23,8 @@ type Node struct {
 	Summary string      `json:"summary,omitempty"`
 	Since   time.Time   `json:"since,omitzero"`
 	Faults  []nodeFault `json:"faults,omitempty"`
+
+	Advisories []nodeFault `json:"advisories,omitempty"`
 }
 
 type nodeFault struct {

@@ -19,6 +19,7 @@ type State struct {
 	Disks            []record[diskInfo]        `json:"disks,omitempty"`
 	Switches         []record[switchInfo]      `json:"switches,omitempty"`
 	Drivers          []record[identity]        `json:"drivers,omitempty"`
+	Hosts            []record[identity]        `json:"hosts,omitempty"`
 	Node             nodeHistory               `json:"node,omitzero"`
 	Offenses         []offense                 `json:"offenses,omitempty"`
 	Errors           []errorCounter            `json:"driver_errors,omitempty"`
@@ -82,6 +83,7 @@ type switchInfo struct {
 type history struct {
 	EverAnswered  bool               `json:"ever_answered,omitempty"`
 	Faults        []activeFault      `json:"faults,omitempty"`
+	Advisories    []activeFault      `json:"advisories,omitempty"`
 	Latched       []activeFault      `json:"latched,omitempty"`
 	JoulesAtLatch model.Opt[float64] `json:"joules_at_latch,omitzero"`
 	WidestPCIe    int64              `json:"widest_pcie,omitempty"`

@@ -45,6 +45,11 @@ func newClasses() []trackedClass {
 			info:    func(d *model.Driver) *model.Identity { return &d.Identity },
 			merge:   func(d *model.Driver, known *model.Identity) { d.Model = cmp.Or(d.Model, known.Model) },
 		},
+		&class[model.HostDevice, model.Identity, *model.HostDevice]{
+			devices: func(inv *model.Inventory) *[]model.HostDevice { return &inv.Hosts },
+			records: func(s *State) *[]Record[model.Identity] { return &s.Hosts },
+			info:    func(h *model.HostDevice) *model.Identity { return &h.Identity },
+		},
 	}
 }
 

@@ -20,6 +20,7 @@ type State struct {
 	Disks        []Record[model.DiskInfo]
 	Switches     []Record[model.SwitchInfo]
 	Drivers      []Record[model.Identity]
+	Hosts        []Record[model.Identity]
 
 	Node model.NodeHistory
 	// Offenses alone outlast a reboot.

@@ -86,7 +86,7 @@ func (t *Tracker) Commit(inv *model.Inventory, now time.Time) []model.Event {
 			events = append(events, t.linkEvents[d.ID]...)
 			events = append(events, verdictEvents(d, model.Health{Faults: before}, now)...)
 		}
-		d.History.Held = model.ActiveFault{}
+		d.History.Held, d.History.Advisories = model.ActiveFault{}, d.Advisories
 		if d.State != "" {
 			d.History.Faults = d.Faults
 		}

@@ -79,7 +79,8 @@ var coldStarts = map[model.Fault]struct{ seen, missed cause }{
 func TestAFirstReadAgreesOrTheCatalogSaysWhyNot(t *testing.T) {
 	for _, entry := range health.Catalog() {
 		causes, tried := coldStarts[entry.Reason]
-		if entry.ColdStart == "" {
+		// An advisory goes by a setting or a lifetime count, which every read sees.
+		if entry.ColdStart == "" && entry.Effect != health.Advisory {
 			assert.NotNil(t, causes.seen, "%s needs a cause in coldStarts, or a ColdStart in the catalog", entry.Reason)
 		}
 		if !tried {

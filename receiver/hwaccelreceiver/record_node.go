@@ -3,6 +3,8 @@ package hwaccelreceiver
 import (
 	"cmp"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
@@ -15,10 +17,17 @@ func (r recorder) recordNode(node *model.Node) {
 	}
 	// The node's list has the faults of every class of device, and those of no device.
 	for _, f := range node.Faults {
-		d := cmp.Or(f.Device, model.Identity{ID: "node", Name: "node", Model: "node"})
-		r.mb.RecordHwaccelFaultDataPoint(r.ts, 1, d.ID, d.Name, d.Model, string(f.Reason))
-		if f.Role == model.RoleCause {
-			r.mb.RecordHwaccelNodeCauseDataPoint(r.ts, 1, d.ID, d.Name, d.Model, string(f.Reason))
-		}
+		r.recordFault(r.mb.RecordHwaccelFaultDataPoint, &f)
+	}
+	for _, f := range node.Advisories {
+		r.recordFault(r.mb.RecordHwaccelAdvisoryDataPoint, &f)
+	}
+}
+
+func (r recorder) recordFault(record func(pcommon.Timestamp, int64, string, string, string, string), f *model.NodeFault) {
+	d := cmp.Or(f.Device, model.Identity{ID: "node", Name: "node", Model: "node"})
+	record(r.ts, 1, d.ID, d.Name, d.Model, string(f.Reason))
+	if f.Role == model.RoleCause {
+		r.mb.RecordHwaccelNodeCauseDataPoint(r.ts, 1, d.ID, d.Name, d.Model, string(f.Reason))
 	}
 }

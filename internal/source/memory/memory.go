@@ -41,7 +41,7 @@ func (s *Source) Read(ctx context.Context) (report source.Report, err error) {
 	case err != nil:
 		return report, err
 	}
-	report.Memory = parseMeminfo(text)
+	report.Memory, report.Hosts = parseMeminfo(text), []model.HostDevice{{Identity: model.HostIdentity}}
 	if !report.Memory.Total.Known() {
 		return report, fmt.Errorf("%s: no MemTotal line with a size in kB", meminfo)
 	}

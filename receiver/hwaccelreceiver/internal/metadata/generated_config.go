@@ -447,6 +447,26 @@ func (ms *HwaccelAdapterUnmonitoredMetricConfig) Unmarshal(parser *confmap.Conf)
 	return nil
 }
 
+// HwaccelAdvisoryMetricConfig provides config for the hwaccel.advisory metric.
+type HwaccelAdvisoryMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelAdvisoryMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwaccelAffinityInfoMetricConfig provides config for the hwaccel.affinity.info metric.
 type HwaccelAffinityInfoMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1411,6 +1431,7 @@ type MetricsConfig struct {
 	HwaccelAcceleratorInfo        HwaccelAcceleratorInfoMetricConfig        `mapstructure:"hwaccel.accelerator.info"`
 	HwaccelAcceleratorUnmonitored HwaccelAcceleratorUnmonitoredMetricConfig `mapstructure:"hwaccel.accelerator.unmonitored"`
 	HwaccelAdapterUnmonitored     HwaccelAdapterUnmonitoredMetricConfig     `mapstructure:"hwaccel.adapter.unmonitored"`
+	HwaccelAdvisory               HwaccelAdvisoryMetricConfig               `mapstructure:"hwaccel.advisory"`
 	HwaccelAffinityInfo           HwaccelAffinityInfoMetricConfig           `mapstructure:"hwaccel.affinity.info"`
 	HwaccelBusThroughput          HwaccelBusThroughputMetricConfig          `mapstructure:"hwaccel.bus.throughput"`
 	HwaccelClockCurrent           HwaccelClockCurrentMetricConfig           `mapstructure:"hwaccel.clock.current"`
@@ -1526,6 +1547,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HwaccelAdapterUnmonitored: HwaccelAdapterUnmonitoredMetricConfig{
+			Enabled: true,
+		},
+		HwaccelAdvisory: HwaccelAdvisoryMetricConfig{
 			Enabled: true,
 		},
 		HwaccelAffinityInfo: HwaccelAffinityInfoMetricConfig{

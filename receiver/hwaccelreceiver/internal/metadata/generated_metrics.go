@@ -419,6 +419,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "hwaccel.adapter.unmonitored",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.unmonitored.reason"},
 	},
+	HwaccelAdvisory: metricInfo{
+		Name:       "hwaccel.advisory",
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.advisory.reason"},
+	},
 	HwaccelAffinityInfo: metricInfo{
 		Name:       "hwaccel.affinity.info",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.nic.id", "hwaccel.affinity.path", "hwaccel.affinity.preferred"},
@@ -630,6 +634,7 @@ type metricsInfo struct {
 	HwaccelAcceleratorInfo        metricInfo
 	HwaccelAcceleratorUnmonitored metricInfo
 	HwaccelAdapterUnmonitored     metricInfo
+	HwaccelAdvisory               metricInfo
 	HwaccelAffinityInfo           metricInfo
 	HwaccelBusThroughput          metricInfo
 	HwaccelClockCurrent           metricInfo
@@ -2071,6 +2076,63 @@ func (m *metricHwaccelAdapterUnmonitored) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHwaccelAdapterUnmonitored(cfg HwaccelAdapterUnmonitoredMetricConfig) metricHwaccelAdapterUnmonitored {
 	m := metricHwaccelAdapterUnmonitored{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelAdvisory struct {
+	data     pmetric.Metric              // data buffer for generated metric.
+	config   HwaccelAdvisoryMetricConfig // metric config provided by user.
+	capacity int                         // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.advisory metric with initial data.
+func (m *metricHwaccelAdvisory) init() {
+	m.data.SetName("hwaccel.advisory")
+	m.data.SetDescription("1 while a setting that costs speed, or a sign of wear, lasts.")
+	m.data.SetUnit("{advisory}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelAdvisory) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelAdvisoryReasonAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	dp.Attributes().PutStr("hwaccel.advisory.reason", hwaccelAdvisoryReasonAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelAdvisory) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelAdvisory) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelAdvisory(cfg HwaccelAdvisoryMetricConfig) metricHwaccelAdvisory {
+	m := metricHwaccelAdvisory{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -4753,6 +4815,7 @@ type MetricsBuilder struct {
 	metricHwaccelAcceleratorInfo        metricHwaccelAcceleratorInfo
 	metricHwaccelAcceleratorUnmonitored metricHwaccelAcceleratorUnmonitored
 	metricHwaccelAdapterUnmonitored     metricHwaccelAdapterUnmonitored
+	metricHwaccelAdvisory               metricHwaccelAdvisory
 	metricHwaccelAffinityInfo           metricHwaccelAffinityInfo
 	metricHwaccelBusThroughput          metricHwaccelBusThroughput
 	metricHwaccelClockCurrent           metricHwaccelClockCurrent
@@ -4847,6 +4910,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricHwaccelAcceleratorInfo:        newMetricHwaccelAcceleratorInfo(mbc.Metrics.HwaccelAcceleratorInfo),
 		metricHwaccelAcceleratorUnmonitored: newMetricHwaccelAcceleratorUnmonitored(mbc.Metrics.HwaccelAcceleratorUnmonitored),
 		metricHwaccelAdapterUnmonitored:     newMetricHwaccelAdapterUnmonitored(mbc.Metrics.HwaccelAdapterUnmonitored),
+		metricHwaccelAdvisory:               newMetricHwaccelAdvisory(mbc.Metrics.HwaccelAdvisory),
 		metricHwaccelAffinityInfo:           newMetricHwaccelAffinityInfo(mbc.Metrics.HwaccelAffinityInfo),
 		metricHwaccelBusThroughput:          newMetricHwaccelBusThroughput(mbc.Metrics.HwaccelBusThroughput),
 		metricHwaccelClockCurrent:           newMetricHwaccelClockCurrent(mbc.Metrics.HwaccelClockCurrent),
@@ -5085,6 +5149,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwaccelAcceleratorInfo.emit(ils.Metrics())
 	mb.metricHwaccelAcceleratorUnmonitored.emit(ils.Metrics())
 	mb.metricHwaccelAdapterUnmonitored.emit(ils.Metrics())
+	mb.metricHwaccelAdvisory.emit(ils.Metrics())
 	mb.metricHwaccelAffinityInfo.emit(ils.Metrics())
 	mb.metricHwaccelBusThroughput.emit(ils.Metrics())
 	mb.metricHwaccelClockCurrent.emit(ils.Metrics())
@@ -5271,6 +5336,11 @@ func (mb *MetricsBuilder) RecordHwaccelAcceleratorUnmonitoredDataPoint(ts pcommo
 // RecordHwaccelAdapterUnmonitoredDataPoint adds a data point to hwaccel.adapter.unmonitored metric.
 func (mb *MetricsBuilder) RecordHwaccelAdapterUnmonitoredDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelUnmonitoredReasonAttributeValue string) {
 	mb.metricHwaccelAdapterUnmonitored.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelUnmonitoredReasonAttributeValue)
+}
+
+// RecordHwaccelAdvisoryDataPoint adds a data point to hwaccel.advisory metric.
+func (mb *MetricsBuilder) RecordHwaccelAdvisoryDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelAdvisoryReasonAttributeValue string) {
+	mb.metricHwaccelAdvisory.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelAdvisoryReasonAttributeValue)
 }
 
 // RecordHwaccelAffinityInfoDataPoint adds a data point to hwaccel.affinity.info metric.

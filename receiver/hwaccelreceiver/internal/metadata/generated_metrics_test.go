@@ -134,6 +134,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwaccelAdapterUnmonitoredDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.unmonitored.reason-val")
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHwaccelAdvisoryDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.advisory.reason-val")
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHwaccelAffinityInfoDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.nic.id-val", "hwaccel.affinity.path-val", true)
 			defaultMetricsCount++
 			allMetricsCount++
@@ -921,6 +924,32 @@ func TestMetricsBuilder(t *testing.T) {
 					hwaccelUnmonitoredReasonAttrVal, ok := dp.Attributes().Get("hwaccel.unmonitored.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "hwaccel.unmonitored.reason-val", hwaccelUnmonitoredReasonAttrVal.Str())
+				case "hwaccel.advisory":
+					assert.False(t, validatedMetrics["hwaccel.advisory"], "Found a duplicate in the metrics slice: hwaccel.advisory")
+					validatedMetrics["hwaccel.advisory"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "1 while a setting that costs speed, or a sign of wear, lasts.", mi.Description())
+					assert.Equal(t, "{advisory}", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					hwNameAttrVal, ok := dp.Attributes().Get("hw.name")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.name-val", hwNameAttrVal.Str())
+					hwModelAttrVal, ok := dp.Attributes().Get("hw.model")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.model-val", hwModelAttrVal.Str())
+					hwaccelAdvisoryReasonAttrVal, ok := dp.Attributes().Get("hwaccel.advisory.reason")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.advisory.reason-val", hwaccelAdvisoryReasonAttrVal.Str())
 				case "hwaccel.affinity.info":
 					assert.False(t, validatedMetrics["hwaccel.affinity.info"], "Found a duplicate in the metrics slice: hwaccel.affinity.info")
 					validatedMetrics["hwaccel.affinity.info"] = true

@@ -45,6 +45,8 @@ all_set:
       enabled: true
     hwaccel.adapter.unmonitored:
       enabled: true
+    hwaccel.advisory:
+      enabled: true
     hwaccel.affinity.info:
       enabled: true
     hwaccel.bus.throughput:
@@ -232,6 +234,8 @@ none_set:
     hwaccel.accelerator.unmonitored:
       enabled: false
     hwaccel.adapter.unmonitored:
+      enabled: false
+    hwaccel.advisory:
       enabled: false
     hwaccel.affinity.info:
       enabled: false
