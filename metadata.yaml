@@ -318,6 +318,14 @@ attributes:
     description: no_driver, passthrough, not_shown, driver_silent, no_library or released.
     type: string
     requirement_level: required
+  hwaccel.workload.job.kind:
+    description: The kind of what controls the pod, such as PyTorchJob or Deployment.
+    type: string
+    requirement_level: conditionally_required
+  hwaccel.workload.job.name:
+    description: The name of what controls the pod.
+    type: string
+    requirement_level: conditionally_required
   k8s.container.name:
     description: The container.
     type: string
@@ -328,6 +336,10 @@ attributes:
     requirement_level: conditionally_required
   k8s.pod.name:
     description: The pod.
+    type: string
+    requirement_level: conditionally_required
+  k8s.pod.uid:
+    description: The pod's uid.
     type: string
     requirement_level: conditionally_required
   network.interface.name:
@@ -353,8 +365,32 @@ attributes:
     description: The receiver's id, as on the collector's own receiver metrics.
     type: string
     requirement_level: required
+  slurm.array.job.id:
+    description: The job array that the Slurm job belongs to.
+    type: string
+    requirement_level: conditionally_required
+  slurm.array.task.id:
+    description: The Slurm job's index in its array.
+    type: string
+    requirement_level: conditionally_required
+  slurm.job.account:
+    description: The Slurm job's account.
+    type: string
+    requirement_level: conditionally_required
   slurm.job.id:
     description: The Slurm job.
+    type: string
+    requirement_level: conditionally_required
+  slurm.job.user:
+    description: The Slurm job's user.
+    type: string
+    requirement_level: conditionally_required
+  slurm.step.id:
+    description: The step of the Slurm job's processes on the device, if they have one in common.
+    type: string
+    requirement_level: conditionally_required
+  slurm.task.id:
+    description: The task of the Slurm job's processes on the device, if they have one in common.
     type: string
     requirement_level: conditionally_required
   system.memory.state:
@@ -877,7 +913,9 @@ metrics:
     stability: development
     unit: "{workload}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
-    attributes: [hw.id, hw.name, hw.model, hw.parent, k8s.namespace.name, k8s.pod.name, k8s.container.name, slurm.job.id]
+    attributes: [hw.id, hw.name, hw.model, hw.parent, k8s.namespace.name, k8s.pod.name, k8s.container.name, slurm.job.id,
+      k8s.pod.uid, hwaccel.workload.job.kind, hwaccel.workload.job.name,
+      slurm.job.user, slurm.job.account, slurm.array.job.id, slurm.array.task.id, slurm.step.id, slurm.task.id]
   system.memory.limit:
     enabled: true
     description: Size of the host's memory.

@@ -46,7 +46,7 @@ type Finding struct {
 	Observed string
 }
 
-// Workload is a Kubernetes container or a Slurm job.
+// Workload is a Kubernetes container or a Slurm job. It is a holder's whole identity; [Owner] has the rest.
 type Workload struct {
 	Namespace string
 	Pod       string
@@ -70,6 +70,9 @@ type Claim struct {
 	Resource string
 	Device   string
 	Workload Workload
+	Owner    Owner
+	// Cgroup is the directory of the pod or job below /sys/fs/cgroup, if the source knows it.
+	Cgroup string
 }
 
 // Assignment is a claim that was matched with an accelerator, a partition or a port.
@@ -77,4 +80,5 @@ type Assignment struct {
 	Device   Identity
 	Parent   string // for a partition, its accelerator's id
 	Workload Workload
+	Owner    Owner
 }

@@ -30,7 +30,9 @@ type Snapshot struct {
 	Affinities   []Affinity
 	Requirements []Assessment
 	Assignments  []Assignment
-	DriverErrors []DriverErrorTotal
+	// WorkloadHosts has an entry for each pod or job in Assignments whose cgroup could be read.
+	WorkloadHosts []WorkloadHost
+	DriverErrors  []DriverErrorTotal
 	// DriverErrorsUnseen is set when no source would see a driver's error now.
 	DriverErrorsUnseen bool
 	Sources            []SourceStatus

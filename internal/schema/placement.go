@@ -27,6 +27,24 @@ type workload struct {
 	SlurmJob  string `json:"slurm_job,omitempty"`
 }
 
+type owner struct {
+	User      string  `json:"user,omitempty"`
+	Account   string  `json:"account,omitempty"`
+	ArrayJob  string  `json:"array_job,omitempty"`
+	ArrayTask string  `json:"array_task,omitempty"`
+	Step      string  `json:"step,omitempty"`
+	Task      string  `json:"task,omitempty"`
+	PodUID    string  `json:"pod_uid,omitempty"`
+	JobKind   string  `json:"job_kind,omitempty"`
+	JobName   string  `json:"job_name,omitempty"`
+	Labels    []label `json:"labels,omitempty"`
+}
+
+type label struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
 type claim struct {
 	Resource string   `json:"resource,omitempty"`
 	Device   string   `json:"device"`
@@ -37,4 +55,5 @@ type assignment struct {
 	Device   identity `json:"device"`
 	Parent   string   `json:"parent,omitempty"`
 	Workload workload `json:"workload"`
+	Owner    owner    `json:"owner,omitzero"`
 }

@@ -12,27 +12,27 @@ import (
 
 // Assign returns each pair of a device and a workload that holds it, once, in
 // the order of the inventory and then of the workloads' names. A claim that
-// names no device for certain is dropped.
+// names no device for certain is dropped. Of several claims to a pair, the first gives the owner.
 func Assign(inv *model.Inventory, claims []model.Claim) []model.Assignment {
 	if len(claims) == 0 {
 		return nil
 	}
 	x := newIndex(inv)
-	holders := make([][]model.Workload, len(x.devices))
+	holders := make([][]model.Claim, len(x.devices))
 	for _, claim := range claims {
 		if claim.Workload == (model.Workload{}) {
 			continue
 		}
 		for _, device := range x.find(claim) {
-			holders[device] = append(holders[device], claim.Workload)
+			holders[device] = append(holders[device], claim)
 		}
 	}
 	var assignments []model.Assignment
-	for device, workloads := range holders {
-		slices.SortFunc(workloads, compare)
-		for _, w := range slices.Compact(workloads) {
+	for device, held := range holders {
+		slices.SortStableFunc(held, func(a, b model.Claim) int { return compare(a.Workload, b.Workload) })
+		for _, claim := range slices.CompactFunc(held, func(a, b model.Claim) bool { return a.Workload == b.Workload }) {
 			assignment := x.devices[device]
-			assignment.Workload = w
+			assignment.Workload, assignment.Owner = claim.Workload, claim.Owner
 			assignments = append(assignments, assignment)
 		}
 	}

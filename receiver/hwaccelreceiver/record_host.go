@@ -57,11 +57,7 @@ func (r recorder) recordPlacement(s *model.Snapshot) {
 		r.mb.RecordHwaccelAffinityInfoDataPoint(r.ts, 1, a.Device.ID, a.Device.Name, a.Device.Model, a.Port, string(a.Path), a.Preferred)
 	}
 	for _, a := range s.Assignments {
-		recordWithOptions(r.forDevice(a.Device), r.mb.RecordHwaccelWorkloadInfoDataPoint, infoValue, withParent(a.Parent).
-			text(metadata.WithK8sNamespaceNameMetricAttribute, a.Workload.Namespace).
-			text(metadata.WithK8sPodNameMetricAttribute, a.Workload.Pod).
-			text(metadata.WithK8sContainerNameMetricAttribute, a.Workload.Container).
-			text(metadata.WithSlurmJobIDMetricAttribute, a.Workload.SlurmJob))
+		recordWithOptions(r.forDevice(a.Device), r.mb.RecordHwaccelWorkloadInfoDataPoint, infoValue, withParent(a.Parent).owner(a.Workload, &a.Owner).ownerDetails(&a.Owner))
 	}
 	for _, assessment := range s.Requirements {
 		r.recordRequirement(assessment.Name, "overall", assessment.Overall)

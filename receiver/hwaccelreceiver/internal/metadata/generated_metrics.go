@@ -597,7 +597,7 @@ var MetricsInfo = metricsInfo{
 	},
 	HwaccelWorkloadInfo: metricInfo{
 		Name:       "hwaccel.workload.info",
-		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "slurm.job.id"},
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "slurm.job.id", "k8s.pod.uid", "hwaccel.workload.job.kind", "hwaccel.workload.job.name", "slurm.job.user", "slurm.job.account", "slurm.array.job.id", "slurm.array.task.id", "slurm.step.id", "slurm.task.id"},
 	},
 	SystemMemoryLimit: metricInfo{
 		Name: "system.memory.limit",
@@ -795,6 +795,18 @@ func WithHwaccelPortStateMetricAttribute(hwaccelPortStateAttributeValue string) 
 	})
 }
 
+func WithHwaccelWorkloadJobKindMetricAttribute(hwaccelWorkloadJobKindAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hwaccel.workload.job.kind", hwaccelWorkloadJobKindAttributeValue)
+	})
+}
+
+func WithHwaccelWorkloadJobNameMetricAttribute(hwaccelWorkloadJobNameAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hwaccel.workload.job.name", hwaccelWorkloadJobNameAttributeValue)
+	})
+}
+
 func WithK8sContainerNameMetricAttribute(k8sContainerNameAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("k8s.container.name", k8sContainerNameAttributeValue)
@@ -813,15 +825,57 @@ func WithK8sPodNameMetricAttribute(k8sPodNameAttributeValue string) MetricAttrib
 	})
 }
 
+func WithK8sPodUIDMetricAttribute(k8sPodUIDAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("k8s.pod.uid", k8sPodUIDAttributeValue)
+	})
+}
+
 func WithNetworkInterfaceNameMetricAttribute(networkInterfaceNameAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("network.interface.name", networkInterfaceNameAttributeValue)
 	})
 }
 
+func WithSlurmArrayJobIDMetricAttribute(slurmArrayJobIDAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("slurm.array.job.id", slurmArrayJobIDAttributeValue)
+	})
+}
+
+func WithSlurmArrayTaskIDMetricAttribute(slurmArrayTaskIDAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("slurm.array.task.id", slurmArrayTaskIDAttributeValue)
+	})
+}
+
+func WithSlurmJobAccountMetricAttribute(slurmJobAccountAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("slurm.job.account", slurmJobAccountAttributeValue)
+	})
+}
+
 func WithSlurmJobIDMetricAttribute(slurmJobIDAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("slurm.job.id", slurmJobIDAttributeValue)
+	})
+}
+
+func WithSlurmJobUserMetricAttribute(slurmJobUserAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("slurm.job.user", slurmJobUserAttributeValue)
+	})
+}
+
+func WithSlurmStepIDMetricAttribute(slurmStepIDAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("slurm.step.id", slurmStepIDAttributeValue)
+	})
+}
+
+func WithSlurmTaskIDMetricAttribute(slurmTaskIDAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("slurm.task.id", slurmTaskIDAttributeValue)
 	})
 }
 

@@ -266,7 +266,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwaccelUnitActivityDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", AttributeHwaccelUnitNameEngine, WithHwParentMetricAttribute("hw.parent-val"))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordHwaccelWorkloadInfoDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", WithHwParentMetricAttribute("hw.parent-val"), WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithSlurmJobIDMetricAttribute("slurm.job.id-val"))
+			mb.RecordHwaccelWorkloadInfoDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", WithHwParentMetricAttribute("hw.parent-val"), WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithSlurmJobIDMetricAttribute("slurm.job.id-val"), WithK8sPodUIDMetricAttribute("k8s.pod.uid-val"), WithHwaccelWorkloadJobKindMetricAttribute("hwaccel.workload.job.kind-val"), WithHwaccelWorkloadJobNameMetricAttribute("hwaccel.workload.job.name-val"), WithSlurmJobUserMetricAttribute("slurm.job.user-val"), WithSlurmJobAccountMetricAttribute("slurm.job.account-val"), WithSlurmArrayJobIDMetricAttribute("slurm.array.job.id-val"), WithSlurmArrayTaskIDMetricAttribute("slurm.array.task.id-val"), WithSlurmStepIDMetricAttribute("slurm.step.id-val"), WithSlurmTaskIDMetricAttribute("slurm.task.id-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordSystemMemoryLimitDataPoint(ts, 1)
@@ -2076,6 +2076,33 @@ func TestMetricsBuilder(t *testing.T) {
 					slurmJobIDAttrVal, ok := dp.Attributes().Get("slurm.job.id")
 					assert.True(t, ok)
 					assert.Equal(t, "slurm.job.id-val", slurmJobIDAttrVal.Str())
+					k8sPodUIDAttrVal, ok := dp.Attributes().Get("k8s.pod.uid")
+					assert.True(t, ok)
+					assert.Equal(t, "k8s.pod.uid-val", k8sPodUIDAttrVal.Str())
+					hwaccelWorkloadJobKindAttrVal, ok := dp.Attributes().Get("hwaccel.workload.job.kind")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.workload.job.kind-val", hwaccelWorkloadJobKindAttrVal.Str())
+					hwaccelWorkloadJobNameAttrVal, ok := dp.Attributes().Get("hwaccel.workload.job.name")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.workload.job.name-val", hwaccelWorkloadJobNameAttrVal.Str())
+					slurmJobUserAttrVal, ok := dp.Attributes().Get("slurm.job.user")
+					assert.True(t, ok)
+					assert.Equal(t, "slurm.job.user-val", slurmJobUserAttrVal.Str())
+					slurmJobAccountAttrVal, ok := dp.Attributes().Get("slurm.job.account")
+					assert.True(t, ok)
+					assert.Equal(t, "slurm.job.account-val", slurmJobAccountAttrVal.Str())
+					slurmArrayJobIDAttrVal, ok := dp.Attributes().Get("slurm.array.job.id")
+					assert.True(t, ok)
+					assert.Equal(t, "slurm.array.job.id-val", slurmArrayJobIDAttrVal.Str())
+					slurmArrayTaskIDAttrVal, ok := dp.Attributes().Get("slurm.array.task.id")
+					assert.True(t, ok)
+					assert.Equal(t, "slurm.array.task.id-val", slurmArrayTaskIDAttrVal.Str())
+					slurmStepIDAttrVal, ok := dp.Attributes().Get("slurm.step.id")
+					assert.True(t, ok)
+					assert.Equal(t, "slurm.step.id-val", slurmStepIDAttrVal.Str())
+					slurmTaskIDAttrVal, ok := dp.Attributes().Get("slurm.task.id")
+					assert.True(t, ok)
+					assert.Equal(t, "slurm.task.id-val", slurmTaskIDAttrVal.Str())
 				case "system.memory.limit":
 					assert.False(t, validatedMetrics["system.memory.limit"], "Found a duplicate in the metrics slice: system.memory.limit")
 					validatedMetrics["system.memory.limit"] = true
