@@ -17,7 +17,10 @@ packages=(
 	base-files base-passwd bash coreutils dash diffutils dpkg findutils grep libc-bin login sed tar util-linux
 	dbus iproute2 kmod mount passwd pci.ids pciutils procps qemu-guest-agent systemd
 	munge slurm-client slurmctld slurmd
+	e2fsprogs libtirpc3 libwrap0 netbase
 )
+# These come without their dependencies and units, which would bring udev, rpcbind and Python.
+bare_packages=(mdadm nfs-common nfs-kernel-server)
 
 # apt PROGRAM ARGUMENT... runs apt as on a machine that has no package.
 apt() {
@@ -29,7 +32,7 @@ apt() {
 unpack() { dpkg-deb --fsys-tarfile "$2" | tar --extract --keep-directory-symlink --no-same-owner --directory "$1" "${@:3}"; }
 
 download() {
-	mkdir -p apt/lists/partial work/debs/partial
+	mkdir -p apt/lists/partial work/debs/partial work/bare
 	apt apt-get update
 	release=$(apt apt-cache depends linux-headers-$kernel | sed -n 's/.*Depends: linux-headers-//p')
 	if [ -z "$release" ]; then
@@ -37,6 +40,7 @@ download() {
 		exit 1
 	fi
 	apt apt-get install --yes --download-only --no-install-recommends -o Dir::Cache::archives="$out/work/debs" "${packages[@]}"
+	(cd work/bare && apt apt-get download "${bare_packages[@]}")
 	(cd work && apt apt-get download busybox-static "linux-image-$release" \
 		"linux-headers-$release" "linux-headers-${release%-amd64}-common" "linux-kbuild-${release%-amd64}")
 }
@@ -66,6 +70,9 @@ build_root() {
 	done
 	for deb in work/debs/*.deb; do
 		unpack "$root" "$deb" --exclude=./usr/share/{doc,info,locale,man}
+	done
+	for deb in work/bare/*.deb; do
+		unpack "$root" "$deb" --exclude=./{etc,usr/share} --exclude='*/systemd' --exclude='*/udev'
 	done
 	# These drivers are most of the package, and e1000e among them would claim our functions.
 	unpack "$root" work/linux-image-*.deb --exclude='*/kernel/'{sound,net/netfilter} \
