@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -90,6 +91,10 @@ func TestTheBuiltCommand(t *testing.T) {
 			assert.LessOrEqual(t, ansi.StringWidth(line), 80, line)
 		}
 	})
+	// Under nohup a command would inherit an ignored signal. One that is caught here is reset for it.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, os.Interrupt, syscall.SIGHUP)
+	defer signal.Stop(caught)
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, os.Kill} {
 		t.Run("watch gives the terminal back after "+signal.String(), func(t *testing.T) {
 			cmd := command("show --watch --interval 100ms")
