@@ -1033,7 +1033,7 @@ resourceMetrics:
                         stringValue: degraded
                     - key: hw.type
                       value:
-                        stringValue: network
+                        stringValue: switch
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
                 - asInt: "0"
@@ -1052,7 +1052,7 @@ resourceMetrics:
                         stringValue: failed
                     - key: hw.type
                       value:
-                        stringValue: network
+                        stringValue: switch
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
                 - asInt: "1"
@@ -1071,7 +1071,7 @@ resourceMetrics:
                         stringValue: ok
                     - key: hw.type
                       value:
-                        stringValue: network
+                        stringValue: switch
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
                 - asInt: "0"
@@ -2733,49 +2733,49 @@ resourceMetrics:
           - description: Time that a source took.
             gauge:
               dataPoints:
-                - asDouble: 0.001913722
+                - asDouble: 0.000409601
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: environment
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.015645865
+                - asDouble: 0.001655878
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: kmsg
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.001940181
+                - asDouble: 0.000428074
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: memory
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.12049488
+                - asDouble: 0.032240194
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: nvidia
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.001821098
+                - asDouble: 0.000335135
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: pci
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.114737955
+                - asDouble: 0.020647185
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: rdma
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.016100687
+                - asDouble: 0.001928002
                   attributes:
                     - key: hwaccel.source.name
                       value:
