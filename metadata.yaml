@@ -281,6 +281,10 @@ attributes:
     description: cpu, gpu, ane, combined, or the board's own name for the rail.
     type: string
     requirement_level: required
+  hwaccel.pressure.resource:
+    description: What tasks wait for.
+    type: string
+    enum: [cpu, io, memory]
   hwaccel.recovery.action:
     description: none, reset, reboot, drain_p2p, drain_and_reset, recover_imex_domain, bus_reset or system_reboot.
     type: string
@@ -907,6 +911,20 @@ metrics:
     unit: "1"
     gauge: {value_type: double}
     attributes: [hw.id, hw.name, hw.model, hw.parent, hwaccel.unit.name]
+  hwaccel.workload.cpu.throttled_time:
+    enabled: true
+    description: Time that a CPU limit held back a pod or Slurm job that holds a device, summed over CPUs.
+    stability: development
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [k8s.namespace.name, k8s.pod.name, slurm.job.id]
+  hwaccel.workload.cpu.time:
+    enabled: true
+    description: CPU time of a pod or Slurm job that holds a device, from its cgroup.
+    stability: development
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [k8s.namespace.name, k8s.pod.name, slurm.job.id]
   hwaccel.workload.info:
     enabled: true
     description: 1 for each workload that holds an accelerator, partition or port.
@@ -916,6 +934,20 @@ metrics:
     attributes: [hw.id, hw.name, hw.model, hw.parent, k8s.namespace.name, k8s.pod.name, k8s.container.name, slurm.job.id,
       k8s.pod.uid, hwaccel.workload.job.kind, hwaccel.workload.job.name,
       slurm.job.user, slurm.job.account, slurm.array.job.id, slurm.array.task.id, slurm.step.id, slurm.task.id]
+  hwaccel.workload.oom_kills:
+    enabled: true
+    description: Processes of a pod or Slurm job that the kernel killed for lack of memory.
+    stability: development
+    unit: "{process}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [k8s.namespace.name, k8s.pod.name, slurm.job.id]
+  hwaccel.workload.pressure.time:
+    enabled: true
+    description: Time in which at least one task of a pod or Slurm job waited for a resource.
+    stability: development
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hwaccel.pressure.resource, k8s.namespace.name, k8s.pod.name, slurm.job.id]
   system.memory.limit:
     enabled: true
     description: Size of the host's memory.

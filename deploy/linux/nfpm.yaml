@@ -32,11 +32,14 @@ contents:
   # A site may have to edit the first one's PATH.
   - {src: deploy/linux/slurm-health-check, dst: /etc/hwaccel/slurm-health-check, type: config|noreplace, file_info: {mode: 0755}}
   - {src: deploy/linux/slurm-prolog, dst: /etc/hwaccel/slurm-prolog, type: config|noreplace, file_info: {mode: 0755}}
+  - {src: deploy/linux/slurm-epilog, dst: /etc/hwaccel/slurm-epilog, type: config|noreplace, file_info: {mode: 0755}}
+  - {src: deploy/linux/slurm-record-job, dst: /etc/hwaccel/slurm-record-job, type: config|noreplace, file_info: {mode: 0755}}
   - {dst: /usr/share/doc/hwaccel, type: dir, file_info: {mode: 0755}}
   - {src: deploy/config/gateway.yaml, dst: /usr/share/doc/hwaccel/gateway.yaml, file_info: *readable}
   - {src: deploy/config/gateway-auth.yaml, dst: /usr/share/doc/hwaccel/gateway-auth.yaml, file_info: *readable}
   - {src: docs/deployment.md, dst: /usr/share/doc/hwaccel/deployment.md, file_info: *readable}
   - {src: docs/enforcing.md, dst: /usr/share/doc/hwaccel/enforcing.md, file_info: *readable}
+  - {src: docs/workloads.md, dst: /usr/share/doc/hwaccel/workloads.md, file_info: *readable}
   - {src: LICENSE, dst: /usr/share/doc/hwaccel/copyright, file_info: *readable}
 
 scripts:

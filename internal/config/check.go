@@ -37,6 +37,7 @@ func (c Config) Check(sources []string) error {
 		p.notPath("storage.read_bandwidth", disk)
 	}
 	p.health(c.Health, c.Requirements)
+	p.workloads(c.Workloads)
 	for _, endpoint := range c.TPU.Endpoints {
 		p.add("tpu.endpoints", checkEndpoint(endpoint))
 	}

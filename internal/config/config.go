@@ -102,8 +102,9 @@ type Workloads struct {
 	Slurm         bool   `mapstructure:"slurm"`
 	JobMappingDir string `mapstructure:"job_mapping_dir"`
 	LabelDevices  bool   `mapstructure:"label_devices"`
-	// PodMetadata asks the API server for the pods' uids and labels. It is no key.
-	PodMetadata bool `mapstructure:"-"`
+	// PodMetadata asks the API server for the pods' uids and jobs. PodLabels implies it.
+	PodMetadata bool     `mapstructure:"pod_metadata"`
+	PodLabels   []string `mapstructure:"pod_labels"`
 }
 
 // Requirement is a profile that the machine should meet. A field that is left

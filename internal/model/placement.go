@@ -71,8 +71,6 @@ type Claim struct {
 	Device   string
 	Workload Workload
 	Owner    Owner
-	// Cgroup is the directory of the pod or job below /sys/fs/cgroup, if the source knows it.
-	Cgroup string
 }
 
 // Assignment is a claim that was matched with an accelerator, a partition or a port.

@@ -49,6 +49,7 @@ type claim struct {
 	Resource string   `json:"resource,omitempty"`
 	Device   string   `json:"device"`
 	Workload workload `json:"workload"`
+	Owner    owner    `json:"owner,omitzero"`
 }
 
 type assignment struct {

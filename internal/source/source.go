@@ -84,6 +84,7 @@ type Report struct {
 	// SeesDriverErrors is set when the source would see a driver's error now.
 	SeesDriverErrors bool
 	Claims           []model.Claim
+	WorkloadHosts    []model.WorkloadHost
 
 	// The rest is repeated in every report while it lasts, and becomes diagnostics.
 	Problems []Problem

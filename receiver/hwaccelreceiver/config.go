@@ -106,6 +106,6 @@ func (c *Config) machine(counters *dcgm.Counters) config.Config {
 	settings, metrics := c.Machine, &c.Telemetry.Metrics
 	settings.Processes = metrics.HwaccelProcessMemoryUsage.Enabled || metrics.HwaccelProcessUtilization.Enabled
 	settings.NVIDIA.RawQueries, settings.NVIDIA.PerLink = counters.Queries(), settings.NVIDIA.PerLink || counters.PerLink()
-	settings.Workloads.PodMetadata = c.wantsPodMetadata()
+	settings.Workloads.PodMetadata = settings.Workloads.PodMetadata || c.wantsPodMetadata()
 	return settings
 }

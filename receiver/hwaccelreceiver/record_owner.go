@@ -1,6 +1,8 @@
 package hwaccelreceiver
 
 import (
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
 )
@@ -26,4 +28,53 @@ func (o options) ownerDetails(owner *model.Owner) options {
 		text(metadata.WithSlurmArrayTaskIDMetricAttribute, owner.ArrayTask).
 		text(metadata.WithSlurmStepIDMetricAttribute, owner.Step).
 		text(metadata.WithSlurmTaskIDMetricAttribute, owner.Task)
+}
+
+// podLabelPrefix is that of the semantic conventions. mdatagen has no attributes whose keys vary.
+const podLabelPrefix = "k8s.pod.label."
+
+// addPodLabels puts the labels of workloads.pod_labels on hwaccel.workload.info.
+func addPodLabels(metrics pmetric.MetricSlice, assignments []model.Assignment) {
+	labels := map[model.Workload][]model.Label{}
+	for i := range assignments {
+		if a := &assignments[i]; len(a.Owner.Labels) > 0 {
+			labels[a.Workload.Job()] = a.Owner.Labels
+		}
+	}
+	for _, metric := range metrics.All() {
+		if len(labels) == 0 || metric.Name() != metadata.MetricsInfo.HwaccelWorkloadInfo.Name {
+			continue
+		}
+		for _, point := range dataPoints(metric).All() {
+			attributes := point.Attributes()
+			pod := model.Workload{Namespace: stringAttribute(attributes, "k8s.namespace.name"), Pod: stringAttribute(attributes, "k8s.pod.name")}
+			for _, label := range labels[pod] {
+				attributes.PutStr(podLabelPrefix+label.Key, label.Value)
+			}
+		}
+	}
+}
+
+func (r recorder) recordWorkloadHosts(hosts []model.WorkloadHost) {
+	for _, h := range hosts {
+		who := options{}.owner(h.Workload, &model.Owner{})
+		if seconds, known := h.CPUSeconds.Get(); known {
+			r.mb.RecordHwaccelWorkloadCPUTimeDataPoint(r.ts, seconds, who...)
+		}
+		if seconds, known := h.ThrottledSeconds.Get(); known {
+			r.mb.RecordHwaccelWorkloadCPUThrottledTimeDataPoint(r.ts, seconds, who...)
+		}
+		if kills, known := h.OOMKills.Get(); known {
+			r.mb.RecordHwaccelWorkloadOomKillsDataPoint(r.ts, kills, who...)
+		}
+		r.recordWorkloadPressure(h.CPUPressure, metadata.AttributeHwaccelPressureResourceCPU, who)
+		r.recordWorkloadPressure(h.IOPressure, metadata.AttributeHwaccelPressureResourceIo, who)
+		r.recordWorkloadPressure(h.MemoryPressure, metadata.AttributeHwaccelPressureResourceMemory, who)
+	}
+}
+
+func (r recorder) recordWorkloadPressure(pressure model.Opt[float64], resource metadata.AttributeHwaccelPressureResource, who options) {
+	if seconds, known := pressure.Get(); known {
+		r.mb.RecordHwaccelWorkloadPressureTimeDataPoint(r.ts, seconds, resource, who...)
+	}
 }

@@ -40,6 +40,7 @@ func (t *translator) metrics(s *model.Snapshot) pmetric.Metrics {
 		r.recordSnapshot(s)
 	}
 	metrics := t.emit()
+	addPodLabels(scopeOf(metrics).Metrics(), s.Assignments)
 	resource(t.cfg.Telemetry.ResourceAttributes, s.Environment).MoveTo(metrics.ResourceMetrics().At(0).Resource())
 	if t.cfg.DCGMCompat.Enabled {
 		t.mirror.Append(s, scopeOf(metrics).Metrics())

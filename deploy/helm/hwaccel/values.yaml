@@ -85,6 +85,10 @@ amd:
 podAttribution:
   enabled: false
   directory: /var/lib/kubelet/pod-resources
+  # Each pod's uid and job, and by the uid its CPU use and pressure. Adds the right to LIST ALL PODS.
+  metadata: false
+  # The keys of the pod labels to report, such as [team]. It implies metadata.
+  labels: []
 
 # Xid and SXid errors from the kernel's log. Adds PRIVILEGED, as root: the device
 # cgroup denies /dev/kmsg to any other pod, whatever its capabilities.

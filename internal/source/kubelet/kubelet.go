@@ -18,6 +18,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/rpc"
 	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/cgroup"
 )
 
 // maxAnswer replaces gRPC's limit of 4 MiB, which a large node's answer exceeds.
@@ -28,6 +29,7 @@ type Source struct {
 	root   hostfs.FS
 	socket string    // empty when the source is off
 	pods   *podCache // nil unless their metadata is wanted
+	hosts  cgroup.Reader
 
 	mu     sync.Mutex
 	conn   *rpc.Conn
@@ -40,8 +42,8 @@ func New(m source.Machine, cfg config.Config) *Source {
 	if !m.Offline {
 		s.socket = cfg.Workloads.KubeletSocket
 	}
-	if cfg.Workloads.PodMetadata {
-		s.pods = &podCache{machine: m}
+	if cfg.Workloads.AsksAPIServer() {
+		s.pods = &podCache{machine: m, labels: cfg.Workloads.PodLabels}
 	}
 	return s
 }
@@ -70,6 +72,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 			report.Problem("pod metadata", err)
 		}
 	}
+	report.WorkloadHosts = s.readHosts(report.Claims)
 	return report, nil
 }
 

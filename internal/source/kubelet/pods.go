@@ -29,19 +29,28 @@ const (
 
 type podName struct{ namespace, name string }
 
+type cachedPod struct {
+	model.Pod
+	owner model.Owner
+	// hadCgroup is set once the cgroup of this uid has been seen.
+	hadCgroup bool
+}
+
 // podCache asks the API server for what the kubelet does not say of the pods that hold devices.
 type podCache struct {
 	machine source.Machine
+	labels  []string
 	client  rest.Interface
 	// pods holds those that had a claim at the last read. A pod that the server lacks is nil.
-	pods      map[podName]*model.Pod
+	pods      map[podName]*cachedPod
 	fetchedAt time.Time
 	err       error
 }
 
-// lookUp returns what is known even with an error.
+// lookUp gives the claims their owners, and returns the pods. It does so even with an error.
 func (c *podCache) lookUp(ctx context.Context, claims []model.Claim) ([]model.Pod, error) {
-	wanted, arrived, missing := map[podName]*model.Pod{}, false, false
+	wanted, arrived, missing := map[podName]*cachedPod{}, false, false
+	maps.DeleteFunc(c.pods, func(_ podName, pod *cachedPod) bool { return pod != nil && c.ended(pod) })
 	for _, claim := range claims {
 		name := podName{claim.Workload.Namespace, claim.Workload.Pod}
 		pod, known := c.pods[name]
@@ -54,6 +63,12 @@ func (c *podCache) lookUp(ctx context.Context, claims []model.Claim) ([]model.Po
 		c.fetchedAt, c.err = now, c.fetch(ctx, wanted)
 	}
 	c.pods = wanted
+	for i := range claims {
+		if pod := wanted[podName{claims[i].Workload.Namespace, claims[i].Workload.Pod}]; pod != nil {
+			claims[i].Owner = pod.owner
+			claims[i].Owner.Labels = slices.Clone(pod.owner.Labels)
+		}
+	}
 	var pods []model.Pod
 	for _, pod := range wanted {
 		if pod != nil {
@@ -64,7 +79,14 @@ func (c *podCache) lookUp(ctx context.Context, claims []model.Claim) ([]model.Po
 	return pods, c.err
 }
 
-func (c *podCache) fetch(ctx context.Context, wanted map[podName]*model.Pod) (err error) {
+// ended notices a pod that another of the same name has replaced between two reads.
+func (c *podCache) ended(pod *cachedPod) bool {
+	_, found := podCgroup(c.machine.FS, pod.UID)
+	pod.hadCgroup = pod.hadCgroup || found
+	return pod.hadCgroup && !found
+}
+
+func (c *podCache) fetch(ctx context.Context, wanted map[podName]*cachedPod) (err error) {
 	node, _ := c.machine.Getenv("K8S_NODE_NAME")
 	if node == "" {
 		return errors.New("K8S_NODE_NAME is not set")
@@ -97,7 +119,8 @@ func (c *podCache) fetch(ctx context.Context, wanted map[podName]*model.Pod) (er
 		if _, ok := wanted[name]; !ok {
 			continue
 		}
-		pod := &model.Pod{Namespace: item.Namespace, Name: item.Name, UID: string(item.UID)}
+		pod := &cachedPod{Pod: model.Pod{Namespace: item.Namespace, Name: item.Name, UID: string(item.UID)}, owner: ownerOf(&item, c.labels)}
+		_, pod.hadCgroup = podCgroup(c.machine.FS, pod.UID)
 		keys := slices.Sorted(maps.Keys(item.Labels))
 		for _, key := range keys[:min(len(keys), maxLabels)] {
 			pod.Labels = append(pod.Labels, model.Label{Key: key, Value: item.Labels[key]})

@@ -1,82 +1,81 @@
 package slurm
 
 import (
-	"cmp"
-	"errors"
-	"io/fs"
+	"path"
 	"regexp"
-	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
-	"github.com/hwaccel-project/hwaccel/internal/model"
-	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/cgroup"
 )
 
-// jobCgroup finds a job under cgroup v1 or v2. Newer versions name its directory
-// by an opaque id, the SLUID. From inside a cgroup namespace the path starts with /../.
-var jobCgroup = regexp.MustCompile(`(?m)(?:/slurm(?:_[^/\n]+)?/uid_\d+/job_(\d+)|[/_]slurmstepd\.scope/(?:job_(\d+)|(s[0-9A-Z]{13})))(?:/|$)`)
+var (
+	// jobCgroup finds a job under cgroup v1 or v2. Newer versions name its directory
+	// by an opaque id, the SLUID. From inside a cgroup namespace the path starts with /../.
+	jobCgroup = regexp.MustCompile(`(?m)(?:/slurm(?:_[^/\n]+)?/uid_\d+/job_(\d+)|[/_]slurmstepd\.scope/(?:job_(\d+)|(s[0-9A-Z]{13})))` +
+		`(?:/step_(\d{1,10}|batch|extern|interactive)(?:(?:/user)?/task_(\d{1,10}))?)?(?:/|$)`)
+	jobDirectory = regexp.MustCompile(`^(?:job_(\d+)|(s[0-9A-Z]{13}))$`)
+)
 
-var errUnseen = errors.New("it does not show the accelerators' processes; it must be the host's, and mounted without hidepid")
+// place is where a process stands in a job. The job is its number or its SLUID.
+type place struct{ job, step, task string }
 
-// cgroups finds jobs by their processes. It keeps no answer: a process can be
-// adopted by a job, and its number reused by another.
-type cgroups struct {
-	proc    hostfs.FS
-	missing map[int]bool // the processes that the last read did not find
-}
-
-type holder struct {
-	pid    int
-	device string
-}
-
-func (c *cgroups) prepare(accelerators []model.Accelerator) func() (source.Report, error) {
-	var holders []holder
-	for i := range accelerators {
-		for _, p := range accelerators[i].Processes {
-			holders = append(holders, holder{pid: p.PID, device: cmp.Or(p.Partition, accelerators[i].ID)})
+// placeOf reads a process's list of cgroups. Under v1 only some controllers go down to the task.
+func placeOf(cgroups string) (p place) {
+	for _, match := range jobCgroup.FindAllStringSubmatch(cgroups, -1) {
+		job := strings.Join(match[1:4], "")
+		if p.job == "" || job == p.job && len(match[4]+match[5]) > len(p.step+p.task) {
+			p = place{job, match[4], match[5]}
 		}
 	}
-	return func() (source.Report, error) { return c.read(holders), nil }
+	return p
 }
 
-func (c *cgroups) read(holders []holder) source.Report {
-	var report source.Report
-	var trouble error
-	jobs, missing := map[int]string{}, map[int]bool{}
-	for _, h := range holders {
-		if _, known := jobs[h.pid]; !known {
-			text, err := c.proc.ReadText(strconv.Itoa(h.pid) + "/cgroup")
-			jobs[h.pid] = jobOf(text)
-			switch {
-			case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ESRCH):
-				// A process that has just ended is gone from the driver's next list too.
-				if missing[h.pid] = true; c.missing[h.pid] {
-					trouble = errUnseen
-				}
-			case errors.Is(err, fs.ErrPermission):
-				report.MissingPrivileges = []string{"Slurm jobs of other users (CAP_SYS_PTRACE)"}
-			case err != nil:
-				trouble = err
+// common returns what two places in one job agree on.
+func (p place) common(other place) place {
+	if p.step != other.step {
+		p.step, p.task = "", ""
+	}
+	if p.task != other.task {
+		p.task = ""
+	}
+	return p
+}
+
+// runningJobs returns the cgroups of the node's jobs, by number or SLUID.
+// Slurm can fail to remove a cgroup, so one without a process does not count.
+func runningJobs(root hostfs.FS) map[string]hostfs.FS {
+	jobs := map[string]hostfs.FS{}
+	add := func(parent string, running func(hostfs.FS) bool) {
+		for _, name := range root.Match(parent, "*") {
+			match := jobDirectory.FindStringSubmatch(name)
+			if match == nil || len(jobs) == maxJobs {
+				continue
+			}
+			if dir := root.Sub(path.Join(parent, name)); running(dir) {
+				jobs[match[1]+match[2]] = dir
 			}
 		}
-		if job := jobs[h.pid]; job != "" {
-			report.Claims = append(report.Claims, claim(h.device, job))
+	}
+	for _, slice := range root.Match(".", "*.slice") {
+		for _, scope := range root.Match(slice, "*slurmstepd.scope") {
+			add(path.Join(slice, scope), func(dir hostfs.FS) bool { return cgroup.Populated(dir).Is(true) })
 		}
 	}
-	if c.missing = missing; trouble != nil {
-		report.Problem(c.proc.Path(), trouble)
+	// Under v1, proctrack/cgroup keeps every process of a job in its step's freezer.
+	for _, top := range root.Match("freezer", "slurm*") {
+		for _, user := range root.Match(path.Join("freezer", top), "uid_*") {
+			add(path.Join("freezer", top, user), hasStepWithProcess)
+		}
 	}
-	return report
+	return jobs
 }
 
-// jobOf returns the job in a process's list of cgroups, if there is one.
-func jobOf(cgroups string) string {
-	match := jobCgroup.FindStringSubmatch(cgroups)
-	if match == nil {
-		return ""
+func hasStepWithProcess(job hostfs.FS) bool {
+	for _, step := range job.Match(".", "step_*") {
+		if job.Text(step+"/cgroup.procs") != "" {
+			return true
+		}
 	}
-	return strings.Join(match[1:], "")
+	return false
 }

@@ -1,5 +1,5 @@
 // Package slurm finds the Slurm jobs that hold accelerators: from the cgroups of
-// their processes, and from the job files that a prolog writes for dcgm-exporter.
+// their processes, from the records of our prolog, and from the job files that a prolog writes for dcgm-exporter.
 package slurm
 
 import (
@@ -32,7 +32,7 @@ func New(m source.Machine, cfg config.Config) *Source {
 	s := &Source{lookups: map[string]lookup{}}
 	add := func(key string, l lookup) { s.keys, s.lookups[key] = append(s.keys, key), l }
 	if cfg.Workloads.Slurm {
-		add("workloads.slurm", &cgroups{proc: m.FS.Sub("/proc")})
+		add("workloads.slurm", newJobFinder(m.FS))
 	}
 	if dir := cfg.Workloads.JobMappingDir; dir != "" && !m.Offline {
 		add("workloads.job_mapping_dir", newJobFiles(dir))
@@ -53,6 +53,7 @@ func (s *Source) Enrich(ctx context.Context, accelerators []model.Accelerator) (
 	var failures []error
 	for _, r := range inflight.Each(ctx, &s.gate, s.keys, func(key string) (source.Report, error) { return reads[key]() }) {
 		report.Claims = append(report.Claims, r.Value.Claims...)
+		report.WorkloadHosts = append(report.WorkloadHosts, r.Value.WorkloadHosts...)
 		report.Problems = append(report.Problems, r.Value.Problems...)
 		report.MissingPrivileges = append(report.MissingPrivileges, r.Value.MissingPrivileges...)
 		if r.Err != nil {

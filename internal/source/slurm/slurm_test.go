@@ -37,7 +37,7 @@ func gpu(id string, index, minor int, pids ...int) model.Accelerator {
 }
 
 func process(pid, job int) string {
-	return fmt.Sprintf("-- proc/%d/cgroup --\n0::/system.slice/slurmstepd.scope/job_%d/step_0/user/task_0\n", pid, job)
+	return fmt.Sprintf("-- proc/%d/cgroup --\n0::/system.slice/slurmstepd.scope/job_%d\n", pid, job)
 }
 
 func follow(tb testing.TB, s *Source, accelerators ...model.Accelerator) source.Report {
@@ -71,20 +71,22 @@ func TestJobOf(t *testing.T) {
 		"0::/system.slice/slurmstepd.scope/job_4x":                                                 "",
 		"0::/user.slice/job_4/step_0":                                                              "",
 	} {
-		assert.Equal(t, want, jobOf(text), text)
+		assert.Equal(t, want, placeOf(text).job, text)
 	}
 }
 
 func TestCapturedCgroups(t *testing.T) {
 	root := testkit.CaptureRoot(t, "cgroup_exporter/slurm-cgroups.tar.gz", ".")
 	s := New(testkit.Machine(root), settings(true, ""))
-	assert.Equal(t, only(claim("GPU-a", "4")), follow(t, s, gpu("GPU-a", 0, 0, 43310, 49276), gpu("GPU-b", 1, 1, 67998)))
+	want := claim("GPU-a", "4")
+	want.Owner.Step, want.Owner.Task = "0", "0"
+	assert.Equal(t, only(want), follow(t, s, gpu("GPU-a", 0, 0, 43310, 49276), gpu("GPU-b", 1, 1, 67998)))
 
 	// The capture's v1 side has the hierarchy, but no process's view of it.
 	steps, err := fs.Glob(os.DirFS(root), "memory/slurm/uid_*/job_11/step_extern")
 	require.NoError(t, err)
 	require.Len(t, steps, 1)
-	assert.Equal(t, "11", jobOf("4:memory:"+strings.TrimPrefix(steps[0], "memory")))
+	assert.Equal(t, "11", placeOf("4:memory:"+strings.TrimPrefix(steps[0], "memory")).job)
 }
 
 func TestJobsFollowTheProcesses(t *testing.T) {
@@ -174,8 +176,8 @@ func FuzzJobOf(f *testing.F) {
 	f.Add("4:devices:/slurm_n1/uid_1/job_11/step_extern")
 	f.Add("0::/slurmstepd.scope/sEKNKTV3WPV500/step_0")
 	f.Fuzz(func(t *testing.T, text string) {
-		assert.Regexp(t, `^(\d*|s[0-9A-Z]{13})$`, jobOf(text))
-		assert.Contains(t, text, jobOf(text))
+		assert.Regexp(t, `^(\d*|s[0-9A-Z]{13})$`, placeOf(text).job)
+		assert.Contains(t, text, placeOf(text).job)
 	})
 }
 

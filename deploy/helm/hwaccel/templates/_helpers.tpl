@@ -28,7 +28,8 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 
 {{/* Each of these two is empty for no. */}}
 {{- define "hwaccel.listsPods" -}}
-{{- if or .Values.dcgm.podLabels .Values.dcgm.podUID }}true{{ end -}}
+{{- $workloads := .Values.receiver.workloads | default dict -}}
+{{- if or .Values.dcgm.podLabels .Values.dcgm.podUID .Values.podAttribution.metadata .Values.podAttribution.labels $workloads.pod_metadata $workloads.pod_labels }}true{{ end -}}
 {{- end -}}
 
 {{- define "hwaccel.usesAPI" -}}
@@ -96,6 +97,8 @@ projected:
 {{- end -}}
 {{- if .Values.podAttribution.enabled -}}
   {{- $_ := set $machine "workloads" (dict "kubelet_socket" "/run/pod-resources/kubelet.sock") -}}
+  {{- with .Values.podAttribution.metadata }}{{ $_ := set $machine.workloads "pod_metadata" . }}{{ end -}}
+  {{- with .Values.podAttribution.labels }}{{ $_ := set $machine.workloads "pod_labels" . }}{{ end -}}
 {{- end -}}
 {{- with include "hwaccel.countersFile" . -}}
   {{- $_ := set $machine "dcgm_compat" (dict "enabled" true "counters_file" .) -}}

@@ -1,10 +1,10 @@
 {{- if include "hwaccel.listsPods" . -}}
 {{- if not .Values.podAttribution.enabled -}}
-  {{- fail "dcgm.podLabels and dcgm.podUID need podAttribution.enabled" -}}
+  {{- fail "podAttribution.metadata and .labels, dcgm.podLabels and dcgm.podUID need podAttribution.enabled" -}}
 {{- end -}}
 {{- $account := include "hwaccel.serviceAccountName" . -}}
 {{- if eq $account "default" -}}
-  {{- fail "dcgm.podLabels and dcgm.podUID need a service account of their own: other pods use the one named default" -}}
+  {{- fail "podAttribution.metadata and .labels, dcgm.podLabels and dcgm.podUID need a service account of their own: other pods use the one named default" -}}
 {{- end -}}
 {{- $name := print (include "hwaccel.clusterName" .) ".pods" -}}
 # The collector asks for the metadata of its own node's pods, but RBAC can limit neither.

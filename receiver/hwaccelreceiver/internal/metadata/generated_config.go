@@ -3,6 +3,8 @@
 package metadata
 
 import (
+	"fmt"
+
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/filter"
 )
@@ -1327,6 +1329,46 @@ func (ms *HwaccelUnitActivityMetricConfig) Unmarshal(parser *confmap.Conf) error
 	return nil
 }
 
+// HwaccelWorkloadCPUThrottledTimeMetricConfig provides config for the hwaccel.workload.cpu.throttled_time metric.
+type HwaccelWorkloadCPUThrottledTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelWorkloadCPUThrottledTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelWorkloadCPUTimeMetricConfig provides config for the hwaccel.workload.cpu.time metric.
+type HwaccelWorkloadCPUTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelWorkloadCPUTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwaccelWorkloadInfoMetricConfig provides config for the hwaccel.workload.info metric.
 type HwaccelWorkloadInfoMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1344,6 +1386,77 @@ func (ms *HwaccelWorkloadInfoMetricConfig) Unmarshal(parser *confmap.Conf) error
 	}
 
 	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelWorkloadOomKillsMetricConfig provides config for the hwaccel.workload.oom_kills metric.
+type HwaccelWorkloadOomKillsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelWorkloadOomKillsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelWorkloadPressureTimeMetricAttributeKey specifies the key of an attribute for the hwaccel.workload.pressure.time metric.
+type HwaccelWorkloadPressureTimeMetricAttributeKey string
+
+const (
+	HwaccelWorkloadPressureTimeMetricAttributeKeyHwaccelPressureResource HwaccelWorkloadPressureTimeMetricAttributeKey = "hwaccel.pressure.resource"
+	HwaccelWorkloadPressureTimeMetricAttributeKeyK8sNamespaceName        HwaccelWorkloadPressureTimeMetricAttributeKey = "k8s.namespace.name"
+	HwaccelWorkloadPressureTimeMetricAttributeKeyK8sPodName              HwaccelWorkloadPressureTimeMetricAttributeKey = "k8s.pod.name"
+	HwaccelWorkloadPressureTimeMetricAttributeKeySlurmJobID              HwaccelWorkloadPressureTimeMetricAttributeKey = "slurm.job.id"
+)
+
+// HwaccelWorkloadPressureTimeMetricConfig provides config for the hwaccel.workload.pressure.time metric.
+type HwaccelWorkloadPressureTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                          `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []HwaccelWorkloadPressureTimeMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *HwaccelWorkloadPressureTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *HwaccelWorkloadPressureTimeMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case HwaccelWorkloadPressureTimeMetricAttributeKeyHwaccelPressureResource, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sNamespaceName, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sPodName, HwaccelWorkloadPressureTimeMetricAttributeKeySlurmJobID:
+		default:
+			return fmt.Errorf("metric hwaccel.workload.pressure.time doesn't have an attribute %v, valid attributes: [hwaccel.pressure.resource, k8s.namespace.name, k8s.pod.name, slurm.job.id]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
 	return nil
 }
 
@@ -1409,76 +1522,80 @@ func (ms *SystemMemoryUsageMetricConfig) Unmarshal(parser *confmap.Conf) error {
 
 // MetricsConfig provides config for hwaccel metrics.
 type MetricsConfig struct {
-	HwEnergy                      HwEnergyMetricConfig                      `mapstructure:"hw.energy"`
-	HwErrors                      HwErrorsMetricConfig                      `mapstructure:"hw.errors"`
-	HwFanSpeed                    HwFanSpeedMetricConfig                    `mapstructure:"hw.fan.speed"`
-	HwFanSpeedRatio               HwFanSpeedRatioMetricConfig               `mapstructure:"hw.fan.speed_ratio"`
-	HwGpuMemoryLimit              HwGpuMemoryLimitMetricConfig              `mapstructure:"hw.gpu.memory.limit"`
-	HwGpuMemoryUsage              HwGpuMemoryUsageMetricConfig              `mapstructure:"hw.gpu.memory.usage"`
-	HwGpuUtilization              HwGpuUtilizationMetricConfig              `mapstructure:"hw.gpu.utilization"`
-	HwNetworkBandwidthLimit       HwNetworkBandwidthLimitMetricConfig       `mapstructure:"hw.network.bandwidth.limit"`
-	HwNetworkIo                   HwNetworkIoMetricConfig                   `mapstructure:"hw.network.io"`
-	HwNetworkPackets              HwNetworkPacketsMetricConfig              `mapstructure:"hw.network.packets"`
-	HwNetworkUp                   HwNetworkUpMetricConfig                   `mapstructure:"hw.network.up"`
-	HwPhysicalDiskSize            HwPhysicalDiskSizeMetricConfig            `mapstructure:"hw.physical_disk.size"`
-	HwPower                       HwPowerMetricConfig                       `mapstructure:"hw.power"`
-	HwStatus                      HwStatusMetricConfig                      `mapstructure:"hw.status"`
-	HwTemperature                 HwTemperatureMetricConfig                 `mapstructure:"hw.temperature"`
-	HwTemperatureLimit            HwTemperatureLimitMetricConfig            `mapstructure:"hw.temperature.limit"`
-	HwaccelAcceleratorAsleep      HwaccelAcceleratorAsleepMetricConfig      `mapstructure:"hwaccel.accelerator.asleep"`
-	HwaccelAcceleratorCoreCount   HwaccelAcceleratorCoreCountMetricConfig   `mapstructure:"hwaccel.accelerator.core.count"`
-	HwaccelAcceleratorCount       HwaccelAcceleratorCountMetricConfig       `mapstructure:"hwaccel.accelerator.count"`
-	HwaccelAcceleratorInfo        HwaccelAcceleratorInfoMetricConfig        `mapstructure:"hwaccel.accelerator.info"`
-	HwaccelAcceleratorUnmonitored HwaccelAcceleratorUnmonitoredMetricConfig `mapstructure:"hwaccel.accelerator.unmonitored"`
-	HwaccelAdapterUnmonitored     HwaccelAdapterUnmonitoredMetricConfig     `mapstructure:"hwaccel.adapter.unmonitored"`
-	HwaccelAdvisory               HwaccelAdvisoryMetricConfig               `mapstructure:"hwaccel.advisory"`
-	HwaccelAffinityInfo           HwaccelAffinityInfoMetricConfig           `mapstructure:"hwaccel.affinity.info"`
-	HwaccelBusThroughput          HwaccelBusThroughputMetricConfig          `mapstructure:"hwaccel.bus.throughput"`
-	HwaccelClockCurrent           HwaccelClockCurrentMetricConfig           `mapstructure:"hwaccel.clock.current"`
-	HwaccelClockMax               HwaccelClockMaxMetricConfig               `mapstructure:"hwaccel.clock.max"`
-	HwaccelCounterSaturated       HwaccelCounterSaturatedMetricConfig       `mapstructure:"hwaccel.counter.saturated"`
-	HwaccelDriverErrorLastTime    HwaccelDriverErrorLastTimeMetricConfig    `mapstructure:"hwaccel.driver.error.last_time"`
-	HwaccelDriverErrors           HwaccelDriverErrorsMetricConfig           `mapstructure:"hwaccel.driver.errors"`
-	HwaccelEngineActive           HwaccelEngineActiveMetricConfig           `mapstructure:"hwaccel.engine.active"`
-	HwaccelFabricInfo             HwaccelFabricInfoMetricConfig             `mapstructure:"hwaccel.fabric.info"`
-	HwaccelFault                  HwaccelFaultMetricConfig                  `mapstructure:"hwaccel.fault"`
-	HwaccelInterconnectBandwidth  HwaccelInterconnectBandwidthMetricConfig  `mapstructure:"hwaccel.interconnect.bandwidth"`
-	HwaccelLinkCongestion         HwaccelLinkCongestionMetricConfig         `mapstructure:"hwaccel.link.congestion"`
-	HwaccelLinkCount              HwaccelLinkCountMetricConfig              `mapstructure:"hwaccel.link.count"`
-	HwaccelLinkInfo               HwaccelLinkInfoMetricConfig               `mapstructure:"hwaccel.link.info"`
-	HwaccelMemoryBusUtilization   HwaccelMemoryBusUtilizationMetricConfig   `mapstructure:"hwaccel.memory.bus.utilization"`
-	HwaccelMemoryRepairFailed     HwaccelMemoryRepairFailedMetricConfig     `mapstructure:"hwaccel.memory.repair.failed"`
-	HwaccelMemoryRepairPending    HwaccelMemoryRepairPendingMetricConfig    `mapstructure:"hwaccel.memory.repair.pending"`
-	HwaccelMemoryRepairs          HwaccelMemoryRepairsMetricConfig          `mapstructure:"hwaccel.memory.repairs"`
-	HwaccelMemoryReserved         HwaccelMemoryReservedMetricConfig         `mapstructure:"hwaccel.memory.reserved"`
-	HwaccelNodeCause              HwaccelNodeCauseMetricConfig              `mapstructure:"hwaccel.node.cause"`
-	HwaccelNodeStatus             HwaccelNodeStatusMetricConfig             `mapstructure:"hwaccel.node.status"`
-	HwaccelPartitionInfo          HwaccelPartitionInfoMetricConfig          `mapstructure:"hwaccel.partition.info"`
-	HwaccelPcieGenerationCurrent  HwaccelPcieGenerationCurrentMetricConfig  `mapstructure:"hwaccel.pcie.generation.current"`
-	HwaccelPcieGenerationMax      HwaccelPcieGenerationMaxMetricConfig      `mapstructure:"hwaccel.pcie.generation.max"`
-	HwaccelPcieWidthCurrent       HwaccelPcieWidthCurrentMetricConfig       `mapstructure:"hwaccel.pcie.width.current"`
-	HwaccelPcieWidthMax           HwaccelPcieWidthMaxMetricConfig           `mapstructure:"hwaccel.pcie.width.max"`
-	HwaccelPerformanceState       HwaccelPerformanceStateMetricConfig       `mapstructure:"hwaccel.performance_state"`
-	HwaccelPowerLimit             HwaccelPowerLimitMetricConfig             `mapstructure:"hwaccel.power.limit"`
-	HwaccelPowerRail              HwaccelPowerRailMetricConfig              `mapstructure:"hwaccel.power.rail"`
-	HwaccelProcessMemoryUsage     HwaccelProcessMemoryUsageMetricConfig     `mapstructure:"hwaccel.process.memory.usage"`
-	HwaccelProcessUtilization     HwaccelProcessUtilizationMetricConfig     `mapstructure:"hwaccel.process.utilization"`
-	HwaccelRecoveryInfo           HwaccelRecoveryInfoMetricConfig           `mapstructure:"hwaccel.recovery.info"`
-	HwaccelRequirementStatus      HwaccelRequirementStatusMetricConfig      `mapstructure:"hwaccel.requirement.status"`
-	HwaccelSourceDuration         HwaccelSourceDurationMetricConfig         `mapstructure:"hwaccel.source.duration"`
-	HwaccelSourceUp               HwaccelSourceUpMetricConfig               `mapstructure:"hwaccel.source.up"`
-	HwaccelStorageIngestionTime   HwaccelStorageIngestionTimeMetricConfig   `mapstructure:"hwaccel.storage.ingestion_time"`
-	HwaccelStorageIo              HwaccelStorageIoMetricConfig              `mapstructure:"hwaccel.storage.io"`
-	HwaccelStorageReadBandwidth   HwaccelStorageReadBandwidthMetricConfig   `mapstructure:"hwaccel.storage.read_bandwidth"`
-	HwaccelTemperatureMargin      HwaccelTemperatureMarginMetricConfig      `mapstructure:"hwaccel.temperature.margin"`
-	HwaccelThermalPressure        HwaccelThermalPressureMetricConfig        `mapstructure:"hwaccel.thermal.pressure"`
-	HwaccelThrottleActive         HwaccelThrottleActiveMetricConfig         `mapstructure:"hwaccel.throttle.active"`
-	HwaccelThrottleTime           HwaccelThrottleTimeMetricConfig           `mapstructure:"hwaccel.throttle.time"`
-	HwaccelUnitActivity           HwaccelUnitActivityMetricConfig           `mapstructure:"hwaccel.unit.activity"`
-	HwaccelWorkloadInfo           HwaccelWorkloadInfoMetricConfig           `mapstructure:"hwaccel.workload.info"`
-	SystemMemoryLimit             SystemMemoryLimitMetricConfig             `mapstructure:"system.memory.limit"`
-	SystemMemoryLinuxAvailable    SystemMemoryLinuxAvailableMetricConfig    `mapstructure:"system.memory.linux.available"`
-	SystemMemoryUsage             SystemMemoryUsageMetricConfig             `mapstructure:"system.memory.usage"`
+	HwEnergy                        HwEnergyMetricConfig                        `mapstructure:"hw.energy"`
+	HwErrors                        HwErrorsMetricConfig                        `mapstructure:"hw.errors"`
+	HwFanSpeed                      HwFanSpeedMetricConfig                      `mapstructure:"hw.fan.speed"`
+	HwFanSpeedRatio                 HwFanSpeedRatioMetricConfig                 `mapstructure:"hw.fan.speed_ratio"`
+	HwGpuMemoryLimit                HwGpuMemoryLimitMetricConfig                `mapstructure:"hw.gpu.memory.limit"`
+	HwGpuMemoryUsage                HwGpuMemoryUsageMetricConfig                `mapstructure:"hw.gpu.memory.usage"`
+	HwGpuUtilization                HwGpuUtilizationMetricConfig                `mapstructure:"hw.gpu.utilization"`
+	HwNetworkBandwidthLimit         HwNetworkBandwidthLimitMetricConfig         `mapstructure:"hw.network.bandwidth.limit"`
+	HwNetworkIo                     HwNetworkIoMetricConfig                     `mapstructure:"hw.network.io"`
+	HwNetworkPackets                HwNetworkPacketsMetricConfig                `mapstructure:"hw.network.packets"`
+	HwNetworkUp                     HwNetworkUpMetricConfig                     `mapstructure:"hw.network.up"`
+	HwPhysicalDiskSize              HwPhysicalDiskSizeMetricConfig              `mapstructure:"hw.physical_disk.size"`
+	HwPower                         HwPowerMetricConfig                         `mapstructure:"hw.power"`
+	HwStatus                        HwStatusMetricConfig                        `mapstructure:"hw.status"`
+	HwTemperature                   HwTemperatureMetricConfig                   `mapstructure:"hw.temperature"`
+	HwTemperatureLimit              HwTemperatureLimitMetricConfig              `mapstructure:"hw.temperature.limit"`
+	HwaccelAcceleratorAsleep        HwaccelAcceleratorAsleepMetricConfig        `mapstructure:"hwaccel.accelerator.asleep"`
+	HwaccelAcceleratorCoreCount     HwaccelAcceleratorCoreCountMetricConfig     `mapstructure:"hwaccel.accelerator.core.count"`
+	HwaccelAcceleratorCount         HwaccelAcceleratorCountMetricConfig         `mapstructure:"hwaccel.accelerator.count"`
+	HwaccelAcceleratorInfo          HwaccelAcceleratorInfoMetricConfig          `mapstructure:"hwaccel.accelerator.info"`
+	HwaccelAcceleratorUnmonitored   HwaccelAcceleratorUnmonitoredMetricConfig   `mapstructure:"hwaccel.accelerator.unmonitored"`
+	HwaccelAdapterUnmonitored       HwaccelAdapterUnmonitoredMetricConfig       `mapstructure:"hwaccel.adapter.unmonitored"`
+	HwaccelAdvisory                 HwaccelAdvisoryMetricConfig                 `mapstructure:"hwaccel.advisory"`
+	HwaccelAffinityInfo             HwaccelAffinityInfoMetricConfig             `mapstructure:"hwaccel.affinity.info"`
+	HwaccelBusThroughput            HwaccelBusThroughputMetricConfig            `mapstructure:"hwaccel.bus.throughput"`
+	HwaccelClockCurrent             HwaccelClockCurrentMetricConfig             `mapstructure:"hwaccel.clock.current"`
+	HwaccelClockMax                 HwaccelClockMaxMetricConfig                 `mapstructure:"hwaccel.clock.max"`
+	HwaccelCounterSaturated         HwaccelCounterSaturatedMetricConfig         `mapstructure:"hwaccel.counter.saturated"`
+	HwaccelDriverErrorLastTime      HwaccelDriverErrorLastTimeMetricConfig      `mapstructure:"hwaccel.driver.error.last_time"`
+	HwaccelDriverErrors             HwaccelDriverErrorsMetricConfig             `mapstructure:"hwaccel.driver.errors"`
+	HwaccelEngineActive             HwaccelEngineActiveMetricConfig             `mapstructure:"hwaccel.engine.active"`
+	HwaccelFabricInfo               HwaccelFabricInfoMetricConfig               `mapstructure:"hwaccel.fabric.info"`
+	HwaccelFault                    HwaccelFaultMetricConfig                    `mapstructure:"hwaccel.fault"`
+	HwaccelInterconnectBandwidth    HwaccelInterconnectBandwidthMetricConfig    `mapstructure:"hwaccel.interconnect.bandwidth"`
+	HwaccelLinkCongestion           HwaccelLinkCongestionMetricConfig           `mapstructure:"hwaccel.link.congestion"`
+	HwaccelLinkCount                HwaccelLinkCountMetricConfig                `mapstructure:"hwaccel.link.count"`
+	HwaccelLinkInfo                 HwaccelLinkInfoMetricConfig                 `mapstructure:"hwaccel.link.info"`
+	HwaccelMemoryBusUtilization     HwaccelMemoryBusUtilizationMetricConfig     `mapstructure:"hwaccel.memory.bus.utilization"`
+	HwaccelMemoryRepairFailed       HwaccelMemoryRepairFailedMetricConfig       `mapstructure:"hwaccel.memory.repair.failed"`
+	HwaccelMemoryRepairPending      HwaccelMemoryRepairPendingMetricConfig      `mapstructure:"hwaccel.memory.repair.pending"`
+	HwaccelMemoryRepairs            HwaccelMemoryRepairsMetricConfig            `mapstructure:"hwaccel.memory.repairs"`
+	HwaccelMemoryReserved           HwaccelMemoryReservedMetricConfig           `mapstructure:"hwaccel.memory.reserved"`
+	HwaccelNodeCause                HwaccelNodeCauseMetricConfig                `mapstructure:"hwaccel.node.cause"`
+	HwaccelNodeStatus               HwaccelNodeStatusMetricConfig               `mapstructure:"hwaccel.node.status"`
+	HwaccelPartitionInfo            HwaccelPartitionInfoMetricConfig            `mapstructure:"hwaccel.partition.info"`
+	HwaccelPcieGenerationCurrent    HwaccelPcieGenerationCurrentMetricConfig    `mapstructure:"hwaccel.pcie.generation.current"`
+	HwaccelPcieGenerationMax        HwaccelPcieGenerationMaxMetricConfig        `mapstructure:"hwaccel.pcie.generation.max"`
+	HwaccelPcieWidthCurrent         HwaccelPcieWidthCurrentMetricConfig         `mapstructure:"hwaccel.pcie.width.current"`
+	HwaccelPcieWidthMax             HwaccelPcieWidthMaxMetricConfig             `mapstructure:"hwaccel.pcie.width.max"`
+	HwaccelPerformanceState         HwaccelPerformanceStateMetricConfig         `mapstructure:"hwaccel.performance_state"`
+	HwaccelPowerLimit               HwaccelPowerLimitMetricConfig               `mapstructure:"hwaccel.power.limit"`
+	HwaccelPowerRail                HwaccelPowerRailMetricConfig                `mapstructure:"hwaccel.power.rail"`
+	HwaccelProcessMemoryUsage       HwaccelProcessMemoryUsageMetricConfig       `mapstructure:"hwaccel.process.memory.usage"`
+	HwaccelProcessUtilization       HwaccelProcessUtilizationMetricConfig       `mapstructure:"hwaccel.process.utilization"`
+	HwaccelRecoveryInfo             HwaccelRecoveryInfoMetricConfig             `mapstructure:"hwaccel.recovery.info"`
+	HwaccelRequirementStatus        HwaccelRequirementStatusMetricConfig        `mapstructure:"hwaccel.requirement.status"`
+	HwaccelSourceDuration           HwaccelSourceDurationMetricConfig           `mapstructure:"hwaccel.source.duration"`
+	HwaccelSourceUp                 HwaccelSourceUpMetricConfig                 `mapstructure:"hwaccel.source.up"`
+	HwaccelStorageIngestionTime     HwaccelStorageIngestionTimeMetricConfig     `mapstructure:"hwaccel.storage.ingestion_time"`
+	HwaccelStorageIo                HwaccelStorageIoMetricConfig                `mapstructure:"hwaccel.storage.io"`
+	HwaccelStorageReadBandwidth     HwaccelStorageReadBandwidthMetricConfig     `mapstructure:"hwaccel.storage.read_bandwidth"`
+	HwaccelTemperatureMargin        HwaccelTemperatureMarginMetricConfig        `mapstructure:"hwaccel.temperature.margin"`
+	HwaccelThermalPressure          HwaccelThermalPressureMetricConfig          `mapstructure:"hwaccel.thermal.pressure"`
+	HwaccelThrottleActive           HwaccelThrottleActiveMetricConfig           `mapstructure:"hwaccel.throttle.active"`
+	HwaccelThrottleTime             HwaccelThrottleTimeMetricConfig             `mapstructure:"hwaccel.throttle.time"`
+	HwaccelUnitActivity             HwaccelUnitActivityMetricConfig             `mapstructure:"hwaccel.unit.activity"`
+	HwaccelWorkloadCPUThrottledTime HwaccelWorkloadCPUThrottledTimeMetricConfig `mapstructure:"hwaccel.workload.cpu.throttled_time"`
+	HwaccelWorkloadCPUTime          HwaccelWorkloadCPUTimeMetricConfig          `mapstructure:"hwaccel.workload.cpu.time"`
+	HwaccelWorkloadInfo             HwaccelWorkloadInfoMetricConfig             `mapstructure:"hwaccel.workload.info"`
+	HwaccelWorkloadOomKills         HwaccelWorkloadOomKillsMetricConfig         `mapstructure:"hwaccel.workload.oom_kills"`
+	HwaccelWorkloadPressureTime     HwaccelWorkloadPressureTimeMetricConfig     `mapstructure:"hwaccel.workload.pressure.time"`
+	SystemMemoryLimit               SystemMemoryLimitMetricConfig               `mapstructure:"system.memory.limit"`
+	SystemMemoryLinuxAvailable      SystemMemoryLinuxAvailableMetricConfig      `mapstructure:"system.memory.linux.available"`
+	SystemMemoryUsage               SystemMemoryUsageMetricConfig               `mapstructure:"system.memory.usage"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
@@ -1681,8 +1798,22 @@ func DefaultMetricsConfig() MetricsConfig {
 		HwaccelUnitActivity: HwaccelUnitActivityMetricConfig{
 			Enabled: true,
 		},
+		HwaccelWorkloadCPUThrottledTime: HwaccelWorkloadCPUThrottledTimeMetricConfig{
+			Enabled: true,
+		},
+		HwaccelWorkloadCPUTime: HwaccelWorkloadCPUTimeMetricConfig{
+			Enabled: true,
+		},
 		HwaccelWorkloadInfo: HwaccelWorkloadInfoMetricConfig{
 			Enabled: true,
+		},
+		HwaccelWorkloadOomKills: HwaccelWorkloadOomKillsMetricConfig{
+			Enabled: true,
+		},
+		HwaccelWorkloadPressureTime: HwaccelWorkloadPressureTimeMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []HwaccelWorkloadPressureTimeMetricAttributeKey{HwaccelWorkloadPressureTimeMetricAttributeKeyHwaccelPressureResource, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sNamespaceName, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sPodName, HwaccelWorkloadPressureTimeMetricAttributeKeySlurmJobID},
 		},
 		SystemMemoryLimit: SystemMemoryLimitMetricConfig{
 			Enabled: true,

@@ -224,8 +224,22 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelUnitActivity: HwaccelUnitActivityMetricConfig{
 						Enabled: true,
 					},
+					HwaccelWorkloadCPUThrottledTime: HwaccelWorkloadCPUThrottledTimeMetricConfig{
+						Enabled: true,
+					},
+					HwaccelWorkloadCPUTime: HwaccelWorkloadCPUTimeMetricConfig{
+						Enabled: true,
+					},
 					HwaccelWorkloadInfo: HwaccelWorkloadInfoMetricConfig{
 						Enabled: true,
+					},
+					HwaccelWorkloadOomKills: HwaccelWorkloadOomKillsMetricConfig{
+						Enabled: true,
+					},
+					HwaccelWorkloadPressureTime: HwaccelWorkloadPressureTimeMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HwaccelWorkloadPressureTimeMetricAttributeKey{HwaccelWorkloadPressureTimeMetricAttributeKeyHwaccelPressureResource, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sNamespaceName, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sPodName, HwaccelWorkloadPressureTimeMetricAttributeKeySlurmJobID},
 					},
 					SystemMemoryLimit: SystemMemoryLimitMetricConfig{
 						Enabled: true,
@@ -459,8 +473,22 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelUnitActivity: HwaccelUnitActivityMetricConfig{
 						Enabled: false,
 					},
+					HwaccelWorkloadCPUThrottledTime: HwaccelWorkloadCPUThrottledTimeMetricConfig{
+						Enabled: false,
+					},
+					HwaccelWorkloadCPUTime: HwaccelWorkloadCPUTimeMetricConfig{
+						Enabled: false,
+					},
 					HwaccelWorkloadInfo: HwaccelWorkloadInfoMetricConfig{
 						Enabled: false,
+					},
+					HwaccelWorkloadOomKills: HwaccelWorkloadOomKillsMetricConfig{
+						Enabled: false,
+					},
+					HwaccelWorkloadPressureTime: HwaccelWorkloadPressureTimeMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HwaccelWorkloadPressureTimeMetricAttributeKey{HwaccelWorkloadPressureTimeMetricAttributeKeyHwaccelPressureResource, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sNamespaceName, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sPodName, HwaccelWorkloadPressureTimeMetricAttributeKeySlurmJobID},
 					},
 					SystemMemoryLimit: SystemMemoryLimitMetricConfig{
 						Enabled: false,
@@ -496,10 +524,22 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkPacketsMetricConfig{}, HwNetworkUpMetricConfig{}, HwPhysicalDiskSizeMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, HwaccelAcceleratorAsleepMetricConfig{}, HwaccelAcceleratorCoreCountMetricConfig{}, HwaccelAcceleratorCountMetricConfig{}, HwaccelAcceleratorInfoMetricConfig{}, HwaccelAcceleratorUnmonitoredMetricConfig{}, HwaccelAdapterUnmonitoredMetricConfig{}, HwaccelAdvisoryMetricConfig{}, HwaccelAffinityInfoMetricConfig{}, HwaccelBusThroughputMetricConfig{}, HwaccelClockCurrentMetricConfig{}, HwaccelClockMaxMetricConfig{}, HwaccelCounterSaturatedMetricConfig{}, HwaccelDriverErrorLastTimeMetricConfig{}, HwaccelDriverErrorsMetricConfig{}, HwaccelEngineActiveMetricConfig{}, HwaccelFabricInfoMetricConfig{}, HwaccelFaultMetricConfig{}, HwaccelInterconnectBandwidthMetricConfig{}, HwaccelLinkCongestionMetricConfig{}, HwaccelLinkCountMetricConfig{}, HwaccelLinkInfoMetricConfig{}, HwaccelMemoryBusUtilizationMetricConfig{}, HwaccelMemoryRepairFailedMetricConfig{}, HwaccelMemoryRepairPendingMetricConfig{}, HwaccelMemoryRepairsMetricConfig{}, HwaccelMemoryReservedMetricConfig{}, HwaccelNodeCauseMetricConfig{}, HwaccelNodeStatusMetricConfig{}, HwaccelPartitionInfoMetricConfig{}, HwaccelPcieGenerationCurrentMetricConfig{}, HwaccelPcieGenerationMaxMetricConfig{}, HwaccelPcieWidthCurrentMetricConfig{}, HwaccelPcieWidthMaxMetricConfig{}, HwaccelPerformanceStateMetricConfig{}, HwaccelPowerLimitMetricConfig{}, HwaccelPowerRailMetricConfig{}, HwaccelProcessMemoryUsageMetricConfig{}, HwaccelProcessUtilizationMetricConfig{}, HwaccelRecoveryInfoMetricConfig{}, HwaccelRequirementStatusMetricConfig{}, HwaccelSourceDurationMetricConfig{}, HwaccelSourceUpMetricConfig{}, HwaccelStorageIngestionTimeMetricConfig{}, HwaccelStorageIoMetricConfig{}, HwaccelStorageReadBandwidthMetricConfig{}, HwaccelTemperatureMarginMetricConfig{}, HwaccelThermalPressureMetricConfig{}, HwaccelThrottleActiveMetricConfig{}, HwaccelThrottleTimeMetricConfig{}, HwaccelUnitActivityMetricConfig{}, HwaccelWorkloadInfoMetricConfig{}, SystemMemoryLimitMetricConfig{}, SystemMemoryLinuxAvailableMetricConfig{}, SystemMemoryUsageMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkPacketsMetricConfig{}, HwNetworkUpMetricConfig{}, HwPhysicalDiskSizeMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, HwaccelAcceleratorAsleepMetricConfig{}, HwaccelAcceleratorCoreCountMetricConfig{}, HwaccelAcceleratorCountMetricConfig{}, HwaccelAcceleratorInfoMetricConfig{}, HwaccelAcceleratorUnmonitoredMetricConfig{}, HwaccelAdapterUnmonitoredMetricConfig{}, HwaccelAdvisoryMetricConfig{}, HwaccelAffinityInfoMetricConfig{}, HwaccelBusThroughputMetricConfig{}, HwaccelClockCurrentMetricConfig{}, HwaccelClockMaxMetricConfig{}, HwaccelCounterSaturatedMetricConfig{}, HwaccelDriverErrorLastTimeMetricConfig{}, HwaccelDriverErrorsMetricConfig{}, HwaccelEngineActiveMetricConfig{}, HwaccelFabricInfoMetricConfig{}, HwaccelFaultMetricConfig{}, HwaccelInterconnectBandwidthMetricConfig{}, HwaccelLinkCongestionMetricConfig{}, HwaccelLinkCountMetricConfig{}, HwaccelLinkInfoMetricConfig{}, HwaccelMemoryBusUtilizationMetricConfig{}, HwaccelMemoryRepairFailedMetricConfig{}, HwaccelMemoryRepairPendingMetricConfig{}, HwaccelMemoryRepairsMetricConfig{}, HwaccelMemoryReservedMetricConfig{}, HwaccelNodeCauseMetricConfig{}, HwaccelNodeStatusMetricConfig{}, HwaccelPartitionInfoMetricConfig{}, HwaccelPcieGenerationCurrentMetricConfig{}, HwaccelPcieGenerationMaxMetricConfig{}, HwaccelPcieWidthCurrentMetricConfig{}, HwaccelPcieWidthMaxMetricConfig{}, HwaccelPerformanceStateMetricConfig{}, HwaccelPowerLimitMetricConfig{}, HwaccelPowerRailMetricConfig{}, HwaccelProcessMemoryUsageMetricConfig{}, HwaccelProcessUtilizationMetricConfig{}, HwaccelRecoveryInfoMetricConfig{}, HwaccelRequirementStatusMetricConfig{}, HwaccelSourceDurationMetricConfig{}, HwaccelSourceUpMetricConfig{}, HwaccelStorageIngestionTimeMetricConfig{}, HwaccelStorageIoMetricConfig{}, HwaccelStorageReadBandwidthMetricConfig{}, HwaccelTemperatureMarginMetricConfig{}, HwaccelThermalPressureMetricConfig{}, HwaccelThrottleActiveMetricConfig{}, HwaccelThrottleTimeMetricConfig{}, HwaccelUnitActivityMetricConfig{}, HwaccelWorkloadCPUThrottledTimeMetricConfig{}, HwaccelWorkloadCPUTimeMetricConfig{}, HwaccelWorkloadInfoMetricConfig{}, HwaccelWorkloadOomKillsMetricConfig{}, HwaccelWorkloadPressureTimeMetricConfig{}, SystemMemoryLimitMetricConfig{}, SystemMemoryLinuxAvailableMetricConfig{}, SystemMemoryUsageMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
+}
+
+func TestHwaccelWorkloadPressureTimeMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().HwaccelWorkloadPressureTime
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []HwaccelWorkloadPressureTimeMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric hwaccel.workload.pressure.time doesn't have an attribute invalid, valid attributes: [hwaccel.pressure.resource, k8s.namespace.name, k8s.pod.name, slurm.job.id]")
+
+	cfg = DefaultMetricsConfig().HwaccelWorkloadPressureTime
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
 }
 
 func loadMetricsBuilderConfig(t *testing.T, name string) MetricsBuilderConfig {

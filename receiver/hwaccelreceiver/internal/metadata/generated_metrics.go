@@ -7,8 +7,10 @@ import (
 	"go.opentelemetry.io/collector/filter"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/pdata/xpdata/xhash"
 	"go.opentelemetry.io/collector/receiver"
 	conventions "go.opentelemetry.io/otel/semconv/v1.45.0"
+	"slices"
 	"time"
 )
 
@@ -18,6 +20,15 @@ const (
 	AggregationStrategyMin = "min"
 	AggregationStrategyMax = "max"
 )
+
+// dataPointKey hashes dp's attributes and timestamps for O(1) dedup lookup.
+func dataPointKey(dp pmetric.NumberDataPoint) uint64 {
+	return xhash.Hash64(
+		xhash.WithMap(dp.Attributes()),
+		xhash.WithUint64(uint64(dp.StartTimestamp())),
+		xhash.WithUint64(uint64(dp.Timestamp())),
+	)
+}
 
 // AttributeDiskIoDirection specifies the value disk.io.direction attribute.
 type AttributeDiskIoDirection int
@@ -167,6 +178,36 @@ var MapAttributeHwaccelClockDomain = map[string]AttributeHwaccelClockDomain{
 	"graphics": AttributeHwaccelClockDomainGraphics,
 	"sm":       AttributeHwaccelClockDomainSm,
 	"memory":   AttributeHwaccelClockDomainMemory,
+}
+
+// AttributeHwaccelPressureResource specifies the value hwaccel.pressure.resource attribute.
+type AttributeHwaccelPressureResource int
+
+const (
+	_ AttributeHwaccelPressureResource = iota
+	AttributeHwaccelPressureResourceCPU
+	AttributeHwaccelPressureResourceIo
+	AttributeHwaccelPressureResourceMemory
+)
+
+// String returns the string representation of the AttributeHwaccelPressureResource.
+func (av AttributeHwaccelPressureResource) String() string {
+	switch av {
+	case AttributeHwaccelPressureResourceCPU:
+		return "cpu"
+	case AttributeHwaccelPressureResourceIo:
+		return "io"
+	case AttributeHwaccelPressureResourceMemory:
+		return "memory"
+	}
+	return ""
+}
+
+// MapAttributeHwaccelPressureResource is a helper map of string to AttributeHwaccelPressureResource attribute value.
+var MapAttributeHwaccelPressureResource = map[string]AttributeHwaccelPressureResource{
+	"cpu":    AttributeHwaccelPressureResourceCPU,
+	"io":     AttributeHwaccelPressureResourceIo,
+	"memory": AttributeHwaccelPressureResourceMemory,
 }
 
 // AttributeHwaccelUnitName specifies the value hwaccel.unit.name attribute.
@@ -595,9 +636,25 @@ var MetricsInfo = metricsInfo{
 		Name:       "hwaccel.unit.activity",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "hwaccel.unit.name"},
 	},
+	HwaccelWorkloadCPUThrottledTime: metricInfo{
+		Name:       "hwaccel.workload.cpu.throttled_time",
+		Attributes: []string{"k8s.namespace.name", "k8s.pod.name", "slurm.job.id"},
+	},
+	HwaccelWorkloadCPUTime: metricInfo{
+		Name:       "hwaccel.workload.cpu.time",
+		Attributes: []string{"k8s.namespace.name", "k8s.pod.name", "slurm.job.id"},
+	},
 	HwaccelWorkloadInfo: metricInfo{
 		Name:       "hwaccel.workload.info",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "slurm.job.id", "k8s.pod.uid", "hwaccel.workload.job.kind", "hwaccel.workload.job.name", "slurm.job.user", "slurm.job.account", "slurm.array.job.id", "slurm.array.task.id", "slurm.step.id", "slurm.task.id"},
+	},
+	HwaccelWorkloadOomKills: metricInfo{
+		Name:       "hwaccel.workload.oom_kills",
+		Attributes: []string{"k8s.namespace.name", "k8s.pod.name", "slurm.job.id"},
+	},
+	HwaccelWorkloadPressureTime: metricInfo{
+		Name:       "hwaccel.workload.pressure.time",
+		Attributes: []string{"hwaccel.pressure.resource", "k8s.namespace.name", "k8s.pod.name", "slurm.job.id"},
 	},
 	SystemMemoryLimit: metricInfo{
 		Name: "system.memory.limit",
@@ -612,76 +669,80 @@ var MetricsInfo = metricsInfo{
 }
 
 type metricsInfo struct {
-	HwEnergy                      metricInfo
-	HwErrors                      metricInfo
-	HwFanSpeed                    metricInfo
-	HwFanSpeedRatio               metricInfo
-	HwGpuMemoryLimit              metricInfo
-	HwGpuMemoryUsage              metricInfo
-	HwGpuUtilization              metricInfo
-	HwNetworkBandwidthLimit       metricInfo
-	HwNetworkIo                   metricInfo
-	HwNetworkPackets              metricInfo
-	HwNetworkUp                   metricInfo
-	HwPhysicalDiskSize            metricInfo
-	HwPower                       metricInfo
-	HwStatus                      metricInfo
-	HwTemperature                 metricInfo
-	HwTemperatureLimit            metricInfo
-	HwaccelAcceleratorAsleep      metricInfo
-	HwaccelAcceleratorCoreCount   metricInfo
-	HwaccelAcceleratorCount       metricInfo
-	HwaccelAcceleratorInfo        metricInfo
-	HwaccelAcceleratorUnmonitored metricInfo
-	HwaccelAdapterUnmonitored     metricInfo
-	HwaccelAdvisory               metricInfo
-	HwaccelAffinityInfo           metricInfo
-	HwaccelBusThroughput          metricInfo
-	HwaccelClockCurrent           metricInfo
-	HwaccelClockMax               metricInfo
-	HwaccelCounterSaturated       metricInfo
-	HwaccelDriverErrorLastTime    metricInfo
-	HwaccelDriverErrors           metricInfo
-	HwaccelEngineActive           metricInfo
-	HwaccelFabricInfo             metricInfo
-	HwaccelFault                  metricInfo
-	HwaccelInterconnectBandwidth  metricInfo
-	HwaccelLinkCongestion         metricInfo
-	HwaccelLinkCount              metricInfo
-	HwaccelLinkInfo               metricInfo
-	HwaccelMemoryBusUtilization   metricInfo
-	HwaccelMemoryRepairFailed     metricInfo
-	HwaccelMemoryRepairPending    metricInfo
-	HwaccelMemoryRepairs          metricInfo
-	HwaccelMemoryReserved         metricInfo
-	HwaccelNodeCause              metricInfo
-	HwaccelNodeStatus             metricInfo
-	HwaccelPartitionInfo          metricInfo
-	HwaccelPcieGenerationCurrent  metricInfo
-	HwaccelPcieGenerationMax      metricInfo
-	HwaccelPcieWidthCurrent       metricInfo
-	HwaccelPcieWidthMax           metricInfo
-	HwaccelPerformanceState       metricInfo
-	HwaccelPowerLimit             metricInfo
-	HwaccelPowerRail              metricInfo
-	HwaccelProcessMemoryUsage     metricInfo
-	HwaccelProcessUtilization     metricInfo
-	HwaccelRecoveryInfo           metricInfo
-	HwaccelRequirementStatus      metricInfo
-	HwaccelSourceDuration         metricInfo
-	HwaccelSourceUp               metricInfo
-	HwaccelStorageIngestionTime   metricInfo
-	HwaccelStorageIo              metricInfo
-	HwaccelStorageReadBandwidth   metricInfo
-	HwaccelTemperatureMargin      metricInfo
-	HwaccelThermalPressure        metricInfo
-	HwaccelThrottleActive         metricInfo
-	HwaccelThrottleTime           metricInfo
-	HwaccelUnitActivity           metricInfo
-	HwaccelWorkloadInfo           metricInfo
-	SystemMemoryLimit             metricInfo
-	SystemMemoryLinuxAvailable    metricInfo
-	SystemMemoryUsage             metricInfo
+	HwEnergy                        metricInfo
+	HwErrors                        metricInfo
+	HwFanSpeed                      metricInfo
+	HwFanSpeedRatio                 metricInfo
+	HwGpuMemoryLimit                metricInfo
+	HwGpuMemoryUsage                metricInfo
+	HwGpuUtilization                metricInfo
+	HwNetworkBandwidthLimit         metricInfo
+	HwNetworkIo                     metricInfo
+	HwNetworkPackets                metricInfo
+	HwNetworkUp                     metricInfo
+	HwPhysicalDiskSize              metricInfo
+	HwPower                         metricInfo
+	HwStatus                        metricInfo
+	HwTemperature                   metricInfo
+	HwTemperatureLimit              metricInfo
+	HwaccelAcceleratorAsleep        metricInfo
+	HwaccelAcceleratorCoreCount     metricInfo
+	HwaccelAcceleratorCount         metricInfo
+	HwaccelAcceleratorInfo          metricInfo
+	HwaccelAcceleratorUnmonitored   metricInfo
+	HwaccelAdapterUnmonitored       metricInfo
+	HwaccelAdvisory                 metricInfo
+	HwaccelAffinityInfo             metricInfo
+	HwaccelBusThroughput            metricInfo
+	HwaccelClockCurrent             metricInfo
+	HwaccelClockMax                 metricInfo
+	HwaccelCounterSaturated         metricInfo
+	HwaccelDriverErrorLastTime      metricInfo
+	HwaccelDriverErrors             metricInfo
+	HwaccelEngineActive             metricInfo
+	HwaccelFabricInfo               metricInfo
+	HwaccelFault                    metricInfo
+	HwaccelInterconnectBandwidth    metricInfo
+	HwaccelLinkCongestion           metricInfo
+	HwaccelLinkCount                metricInfo
+	HwaccelLinkInfo                 metricInfo
+	HwaccelMemoryBusUtilization     metricInfo
+	HwaccelMemoryRepairFailed       metricInfo
+	HwaccelMemoryRepairPending      metricInfo
+	HwaccelMemoryRepairs            metricInfo
+	HwaccelMemoryReserved           metricInfo
+	HwaccelNodeCause                metricInfo
+	HwaccelNodeStatus               metricInfo
+	HwaccelPartitionInfo            metricInfo
+	HwaccelPcieGenerationCurrent    metricInfo
+	HwaccelPcieGenerationMax        metricInfo
+	HwaccelPcieWidthCurrent         metricInfo
+	HwaccelPcieWidthMax             metricInfo
+	HwaccelPerformanceState         metricInfo
+	HwaccelPowerLimit               metricInfo
+	HwaccelPowerRail                metricInfo
+	HwaccelProcessMemoryUsage       metricInfo
+	HwaccelProcessUtilization       metricInfo
+	HwaccelRecoveryInfo             metricInfo
+	HwaccelRequirementStatus        metricInfo
+	HwaccelSourceDuration           metricInfo
+	HwaccelSourceUp                 metricInfo
+	HwaccelStorageIngestionTime     metricInfo
+	HwaccelStorageIo                metricInfo
+	HwaccelStorageReadBandwidth     metricInfo
+	HwaccelTemperatureMargin        metricInfo
+	HwaccelThermalPressure          metricInfo
+	HwaccelThrottleActive           metricInfo
+	HwaccelThrottleTime             metricInfo
+	HwaccelUnitActivity             metricInfo
+	HwaccelWorkloadCPUThrottledTime metricInfo
+	HwaccelWorkloadCPUTime          metricInfo
+	HwaccelWorkloadInfo             metricInfo
+	HwaccelWorkloadOomKills         metricInfo
+	HwaccelWorkloadPressureTime     metricInfo
+	SystemMemoryLimit               metricInfo
+	SystemMemoryLinuxAvailable      metricInfo
+	SystemMemoryUsage               metricInfo
 }
 
 type metricInfo struct {
@@ -4620,6 +4681,118 @@ func newMetricHwaccelUnitActivity(cfg HwaccelUnitActivityMetricConfig) metricHwa
 	return m
 }
 
+type metricHwaccelWorkloadCPUThrottledTime struct {
+	data     pmetric.Metric                              // data buffer for generated metric.
+	config   HwaccelWorkloadCPUThrottledTimeMetricConfig // metric config provided by user.
+	capacity int                                         // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.workload.cpu.throttled_time metric with initial data.
+func (m *metricHwaccelWorkloadCPUThrottledTime) init() {
+	m.data.SetName("hwaccel.workload.cpu.throttled_time")
+	m.data.SetDescription("Time that a CPU limit held back a pod or Slurm job that holds a device, summed over CPUs.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelWorkloadCPUThrottledTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelWorkloadCPUThrottledTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelWorkloadCPUThrottledTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelWorkloadCPUThrottledTime(cfg HwaccelWorkloadCPUThrottledTimeMetricConfig) metricHwaccelWorkloadCPUThrottledTime {
+	m := metricHwaccelWorkloadCPUThrottledTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelWorkloadCPUTime struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   HwaccelWorkloadCPUTimeMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.workload.cpu.time metric with initial data.
+func (m *metricHwaccelWorkloadCPUTime) init() {
+	m.data.SetName("hwaccel.workload.cpu.time")
+	m.data.SetDescription("CPU time of a pod or Slurm job that holds a device, from its cgroup.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelWorkloadCPUTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelWorkloadCPUTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelWorkloadCPUTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelWorkloadCPUTime(cfg HwaccelWorkloadCPUTimeMetricConfig) metricHwaccelWorkloadCPUTime {
+	m := metricHwaccelWorkloadCPUTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricHwaccelWorkloadInfo struct {
 	data     pmetric.Metric                  // data buffer for generated metric.
 	config   HwaccelWorkloadInfoMetricConfig // metric config provided by user.
@@ -4671,6 +4844,158 @@ func (m *metricHwaccelWorkloadInfo) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHwaccelWorkloadInfo(cfg HwaccelWorkloadInfoMetricConfig) metricHwaccelWorkloadInfo {
 	m := metricHwaccelWorkloadInfo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelWorkloadOomKills struct {
+	data     pmetric.Metric                      // data buffer for generated metric.
+	config   HwaccelWorkloadOomKillsMetricConfig // metric config provided by user.
+	capacity int                                 // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.workload.oom_kills metric with initial data.
+func (m *metricHwaccelWorkloadOomKills) init() {
+	m.data.SetName("hwaccel.workload.oom_kills")
+	m.data.SetDescription("Processes of a pod or Slurm job that the kernel killed for lack of memory.")
+	m.data.SetUnit("{process}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelWorkloadOomKills) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelWorkloadOomKills) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelWorkloadOomKills) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelWorkloadOomKills(cfg HwaccelWorkloadOomKillsMetricConfig) metricHwaccelWorkloadOomKills {
+	m := metricHwaccelWorkloadOomKills{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelWorkloadPressureTime struct {
+	data          pmetric.Metric                          // data buffer for generated metric.
+	config        HwaccelWorkloadPressureTimeMetricConfig // metric config provided by user.
+	capacity      int                                     // max observed number of data points added to the metric.
+	aggDataPoints []float64                               // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                          // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills hwaccel.workload.pressure.time metric with initial data.
+func (m *metricHwaccelWorkloadPressureTime) init() {
+	m.data.SetName("hwaccel.workload.pressure.time")
+	m.data.SetDescription("Time in which at least one task of a pod or Slurm job waited for a resource.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricHwaccelWorkloadPressureTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwaccelPressureResourceAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, HwaccelWorkloadPressureTimeMetricAttributeKeyHwaccelPressureResource) {
+		dp.Attributes().PutStr("hwaccel.pressure.resource", hwaccelPressureResourceAttributeValue)
+	}
+	for _, op := range options {
+		op.apply(dp)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetDoubleValue(dpi.DoubleValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.DoubleValue() > val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.DoubleValue() < val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetDoubleValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelWorkloadPressureTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelWorkloadPressureTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetDoubleValue(m.data.Sum().DataPoints().At(i).DoubleValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelWorkloadPressureTime(cfg HwaccelWorkloadPressureTimeMetricConfig) metricHwaccelWorkloadPressureTime {
+	m := metricHwaccelWorkloadPressureTime{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -4840,83 +5165,87 @@ func newMetricSystemMemoryUsage(cfg SystemMemoryUsageMetricConfig) metricSystemM
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
-	config                              MetricsBuilderConfig // config of the metrics builder.
-	startTime                           pcommon.Timestamp    // start time that will be applied to all recorded data points.
-	metricsCapacity                     int                  // maximum observed number of metrics per resource.
-	metricsBuffer                       pmetric.Metrics      // accumulates metrics data before emitting.
-	buildInfo                           component.BuildInfo  // contains version information.
-	resourceAttributeIncludeFilter      map[string]filter.Filter
-	resourceAttributeExcludeFilter      map[string]filter.Filter
-	metricHwEnergy                      metricHwEnergy
-	metricHwErrors                      metricHwErrors
-	metricHwFanSpeed                    metricHwFanSpeed
-	metricHwFanSpeedRatio               metricHwFanSpeedRatio
-	metricHwGpuMemoryLimit              metricHwGpuMemoryLimit
-	metricHwGpuMemoryUsage              metricHwGpuMemoryUsage
-	metricHwGpuUtilization              metricHwGpuUtilization
-	metricHwNetworkBandwidthLimit       metricHwNetworkBandwidthLimit
-	metricHwNetworkIo                   metricHwNetworkIo
-	metricHwNetworkPackets              metricHwNetworkPackets
-	metricHwNetworkUp                   metricHwNetworkUp
-	metricHwPhysicalDiskSize            metricHwPhysicalDiskSize
-	metricHwPower                       metricHwPower
-	metricHwStatus                      metricHwStatus
-	metricHwTemperature                 metricHwTemperature
-	metricHwTemperatureLimit            metricHwTemperatureLimit
-	metricHwaccelAcceleratorAsleep      metricHwaccelAcceleratorAsleep
-	metricHwaccelAcceleratorCoreCount   metricHwaccelAcceleratorCoreCount
-	metricHwaccelAcceleratorCount       metricHwaccelAcceleratorCount
-	metricHwaccelAcceleratorInfo        metricHwaccelAcceleratorInfo
-	metricHwaccelAcceleratorUnmonitored metricHwaccelAcceleratorUnmonitored
-	metricHwaccelAdapterUnmonitored     metricHwaccelAdapterUnmonitored
-	metricHwaccelAdvisory               metricHwaccelAdvisory
-	metricHwaccelAffinityInfo           metricHwaccelAffinityInfo
-	metricHwaccelBusThroughput          metricHwaccelBusThroughput
-	metricHwaccelClockCurrent           metricHwaccelClockCurrent
-	metricHwaccelClockMax               metricHwaccelClockMax
-	metricHwaccelCounterSaturated       metricHwaccelCounterSaturated
-	metricHwaccelDriverErrorLastTime    metricHwaccelDriverErrorLastTime
-	metricHwaccelDriverErrors           metricHwaccelDriverErrors
-	metricHwaccelEngineActive           metricHwaccelEngineActive
-	metricHwaccelFabricInfo             metricHwaccelFabricInfo
-	metricHwaccelFault                  metricHwaccelFault
-	metricHwaccelInterconnectBandwidth  metricHwaccelInterconnectBandwidth
-	metricHwaccelLinkCongestion         metricHwaccelLinkCongestion
-	metricHwaccelLinkCount              metricHwaccelLinkCount
-	metricHwaccelLinkInfo               metricHwaccelLinkInfo
-	metricHwaccelMemoryBusUtilization   metricHwaccelMemoryBusUtilization
-	metricHwaccelMemoryRepairFailed     metricHwaccelMemoryRepairFailed
-	metricHwaccelMemoryRepairPending    metricHwaccelMemoryRepairPending
-	metricHwaccelMemoryRepairs          metricHwaccelMemoryRepairs
-	metricHwaccelMemoryReserved         metricHwaccelMemoryReserved
-	metricHwaccelNodeCause              metricHwaccelNodeCause
-	metricHwaccelNodeStatus             metricHwaccelNodeStatus
-	metricHwaccelPartitionInfo          metricHwaccelPartitionInfo
-	metricHwaccelPcieGenerationCurrent  metricHwaccelPcieGenerationCurrent
-	metricHwaccelPcieGenerationMax      metricHwaccelPcieGenerationMax
-	metricHwaccelPcieWidthCurrent       metricHwaccelPcieWidthCurrent
-	metricHwaccelPcieWidthMax           metricHwaccelPcieWidthMax
-	metricHwaccelPerformanceState       metricHwaccelPerformanceState
-	metricHwaccelPowerLimit             metricHwaccelPowerLimit
-	metricHwaccelPowerRail              metricHwaccelPowerRail
-	metricHwaccelProcessMemoryUsage     metricHwaccelProcessMemoryUsage
-	metricHwaccelProcessUtilization     metricHwaccelProcessUtilization
-	metricHwaccelRecoveryInfo           metricHwaccelRecoveryInfo
-	metricHwaccelRequirementStatus      metricHwaccelRequirementStatus
-	metricHwaccelSourceDuration         metricHwaccelSourceDuration
-	metricHwaccelSourceUp               metricHwaccelSourceUp
-	metricHwaccelStorageIngestionTime   metricHwaccelStorageIngestionTime
-	metricHwaccelStorageIo              metricHwaccelStorageIo
-	metricHwaccelStorageReadBandwidth   metricHwaccelStorageReadBandwidth
-	metricHwaccelTemperatureMargin      metricHwaccelTemperatureMargin
-	metricHwaccelThermalPressure        metricHwaccelThermalPressure
-	metricHwaccelThrottleActive         metricHwaccelThrottleActive
-	metricHwaccelThrottleTime           metricHwaccelThrottleTime
-	metricHwaccelUnitActivity           metricHwaccelUnitActivity
-	metricHwaccelWorkloadInfo           metricHwaccelWorkloadInfo
-	metricSystemMemoryLimit             metricSystemMemoryLimit
-	metricSystemMemoryLinuxAvailable    metricSystemMemoryLinuxAvailable
-	metricSystemMemoryUsage             metricSystemMemoryUsage
+	config                                MetricsBuilderConfig // config of the metrics builder.
+	startTime                             pcommon.Timestamp    // start time that will be applied to all recorded data points.
+	metricsCapacity                       int                  // maximum observed number of metrics per resource.
+	metricsBuffer                         pmetric.Metrics      // accumulates metrics data before emitting.
+	buildInfo                             component.BuildInfo  // contains version information.
+	resourceAttributeIncludeFilter        map[string]filter.Filter
+	resourceAttributeExcludeFilter        map[string]filter.Filter
+	metricHwEnergy                        metricHwEnergy
+	metricHwErrors                        metricHwErrors
+	metricHwFanSpeed                      metricHwFanSpeed
+	metricHwFanSpeedRatio                 metricHwFanSpeedRatio
+	metricHwGpuMemoryLimit                metricHwGpuMemoryLimit
+	metricHwGpuMemoryUsage                metricHwGpuMemoryUsage
+	metricHwGpuUtilization                metricHwGpuUtilization
+	metricHwNetworkBandwidthLimit         metricHwNetworkBandwidthLimit
+	metricHwNetworkIo                     metricHwNetworkIo
+	metricHwNetworkPackets                metricHwNetworkPackets
+	metricHwNetworkUp                     metricHwNetworkUp
+	metricHwPhysicalDiskSize              metricHwPhysicalDiskSize
+	metricHwPower                         metricHwPower
+	metricHwStatus                        metricHwStatus
+	metricHwTemperature                   metricHwTemperature
+	metricHwTemperatureLimit              metricHwTemperatureLimit
+	metricHwaccelAcceleratorAsleep        metricHwaccelAcceleratorAsleep
+	metricHwaccelAcceleratorCoreCount     metricHwaccelAcceleratorCoreCount
+	metricHwaccelAcceleratorCount         metricHwaccelAcceleratorCount
+	metricHwaccelAcceleratorInfo          metricHwaccelAcceleratorInfo
+	metricHwaccelAcceleratorUnmonitored   metricHwaccelAcceleratorUnmonitored
+	metricHwaccelAdapterUnmonitored       metricHwaccelAdapterUnmonitored
+	metricHwaccelAdvisory                 metricHwaccelAdvisory
+	metricHwaccelAffinityInfo             metricHwaccelAffinityInfo
+	metricHwaccelBusThroughput            metricHwaccelBusThroughput
+	metricHwaccelClockCurrent             metricHwaccelClockCurrent
+	metricHwaccelClockMax                 metricHwaccelClockMax
+	metricHwaccelCounterSaturated         metricHwaccelCounterSaturated
+	metricHwaccelDriverErrorLastTime      metricHwaccelDriverErrorLastTime
+	metricHwaccelDriverErrors             metricHwaccelDriverErrors
+	metricHwaccelEngineActive             metricHwaccelEngineActive
+	metricHwaccelFabricInfo               metricHwaccelFabricInfo
+	metricHwaccelFault                    metricHwaccelFault
+	metricHwaccelInterconnectBandwidth    metricHwaccelInterconnectBandwidth
+	metricHwaccelLinkCongestion           metricHwaccelLinkCongestion
+	metricHwaccelLinkCount                metricHwaccelLinkCount
+	metricHwaccelLinkInfo                 metricHwaccelLinkInfo
+	metricHwaccelMemoryBusUtilization     metricHwaccelMemoryBusUtilization
+	metricHwaccelMemoryRepairFailed       metricHwaccelMemoryRepairFailed
+	metricHwaccelMemoryRepairPending      metricHwaccelMemoryRepairPending
+	metricHwaccelMemoryRepairs            metricHwaccelMemoryRepairs
+	metricHwaccelMemoryReserved           metricHwaccelMemoryReserved
+	metricHwaccelNodeCause                metricHwaccelNodeCause
+	metricHwaccelNodeStatus               metricHwaccelNodeStatus
+	metricHwaccelPartitionInfo            metricHwaccelPartitionInfo
+	metricHwaccelPcieGenerationCurrent    metricHwaccelPcieGenerationCurrent
+	metricHwaccelPcieGenerationMax        metricHwaccelPcieGenerationMax
+	metricHwaccelPcieWidthCurrent         metricHwaccelPcieWidthCurrent
+	metricHwaccelPcieWidthMax             metricHwaccelPcieWidthMax
+	metricHwaccelPerformanceState         metricHwaccelPerformanceState
+	metricHwaccelPowerLimit               metricHwaccelPowerLimit
+	metricHwaccelPowerRail                metricHwaccelPowerRail
+	metricHwaccelProcessMemoryUsage       metricHwaccelProcessMemoryUsage
+	metricHwaccelProcessUtilization       metricHwaccelProcessUtilization
+	metricHwaccelRecoveryInfo             metricHwaccelRecoveryInfo
+	metricHwaccelRequirementStatus        metricHwaccelRequirementStatus
+	metricHwaccelSourceDuration           metricHwaccelSourceDuration
+	metricHwaccelSourceUp                 metricHwaccelSourceUp
+	metricHwaccelStorageIngestionTime     metricHwaccelStorageIngestionTime
+	metricHwaccelStorageIo                metricHwaccelStorageIo
+	metricHwaccelStorageReadBandwidth     metricHwaccelStorageReadBandwidth
+	metricHwaccelTemperatureMargin        metricHwaccelTemperatureMargin
+	metricHwaccelThermalPressure          metricHwaccelThermalPressure
+	metricHwaccelThrottleActive           metricHwaccelThrottleActive
+	metricHwaccelThrottleTime             metricHwaccelThrottleTime
+	metricHwaccelUnitActivity             metricHwaccelUnitActivity
+	metricHwaccelWorkloadCPUThrottledTime metricHwaccelWorkloadCPUThrottledTime
+	metricHwaccelWorkloadCPUTime          metricHwaccelWorkloadCPUTime
+	metricHwaccelWorkloadInfo             metricHwaccelWorkloadInfo
+	metricHwaccelWorkloadOomKills         metricHwaccelWorkloadOomKills
+	metricHwaccelWorkloadPressureTime     metricHwaccelWorkloadPressureTime
+	metricSystemMemoryLimit               metricSystemMemoryLimit
+	metricSystemMemoryLinuxAvailable      metricSystemMemoryLinuxAvailable
+	metricSystemMemoryUsage               metricSystemMemoryUsage
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -4938,82 +5267,86 @@ func WithStartTime(startTime pcommon.Timestamp) MetricBuilderOption {
 }
 func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, options ...MetricBuilderOption) *MetricsBuilder {
 	mb := &MetricsBuilder{
-		config:                              mbc,
-		startTime:                           pcommon.NewTimestampFromTime(time.Now()),
-		metricsBuffer:                       pmetric.NewMetrics(),
-		buildInfo:                           settings.BuildInfo,
-		metricHwEnergy:                      newMetricHwEnergy(mbc.Metrics.HwEnergy),
-		metricHwErrors:                      newMetricHwErrors(mbc.Metrics.HwErrors),
-		metricHwFanSpeed:                    newMetricHwFanSpeed(mbc.Metrics.HwFanSpeed),
-		metricHwFanSpeedRatio:               newMetricHwFanSpeedRatio(mbc.Metrics.HwFanSpeedRatio),
-		metricHwGpuMemoryLimit:              newMetricHwGpuMemoryLimit(mbc.Metrics.HwGpuMemoryLimit),
-		metricHwGpuMemoryUsage:              newMetricHwGpuMemoryUsage(mbc.Metrics.HwGpuMemoryUsage),
-		metricHwGpuUtilization:              newMetricHwGpuUtilization(mbc.Metrics.HwGpuUtilization),
-		metricHwNetworkBandwidthLimit:       newMetricHwNetworkBandwidthLimit(mbc.Metrics.HwNetworkBandwidthLimit),
-		metricHwNetworkIo:                   newMetricHwNetworkIo(mbc.Metrics.HwNetworkIo),
-		metricHwNetworkPackets:              newMetricHwNetworkPackets(mbc.Metrics.HwNetworkPackets),
-		metricHwNetworkUp:                   newMetricHwNetworkUp(mbc.Metrics.HwNetworkUp),
-		metricHwPhysicalDiskSize:            newMetricHwPhysicalDiskSize(mbc.Metrics.HwPhysicalDiskSize),
-		metricHwPower:                       newMetricHwPower(mbc.Metrics.HwPower),
-		metricHwStatus:                      newMetricHwStatus(mbc.Metrics.HwStatus),
-		metricHwTemperature:                 newMetricHwTemperature(mbc.Metrics.HwTemperature),
-		metricHwTemperatureLimit:            newMetricHwTemperatureLimit(mbc.Metrics.HwTemperatureLimit),
-		metricHwaccelAcceleratorAsleep:      newMetricHwaccelAcceleratorAsleep(mbc.Metrics.HwaccelAcceleratorAsleep),
-		metricHwaccelAcceleratorCoreCount:   newMetricHwaccelAcceleratorCoreCount(mbc.Metrics.HwaccelAcceleratorCoreCount),
-		metricHwaccelAcceleratorCount:       newMetricHwaccelAcceleratorCount(mbc.Metrics.HwaccelAcceleratorCount),
-		metricHwaccelAcceleratorInfo:        newMetricHwaccelAcceleratorInfo(mbc.Metrics.HwaccelAcceleratorInfo),
-		metricHwaccelAcceleratorUnmonitored: newMetricHwaccelAcceleratorUnmonitored(mbc.Metrics.HwaccelAcceleratorUnmonitored),
-		metricHwaccelAdapterUnmonitored:     newMetricHwaccelAdapterUnmonitored(mbc.Metrics.HwaccelAdapterUnmonitored),
-		metricHwaccelAdvisory:               newMetricHwaccelAdvisory(mbc.Metrics.HwaccelAdvisory),
-		metricHwaccelAffinityInfo:           newMetricHwaccelAffinityInfo(mbc.Metrics.HwaccelAffinityInfo),
-		metricHwaccelBusThroughput:          newMetricHwaccelBusThroughput(mbc.Metrics.HwaccelBusThroughput),
-		metricHwaccelClockCurrent:           newMetricHwaccelClockCurrent(mbc.Metrics.HwaccelClockCurrent),
-		metricHwaccelClockMax:               newMetricHwaccelClockMax(mbc.Metrics.HwaccelClockMax),
-		metricHwaccelCounterSaturated:       newMetricHwaccelCounterSaturated(mbc.Metrics.HwaccelCounterSaturated),
-		metricHwaccelDriverErrorLastTime:    newMetricHwaccelDriverErrorLastTime(mbc.Metrics.HwaccelDriverErrorLastTime),
-		metricHwaccelDriverErrors:           newMetricHwaccelDriverErrors(mbc.Metrics.HwaccelDriverErrors),
-		metricHwaccelEngineActive:           newMetricHwaccelEngineActive(mbc.Metrics.HwaccelEngineActive),
-		metricHwaccelFabricInfo:             newMetricHwaccelFabricInfo(mbc.Metrics.HwaccelFabricInfo),
-		metricHwaccelFault:                  newMetricHwaccelFault(mbc.Metrics.HwaccelFault),
-		metricHwaccelInterconnectBandwidth:  newMetricHwaccelInterconnectBandwidth(mbc.Metrics.HwaccelInterconnectBandwidth),
-		metricHwaccelLinkCongestion:         newMetricHwaccelLinkCongestion(mbc.Metrics.HwaccelLinkCongestion),
-		metricHwaccelLinkCount:              newMetricHwaccelLinkCount(mbc.Metrics.HwaccelLinkCount),
-		metricHwaccelLinkInfo:               newMetricHwaccelLinkInfo(mbc.Metrics.HwaccelLinkInfo),
-		metricHwaccelMemoryBusUtilization:   newMetricHwaccelMemoryBusUtilization(mbc.Metrics.HwaccelMemoryBusUtilization),
-		metricHwaccelMemoryRepairFailed:     newMetricHwaccelMemoryRepairFailed(mbc.Metrics.HwaccelMemoryRepairFailed),
-		metricHwaccelMemoryRepairPending:    newMetricHwaccelMemoryRepairPending(mbc.Metrics.HwaccelMemoryRepairPending),
-		metricHwaccelMemoryRepairs:          newMetricHwaccelMemoryRepairs(mbc.Metrics.HwaccelMemoryRepairs),
-		metricHwaccelMemoryReserved:         newMetricHwaccelMemoryReserved(mbc.Metrics.HwaccelMemoryReserved),
-		metricHwaccelNodeCause:              newMetricHwaccelNodeCause(mbc.Metrics.HwaccelNodeCause),
-		metricHwaccelNodeStatus:             newMetricHwaccelNodeStatus(mbc.Metrics.HwaccelNodeStatus),
-		metricHwaccelPartitionInfo:          newMetricHwaccelPartitionInfo(mbc.Metrics.HwaccelPartitionInfo),
-		metricHwaccelPcieGenerationCurrent:  newMetricHwaccelPcieGenerationCurrent(mbc.Metrics.HwaccelPcieGenerationCurrent),
-		metricHwaccelPcieGenerationMax:      newMetricHwaccelPcieGenerationMax(mbc.Metrics.HwaccelPcieGenerationMax),
-		metricHwaccelPcieWidthCurrent:       newMetricHwaccelPcieWidthCurrent(mbc.Metrics.HwaccelPcieWidthCurrent),
-		metricHwaccelPcieWidthMax:           newMetricHwaccelPcieWidthMax(mbc.Metrics.HwaccelPcieWidthMax),
-		metricHwaccelPerformanceState:       newMetricHwaccelPerformanceState(mbc.Metrics.HwaccelPerformanceState),
-		metricHwaccelPowerLimit:             newMetricHwaccelPowerLimit(mbc.Metrics.HwaccelPowerLimit),
-		metricHwaccelPowerRail:              newMetricHwaccelPowerRail(mbc.Metrics.HwaccelPowerRail),
-		metricHwaccelProcessMemoryUsage:     newMetricHwaccelProcessMemoryUsage(mbc.Metrics.HwaccelProcessMemoryUsage),
-		metricHwaccelProcessUtilization:     newMetricHwaccelProcessUtilization(mbc.Metrics.HwaccelProcessUtilization),
-		metricHwaccelRecoveryInfo:           newMetricHwaccelRecoveryInfo(mbc.Metrics.HwaccelRecoveryInfo),
-		metricHwaccelRequirementStatus:      newMetricHwaccelRequirementStatus(mbc.Metrics.HwaccelRequirementStatus),
-		metricHwaccelSourceDuration:         newMetricHwaccelSourceDuration(mbc.Metrics.HwaccelSourceDuration),
-		metricHwaccelSourceUp:               newMetricHwaccelSourceUp(mbc.Metrics.HwaccelSourceUp),
-		metricHwaccelStorageIngestionTime:   newMetricHwaccelStorageIngestionTime(mbc.Metrics.HwaccelStorageIngestionTime),
-		metricHwaccelStorageIo:              newMetricHwaccelStorageIo(mbc.Metrics.HwaccelStorageIo),
-		metricHwaccelStorageReadBandwidth:   newMetricHwaccelStorageReadBandwidth(mbc.Metrics.HwaccelStorageReadBandwidth),
-		metricHwaccelTemperatureMargin:      newMetricHwaccelTemperatureMargin(mbc.Metrics.HwaccelTemperatureMargin),
-		metricHwaccelThermalPressure:        newMetricHwaccelThermalPressure(mbc.Metrics.HwaccelThermalPressure),
-		metricHwaccelThrottleActive:         newMetricHwaccelThrottleActive(mbc.Metrics.HwaccelThrottleActive),
-		metricHwaccelThrottleTime:           newMetricHwaccelThrottleTime(mbc.Metrics.HwaccelThrottleTime),
-		metricHwaccelUnitActivity:           newMetricHwaccelUnitActivity(mbc.Metrics.HwaccelUnitActivity),
-		metricHwaccelWorkloadInfo:           newMetricHwaccelWorkloadInfo(mbc.Metrics.HwaccelWorkloadInfo),
-		metricSystemMemoryLimit:             newMetricSystemMemoryLimit(mbc.Metrics.SystemMemoryLimit),
-		metricSystemMemoryLinuxAvailable:    newMetricSystemMemoryLinuxAvailable(mbc.Metrics.SystemMemoryLinuxAvailable),
-		metricSystemMemoryUsage:             newMetricSystemMemoryUsage(mbc.Metrics.SystemMemoryUsage),
-		resourceAttributeIncludeFilter:      make(map[string]filter.Filter),
-		resourceAttributeExcludeFilter:      make(map[string]filter.Filter),
+		config:                                mbc,
+		startTime:                             pcommon.NewTimestampFromTime(time.Now()),
+		metricsBuffer:                         pmetric.NewMetrics(),
+		buildInfo:                             settings.BuildInfo,
+		metricHwEnergy:                        newMetricHwEnergy(mbc.Metrics.HwEnergy),
+		metricHwErrors:                        newMetricHwErrors(mbc.Metrics.HwErrors),
+		metricHwFanSpeed:                      newMetricHwFanSpeed(mbc.Metrics.HwFanSpeed),
+		metricHwFanSpeedRatio:                 newMetricHwFanSpeedRatio(mbc.Metrics.HwFanSpeedRatio),
+		metricHwGpuMemoryLimit:                newMetricHwGpuMemoryLimit(mbc.Metrics.HwGpuMemoryLimit),
+		metricHwGpuMemoryUsage:                newMetricHwGpuMemoryUsage(mbc.Metrics.HwGpuMemoryUsage),
+		metricHwGpuUtilization:                newMetricHwGpuUtilization(mbc.Metrics.HwGpuUtilization),
+		metricHwNetworkBandwidthLimit:         newMetricHwNetworkBandwidthLimit(mbc.Metrics.HwNetworkBandwidthLimit),
+		metricHwNetworkIo:                     newMetricHwNetworkIo(mbc.Metrics.HwNetworkIo),
+		metricHwNetworkPackets:                newMetricHwNetworkPackets(mbc.Metrics.HwNetworkPackets),
+		metricHwNetworkUp:                     newMetricHwNetworkUp(mbc.Metrics.HwNetworkUp),
+		metricHwPhysicalDiskSize:              newMetricHwPhysicalDiskSize(mbc.Metrics.HwPhysicalDiskSize),
+		metricHwPower:                         newMetricHwPower(mbc.Metrics.HwPower),
+		metricHwStatus:                        newMetricHwStatus(mbc.Metrics.HwStatus),
+		metricHwTemperature:                   newMetricHwTemperature(mbc.Metrics.HwTemperature),
+		metricHwTemperatureLimit:              newMetricHwTemperatureLimit(mbc.Metrics.HwTemperatureLimit),
+		metricHwaccelAcceleratorAsleep:        newMetricHwaccelAcceleratorAsleep(mbc.Metrics.HwaccelAcceleratorAsleep),
+		metricHwaccelAcceleratorCoreCount:     newMetricHwaccelAcceleratorCoreCount(mbc.Metrics.HwaccelAcceleratorCoreCount),
+		metricHwaccelAcceleratorCount:         newMetricHwaccelAcceleratorCount(mbc.Metrics.HwaccelAcceleratorCount),
+		metricHwaccelAcceleratorInfo:          newMetricHwaccelAcceleratorInfo(mbc.Metrics.HwaccelAcceleratorInfo),
+		metricHwaccelAcceleratorUnmonitored:   newMetricHwaccelAcceleratorUnmonitored(mbc.Metrics.HwaccelAcceleratorUnmonitored),
+		metricHwaccelAdapterUnmonitored:       newMetricHwaccelAdapterUnmonitored(mbc.Metrics.HwaccelAdapterUnmonitored),
+		metricHwaccelAdvisory:                 newMetricHwaccelAdvisory(mbc.Metrics.HwaccelAdvisory),
+		metricHwaccelAffinityInfo:             newMetricHwaccelAffinityInfo(mbc.Metrics.HwaccelAffinityInfo),
+		metricHwaccelBusThroughput:            newMetricHwaccelBusThroughput(mbc.Metrics.HwaccelBusThroughput),
+		metricHwaccelClockCurrent:             newMetricHwaccelClockCurrent(mbc.Metrics.HwaccelClockCurrent),
+		metricHwaccelClockMax:                 newMetricHwaccelClockMax(mbc.Metrics.HwaccelClockMax),
+		metricHwaccelCounterSaturated:         newMetricHwaccelCounterSaturated(mbc.Metrics.HwaccelCounterSaturated),
+		metricHwaccelDriverErrorLastTime:      newMetricHwaccelDriverErrorLastTime(mbc.Metrics.HwaccelDriverErrorLastTime),
+		metricHwaccelDriverErrors:             newMetricHwaccelDriverErrors(mbc.Metrics.HwaccelDriverErrors),
+		metricHwaccelEngineActive:             newMetricHwaccelEngineActive(mbc.Metrics.HwaccelEngineActive),
+		metricHwaccelFabricInfo:               newMetricHwaccelFabricInfo(mbc.Metrics.HwaccelFabricInfo),
+		metricHwaccelFault:                    newMetricHwaccelFault(mbc.Metrics.HwaccelFault),
+		metricHwaccelInterconnectBandwidth:    newMetricHwaccelInterconnectBandwidth(mbc.Metrics.HwaccelInterconnectBandwidth),
+		metricHwaccelLinkCongestion:           newMetricHwaccelLinkCongestion(mbc.Metrics.HwaccelLinkCongestion),
+		metricHwaccelLinkCount:                newMetricHwaccelLinkCount(mbc.Metrics.HwaccelLinkCount),
+		metricHwaccelLinkInfo:                 newMetricHwaccelLinkInfo(mbc.Metrics.HwaccelLinkInfo),
+		metricHwaccelMemoryBusUtilization:     newMetricHwaccelMemoryBusUtilization(mbc.Metrics.HwaccelMemoryBusUtilization),
+		metricHwaccelMemoryRepairFailed:       newMetricHwaccelMemoryRepairFailed(mbc.Metrics.HwaccelMemoryRepairFailed),
+		metricHwaccelMemoryRepairPending:      newMetricHwaccelMemoryRepairPending(mbc.Metrics.HwaccelMemoryRepairPending),
+		metricHwaccelMemoryRepairs:            newMetricHwaccelMemoryRepairs(mbc.Metrics.HwaccelMemoryRepairs),
+		metricHwaccelMemoryReserved:           newMetricHwaccelMemoryReserved(mbc.Metrics.HwaccelMemoryReserved),
+		metricHwaccelNodeCause:                newMetricHwaccelNodeCause(mbc.Metrics.HwaccelNodeCause),
+		metricHwaccelNodeStatus:               newMetricHwaccelNodeStatus(mbc.Metrics.HwaccelNodeStatus),
+		metricHwaccelPartitionInfo:            newMetricHwaccelPartitionInfo(mbc.Metrics.HwaccelPartitionInfo),
+		metricHwaccelPcieGenerationCurrent:    newMetricHwaccelPcieGenerationCurrent(mbc.Metrics.HwaccelPcieGenerationCurrent),
+		metricHwaccelPcieGenerationMax:        newMetricHwaccelPcieGenerationMax(mbc.Metrics.HwaccelPcieGenerationMax),
+		metricHwaccelPcieWidthCurrent:         newMetricHwaccelPcieWidthCurrent(mbc.Metrics.HwaccelPcieWidthCurrent),
+		metricHwaccelPcieWidthMax:             newMetricHwaccelPcieWidthMax(mbc.Metrics.HwaccelPcieWidthMax),
+		metricHwaccelPerformanceState:         newMetricHwaccelPerformanceState(mbc.Metrics.HwaccelPerformanceState),
+		metricHwaccelPowerLimit:               newMetricHwaccelPowerLimit(mbc.Metrics.HwaccelPowerLimit),
+		metricHwaccelPowerRail:                newMetricHwaccelPowerRail(mbc.Metrics.HwaccelPowerRail),
+		metricHwaccelProcessMemoryUsage:       newMetricHwaccelProcessMemoryUsage(mbc.Metrics.HwaccelProcessMemoryUsage),
+		metricHwaccelProcessUtilization:       newMetricHwaccelProcessUtilization(mbc.Metrics.HwaccelProcessUtilization),
+		metricHwaccelRecoveryInfo:             newMetricHwaccelRecoveryInfo(mbc.Metrics.HwaccelRecoveryInfo),
+		metricHwaccelRequirementStatus:        newMetricHwaccelRequirementStatus(mbc.Metrics.HwaccelRequirementStatus),
+		metricHwaccelSourceDuration:           newMetricHwaccelSourceDuration(mbc.Metrics.HwaccelSourceDuration),
+		metricHwaccelSourceUp:                 newMetricHwaccelSourceUp(mbc.Metrics.HwaccelSourceUp),
+		metricHwaccelStorageIngestionTime:     newMetricHwaccelStorageIngestionTime(mbc.Metrics.HwaccelStorageIngestionTime),
+		metricHwaccelStorageIo:                newMetricHwaccelStorageIo(mbc.Metrics.HwaccelStorageIo),
+		metricHwaccelStorageReadBandwidth:     newMetricHwaccelStorageReadBandwidth(mbc.Metrics.HwaccelStorageReadBandwidth),
+		metricHwaccelTemperatureMargin:        newMetricHwaccelTemperatureMargin(mbc.Metrics.HwaccelTemperatureMargin),
+		metricHwaccelThermalPressure:          newMetricHwaccelThermalPressure(mbc.Metrics.HwaccelThermalPressure),
+		metricHwaccelThrottleActive:           newMetricHwaccelThrottleActive(mbc.Metrics.HwaccelThrottleActive),
+		metricHwaccelThrottleTime:             newMetricHwaccelThrottleTime(mbc.Metrics.HwaccelThrottleTime),
+		metricHwaccelUnitActivity:             newMetricHwaccelUnitActivity(mbc.Metrics.HwaccelUnitActivity),
+		metricHwaccelWorkloadCPUThrottledTime: newMetricHwaccelWorkloadCPUThrottledTime(mbc.Metrics.HwaccelWorkloadCPUThrottledTime),
+		metricHwaccelWorkloadCPUTime:          newMetricHwaccelWorkloadCPUTime(mbc.Metrics.HwaccelWorkloadCPUTime),
+		metricHwaccelWorkloadInfo:             newMetricHwaccelWorkloadInfo(mbc.Metrics.HwaccelWorkloadInfo),
+		metricHwaccelWorkloadOomKills:         newMetricHwaccelWorkloadOomKills(mbc.Metrics.HwaccelWorkloadOomKills),
+		metricHwaccelWorkloadPressureTime:     newMetricHwaccelWorkloadPressureTime(mbc.Metrics.HwaccelWorkloadPressureTime),
+		metricSystemMemoryLimit:               newMetricSystemMemoryLimit(mbc.Metrics.SystemMemoryLimit),
+		metricSystemMemoryLinuxAvailable:      newMetricSystemMemoryLinuxAvailable(mbc.Metrics.SystemMemoryLinuxAvailable),
+		metricSystemMemoryUsage:               newMetricSystemMemoryUsage(mbc.Metrics.SystemMemoryUsage),
+		resourceAttributeIncludeFilter:        make(map[string]filter.Filter),
+		resourceAttributeExcludeFilter:        make(map[string]filter.Filter),
 	}
 	if mbc.ResourceAttributes.CloudAvailabilityZone.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["cloud.availability_zone"] = filter.CreateFilter(mbc.ResourceAttributes.CloudAvailabilityZone.MetricsInclude)
@@ -5247,7 +5580,11 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwaccelThrottleActive.emit(ils.Metrics())
 	mb.metricHwaccelThrottleTime.emit(ils.Metrics())
 	mb.metricHwaccelUnitActivity.emit(ils.Metrics())
+	mb.metricHwaccelWorkloadCPUThrottledTime.emit(ils.Metrics())
+	mb.metricHwaccelWorkloadCPUTime.emit(ils.Metrics())
 	mb.metricHwaccelWorkloadInfo.emit(ils.Metrics())
+	mb.metricHwaccelWorkloadOomKills.emit(ils.Metrics())
+	mb.metricHwaccelWorkloadPressureTime.emit(ils.Metrics())
 	mb.metricSystemMemoryLimit.emit(ils.Metrics())
 	mb.metricSystemMemoryLinuxAvailable.emit(ils.Metrics())
 	mb.metricSystemMemoryUsage.emit(ils.Metrics())
@@ -5612,9 +5949,29 @@ func (mb *MetricsBuilder) RecordHwaccelUnitActivityDataPoint(ts pcommon.Timestam
 	mb.metricHwaccelUnitActivity.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelUnitNameAttributeValue.String(), options...)
 }
 
+// RecordHwaccelWorkloadCPUThrottledTimeDataPoint adds a data point to hwaccel.workload.cpu.throttled_time metric.
+func (mb *MetricsBuilder) RecordHwaccelWorkloadCPUThrottledTimeDataPoint(ts pcommon.Timestamp, val float64, options ...MetricAttributeOption) {
+	mb.metricHwaccelWorkloadCPUThrottledTime.recordDataPoint(mb.startTime, ts, val, options...)
+}
+
+// RecordHwaccelWorkloadCPUTimeDataPoint adds a data point to hwaccel.workload.cpu.time metric.
+func (mb *MetricsBuilder) RecordHwaccelWorkloadCPUTimeDataPoint(ts pcommon.Timestamp, val float64, options ...MetricAttributeOption) {
+	mb.metricHwaccelWorkloadCPUTime.recordDataPoint(mb.startTime, ts, val, options...)
+}
+
 // RecordHwaccelWorkloadInfoDataPoint adds a data point to hwaccel.workload.info metric.
 func (mb *MetricsBuilder) RecordHwaccelWorkloadInfoDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricHwaccelWorkloadInfo.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, options...)
+}
+
+// RecordHwaccelWorkloadOomKillsDataPoint adds a data point to hwaccel.workload.oom_kills metric.
+func (mb *MetricsBuilder) RecordHwaccelWorkloadOomKillsDataPoint(ts pcommon.Timestamp, val int64, options ...MetricAttributeOption) {
+	mb.metricHwaccelWorkloadOomKills.recordDataPoint(mb.startTime, ts, val, options...)
+}
+
+// RecordHwaccelWorkloadPressureTimeDataPoint adds a data point to hwaccel.workload.pressure.time metric.
+func (mb *MetricsBuilder) RecordHwaccelWorkloadPressureTimeDataPoint(ts pcommon.Timestamp, val float64, hwaccelPressureResourceAttributeValue AttributeHwaccelPressureResource, options ...MetricAttributeOption) {
+	mb.metricHwaccelWorkloadPressureTime.recordDataPoint(mb.startTime, ts, val, hwaccelPressureResourceAttributeValue.String(), options...)
 }
 
 // RecordSystemMemoryLimitDataPoint adds a data point to system.memory.limit metric.

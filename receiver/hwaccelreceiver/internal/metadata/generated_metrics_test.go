@@ -19,6 +19,7 @@ const (
 	testDataSetDefault testDataSet = iota
 	testDataSetAll
 	testDataSetNone
+	testDataSetReag
 )
 
 func TestMetricsBuilder(t *testing.T) {
@@ -35,6 +36,11 @@ func TestMetricsBuilder(t *testing.T) {
 			name:        "all_set",
 			metricsSet:  testDataSetAll,
 			resAttrsSet: testDataSetAll,
+		},
+		{
+			name:        "reaggregate_set",
+			metricsSet:  testDataSetReag,
+			resAttrsSet: testDataSetReag,
 		},
 		{
 			name:        "none_set",
@@ -60,9 +66,13 @@ func TestMetricsBuilder(t *testing.T) {
 			settings := receivertest.NewNopSettings(receivertest.NopType)
 			settings.Logger = zap.New(observedZapCore)
 			mb := NewMetricsBuilder(loadMetricsBuilderConfig(t, tt.name), settings, WithStartTime(start))
+			aggMap := make(map[string]string) // contains the aggregation strategies for each metric name
+			aggMap["hwaccel.workload.pressure.time"] = mb.metricHwaccelWorkloadPressureTime.config.AggregationStrategy
 
 			expectedWarnings := 0
-			assert.Equal(t, expectedWarnings, observedLogs.Len())
+			if tt.metricsSet != testDataSetReag {
+				assert.Equal(t, expectedWarnings, observedLogs.Len())
+			}
 
 			defaultMetricsCount := 0
 			allMetricsCount := 0
@@ -266,7 +276,25 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwaccelUnitActivityDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", AttributeHwaccelUnitNameEngine, WithHwParentMetricAttribute("hw.parent-val"))
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHwaccelWorkloadCPUThrottledTimeDataPoint(ts, 1, WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithSlurmJobIDMetricAttribute("slurm.job.id-val"))
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwaccelWorkloadCPUTimeDataPoint(ts, 1, WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithSlurmJobIDMetricAttribute("slurm.job.id-val"))
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHwaccelWorkloadInfoDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", WithHwParentMetricAttribute("hw.parent-val"), WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithSlurmJobIDMetricAttribute("slurm.job.id-val"), WithK8sPodUIDMetricAttribute("k8s.pod.uid-val"), WithHwaccelWorkloadJobKindMetricAttribute("hwaccel.workload.job.kind-val"), WithHwaccelWorkloadJobNameMetricAttribute("hwaccel.workload.job.name-val"), WithSlurmJobUserMetricAttribute("slurm.job.user-val"), WithSlurmJobAccountMetricAttribute("slurm.job.account-val"), WithSlurmArrayJobIDMetricAttribute("slurm.array.job.id-val"), WithSlurmArrayTaskIDMetricAttribute("slurm.array.task.id-val"), WithSlurmStepIDMetricAttribute("slurm.step.id-val"), WithSlurmTaskIDMetricAttribute("slurm.task.id-val"))
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwaccelWorkloadOomKillsDataPoint(ts, 1, WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithSlurmJobIDMetricAttribute("slurm.job.id-val"))
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwaccelWorkloadPressureTimeDataPoint(ts, 1, AttributeHwaccelPressureResourceCPU, WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithSlurmJobIDMetricAttribute("slurm.job.id-val"))
+			if tt.name == "reaggregate_set" {
+				mb.RecordHwaccelWorkloadPressureTimeDataPoint(ts, 3, AttributeHwaccelPressureResourceIo, WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithSlurmJobIDMetricAttribute("slurm.job.id-val"))
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordHwaccelWorkloadPressureTimeDataPoint(ts+1, 3, AttributeHwaccelPressureResourceIo, WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithSlurmJobIDMetricAttribute("slurm.job.id-val"))
+				assert.Equal(t, 2, mb.metricHwaccelWorkloadPressureTime.data.Sum().DataPoints().Len())
+			}
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordSystemMemoryLimitDataPoint(ts, 1)
@@ -296,6 +324,9 @@ func TestMetricsBuilder(t *testing.T) {
 			rb.SetServiceName("service.name-val")
 			res := rb.Emit()
 			metrics := mb.Emit(WithResource(res))
+			if tt.name == "reaggregate_set" {
+				assert.Empty(t, mb.metricHwaccelWorkloadPressureTime.aggDataPoints)
+			}
 
 			if tt.expectEmpty {
 				assert.Equal(t, 0, metrics.ResourceMetrics().Len())
@@ -2038,6 +2069,52 @@ func TestMetricsBuilder(t *testing.T) {
 					hwaccelUnitNameAttrVal, ok := dp.Attributes().Get("hwaccel.unit.name")
 					assert.True(t, ok)
 					assert.Equal(t, "engine", hwaccelUnitNameAttrVal.Str())
+				case "hwaccel.workload.cpu.throttled_time":
+					assert.False(t, validatedMetrics["hwaccel.workload.cpu.throttled_time"], "Found a duplicate in the metrics slice: hwaccel.workload.cpu.throttled_time")
+					validatedMetrics["hwaccel.workload.cpu.throttled_time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Time that a CPU limit held back a pod or Slurm job that holds a device, summed over CPUs.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					k8sNamespaceNameAttrVal, ok := dp.Attributes().Get("k8s.namespace.name")
+					assert.True(t, ok)
+					assert.Equal(t, "k8s.namespace.name-val", k8sNamespaceNameAttrVal.Str())
+					k8sPodNameAttrVal, ok := dp.Attributes().Get("k8s.pod.name")
+					assert.True(t, ok)
+					assert.Equal(t, "k8s.pod.name-val", k8sPodNameAttrVal.Str())
+					slurmJobIDAttrVal, ok := dp.Attributes().Get("slurm.job.id")
+					assert.True(t, ok)
+					assert.Equal(t, "slurm.job.id-val", slurmJobIDAttrVal.Str())
+				case "hwaccel.workload.cpu.time":
+					assert.False(t, validatedMetrics["hwaccel.workload.cpu.time"], "Found a duplicate in the metrics slice: hwaccel.workload.cpu.time")
+					validatedMetrics["hwaccel.workload.cpu.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "CPU time of a pod or Slurm job that holds a device, from its cgroup.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					k8sNamespaceNameAttrVal, ok := dp.Attributes().Get("k8s.namespace.name")
+					assert.True(t, ok)
+					assert.Equal(t, "k8s.namespace.name-val", k8sNamespaceNameAttrVal.Str())
+					k8sPodNameAttrVal, ok := dp.Attributes().Get("k8s.pod.name")
+					assert.True(t, ok)
+					assert.Equal(t, "k8s.pod.name-val", k8sPodNameAttrVal.Str())
+					slurmJobIDAttrVal, ok := dp.Attributes().Get("slurm.job.id")
+					assert.True(t, ok)
+					assert.Equal(t, "slurm.job.id-val", slurmJobIDAttrVal.Str())
 				case "hwaccel.workload.info":
 					assert.False(t, validatedMetrics["hwaccel.workload.info"], "Found a duplicate in the metrics slice: hwaccel.workload.info")
 					validatedMetrics["hwaccel.workload.info"] = true
@@ -2103,6 +2180,93 @@ func TestMetricsBuilder(t *testing.T) {
 					slurmTaskIDAttrVal, ok := dp.Attributes().Get("slurm.task.id")
 					assert.True(t, ok)
 					assert.Equal(t, "slurm.task.id-val", slurmTaskIDAttrVal.Str())
+				case "hwaccel.workload.oom_kills":
+					assert.False(t, validatedMetrics["hwaccel.workload.oom_kills"], "Found a duplicate in the metrics slice: hwaccel.workload.oom_kills")
+					validatedMetrics["hwaccel.workload.oom_kills"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Processes of a pod or Slurm job that the kernel killed for lack of memory.", mi.Description())
+					assert.Equal(t, "{process}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					k8sNamespaceNameAttrVal, ok := dp.Attributes().Get("k8s.namespace.name")
+					assert.True(t, ok)
+					assert.Equal(t, "k8s.namespace.name-val", k8sNamespaceNameAttrVal.Str())
+					k8sPodNameAttrVal, ok := dp.Attributes().Get("k8s.pod.name")
+					assert.True(t, ok)
+					assert.Equal(t, "k8s.pod.name-val", k8sPodNameAttrVal.Str())
+					slurmJobIDAttrVal, ok := dp.Attributes().Get("slurm.job.id")
+					assert.True(t, ok)
+					assert.Equal(t, "slurm.job.id-val", slurmJobIDAttrVal.Str())
+				case "hwaccel.workload.pressure.time":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["hwaccel.workload.pressure.time"], "Found a duplicate in the metrics slice: hwaccel.workload.pressure.time")
+						validatedMetrics["hwaccel.workload.pressure.time"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Time in which at least one task of a pod or Slurm job waited for a resource.", mi.Description())
+						assert.Equal(t, "s", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						hwaccelPressureResourceAttrVal, ok := dp.Attributes().Get("hwaccel.pressure.resource")
+						assert.True(t, ok)
+						assert.Equal(t, "cpu", hwaccelPressureResourceAttrVal.Str())
+						k8sNamespaceNameAttrVal, ok := dp.Attributes().Get("k8s.namespace.name")
+						assert.True(t, ok)
+						assert.Equal(t, "k8s.namespace.name-val", k8sNamespaceNameAttrVal.Str())
+						k8sPodNameAttrVal, ok := dp.Attributes().Get("k8s.pod.name")
+						assert.True(t, ok)
+						assert.Equal(t, "k8s.pod.name-val", k8sPodNameAttrVal.Str())
+						slurmJobIDAttrVal, ok := dp.Attributes().Get("slurm.job.id")
+						assert.True(t, ok)
+						assert.Equal(t, "slurm.job.id-val", slurmJobIDAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["hwaccel.workload.pressure.time"], "Found a duplicate in the metrics slice: hwaccel.workload.pressure.time")
+						validatedMetrics["hwaccel.workload.pressure.time"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Time in which at least one task of a pod or Slurm job waited for a resource.", mi.Description())
+						assert.Equal(t, "s", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						switch aggMap["hwaccel.workload.pressure.time"] {
+						case "sum":
+							assert.InDelta(t, float64(4), dp.DoubleValue(), 0.01)
+						case "avg":
+							assert.InDelta(t, float64(2), dp.DoubleValue(), 0.01)
+						case "min":
+							assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						case "max":
+							assert.InDelta(t, float64(3), dp.DoubleValue(), 0.01)
+						}
+						_, ok := dp.Attributes().Get("hwaccel.pressure.resource")
+						assert.False(t, ok)
+						k8sNamespaceNameAttrVal, ok := dp.Attributes().Get("k8s.namespace.name")
+						assert.True(t, ok)
+						assert.Equal(t, "k8s.namespace.name-val", k8sNamespaceNameAttrVal.Str())
+						k8sPodNameAttrVal, ok := dp.Attributes().Get("k8s.pod.name")
+						assert.True(t, ok)
+						assert.Equal(t, "k8s.pod.name-val", k8sPodNameAttrVal.Str())
+						slurmJobIDAttrVal, ok := dp.Attributes().Get("slurm.job.id")
+						assert.True(t, ok)
+						assert.Equal(t, "slurm.job.id-val", slurmJobIDAttrVal.Str())
+					}
 				case "system.memory.limit":
 					assert.False(t, validatedMetrics["system.memory.limit"], "Found a duplicate in the metrics slice: system.memory.limit")
 					validatedMetrics["system.memory.limit"] = true

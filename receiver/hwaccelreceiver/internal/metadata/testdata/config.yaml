@@ -133,8 +133,216 @@ all_set:
       enabled: true
     hwaccel.unit.activity:
       enabled: true
+    hwaccel.workload.cpu.throttled_time:
+      enabled: true
+    hwaccel.workload.cpu.time:
+      enabled: true
     hwaccel.workload.info:
       enabled: true
+    hwaccel.workload.oom_kills:
+      enabled: true
+    hwaccel.workload.pressure.time:
+      enabled: true
+      attributes: ["hwaccel.pressure.resource","k8s.namespace.name","k8s.pod.name","slurm.job.id"]
+    system.memory.limit:
+      enabled: true
+    system.memory.linux.available:
+      enabled: true
+    system.memory.usage:
+      enabled: true
+  events:
+    hwaccel.device.back:
+      enabled: true
+    hwaccel.device.lost:
+      enabled: true
+    hwaccel.driver.error:
+      enabled: true
+    hwaccel.link.down:
+      enabled: true
+    hwaccel.link.up:
+      enabled: true
+    hwaccel.node.status.changed:
+      enabled: true
+    hwaccel.status.changed:
+      enabled: true
+  resource_attributes:
+    cloud.availability_zone:
+      enabled: true
+    cloud.platform:
+      enabled: true
+    cloud.provider:
+      enabled: true
+    cloud.region:
+      enabled: true
+    container.id:
+      enabled: true
+    container.runtime.name:
+      enabled: true
+    host.arch:
+      enabled: true
+    host.id:
+      enabled: true
+    host.name:
+      enabled: true
+    host.type:
+      enabled: true
+    k8s.namespace.name:
+      enabled: true
+    k8s.node.name:
+      enabled: true
+    k8s.pod.name:
+      enabled: true
+    os.type:
+      enabled: true
+    service.instance.id:
+      enabled: true
+    service.name:
+      enabled: true
+reaggregate_set:
+  metrics:
+    hw.energy:
+      enabled: true
+    hw.errors:
+      enabled: true
+    hw.fan.speed:
+      enabled: true
+    hw.fan.speed_ratio:
+      enabled: true
+    hw.gpu.memory.limit:
+      enabled: true
+    hw.gpu.memory.usage:
+      enabled: true
+    hw.gpu.utilization:
+      enabled: true
+    hw.network.bandwidth.limit:
+      enabled: true
+    hw.network.io:
+      enabled: true
+    hw.network.packets:
+      enabled: true
+    hw.network.up:
+      enabled: true
+    hw.physical_disk.size:
+      enabled: true
+    hw.power:
+      enabled: true
+    hw.status:
+      enabled: true
+    hw.temperature:
+      enabled: true
+    hw.temperature.limit:
+      enabled: true
+    hwaccel.accelerator.asleep:
+      enabled: true
+    hwaccel.accelerator.core.count:
+      enabled: true
+    hwaccel.accelerator.count:
+      enabled: true
+    hwaccel.accelerator.info:
+      enabled: true
+    hwaccel.accelerator.unmonitored:
+      enabled: true
+    hwaccel.adapter.unmonitored:
+      enabled: true
+    hwaccel.advisory:
+      enabled: true
+    hwaccel.affinity.info:
+      enabled: true
+    hwaccel.bus.throughput:
+      enabled: true
+    hwaccel.clock.current:
+      enabled: true
+    hwaccel.clock.max:
+      enabled: true
+    hwaccel.counter.saturated:
+      enabled: true
+    hwaccel.driver.error.last_time:
+      enabled: true
+    hwaccel.driver.errors:
+      enabled: true
+    hwaccel.engine.active:
+      enabled: true
+    hwaccel.fabric.info:
+      enabled: true
+    hwaccel.fault:
+      enabled: true
+    hwaccel.interconnect.bandwidth:
+      enabled: true
+    hwaccel.link.congestion:
+      enabled: true
+    hwaccel.link.count:
+      enabled: true
+    hwaccel.link.info:
+      enabled: true
+    hwaccel.memory.bus.utilization:
+      enabled: true
+    hwaccel.memory.repair.failed:
+      enabled: true
+    hwaccel.memory.repair.pending:
+      enabled: true
+    hwaccel.memory.repairs:
+      enabled: true
+    hwaccel.memory.reserved:
+      enabled: true
+    hwaccel.node.cause:
+      enabled: true
+    hwaccel.node.status:
+      enabled: true
+    hwaccel.partition.info:
+      enabled: true
+    hwaccel.pcie.generation.current:
+      enabled: true
+    hwaccel.pcie.generation.max:
+      enabled: true
+    hwaccel.pcie.width.current:
+      enabled: true
+    hwaccel.pcie.width.max:
+      enabled: true
+    hwaccel.performance_state:
+      enabled: true
+    hwaccel.power.limit:
+      enabled: true
+    hwaccel.power.rail:
+      enabled: true
+    hwaccel.process.memory.usage:
+      enabled: true
+    hwaccel.process.utilization:
+      enabled: true
+    hwaccel.recovery.info:
+      enabled: true
+    hwaccel.requirement.status:
+      enabled: true
+    hwaccel.source.duration:
+      enabled: true
+    hwaccel.source.up:
+      enabled: true
+    hwaccel.storage.ingestion_time:
+      enabled: true
+    hwaccel.storage.io:
+      enabled: true
+    hwaccel.storage.read_bandwidth:
+      enabled: true
+    hwaccel.temperature.margin:
+      enabled: true
+    hwaccel.thermal.pressure:
+      enabled: true
+    hwaccel.throttle.active:
+      enabled: true
+    hwaccel.throttle.time:
+      enabled: true
+    hwaccel.unit.activity:
+      enabled: true
+    hwaccel.workload.cpu.throttled_time:
+      enabled: true
+    hwaccel.workload.cpu.time:
+      enabled: true
+    hwaccel.workload.info:
+      enabled: true
+    hwaccel.workload.oom_kills:
+      enabled: true
+    hwaccel.workload.pressure.time:
+      enabled: true
+      attributes: []
     system.memory.limit:
       enabled: true
     system.memory.linux.available:
@@ -323,8 +531,17 @@ none_set:
       enabled: false
     hwaccel.unit.activity:
       enabled: false
+    hwaccel.workload.cpu.throttled_time:
+      enabled: false
+    hwaccel.workload.cpu.time:
+      enabled: false
     hwaccel.workload.info:
       enabled: false
+    hwaccel.workload.oom_kills:
+      enabled: false
+    hwaccel.workload.pressure.time:
+      enabled: false
+      attributes: ["hwaccel.pressure.resource","k8s.namespace.name","k8s.pod.name","slurm.job.id"]
     system.memory.limit:
       enabled: false
     system.memory.linux.available:

@@ -1,0 +1,76 @@
+package kubelet
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hwaccel-project/hwaccel/internal/hostfs"
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source/cgroup"
+)
+
+// podLogs has a directory namespace_name_uid for each pod (BuildPodLogsDirectory in the kubelet).
+// Only their names are read.
+const podLogs = "/var/log/pods"
+
+var podUID = regexp.MustCompile(`^[0-9a-f-]{1,64}$`)
+
+// podCgroup finds a pod in each QoS class, under the systemd driver and under cgroupfs.
+func podCgroup(root hostfs.FS, uid string) (hostfs.FS, bool) {
+	if !podUID.MatchString(uid) {
+		return root, false
+	}
+	slice := "-pod" + strings.ReplaceAll(uid, "-", "_") + ".slice"
+	for _, name := range []string{
+		"kubepods.slice/kubepods" + slice,
+		"kubepods.slice/kubepods-burstable.slice/kubepods-burstable" + slice,
+		"kubepods.slice/kubepods-besteffort.slice/kubepods-besteffort" + slice,
+		"kubepods/pod" + uid, "kubepods/burstable/pod" + uid, "kubepods/besteffort/pod" + uid,
+	} {
+		if dir := root.Sub(cgroup.Root).Sub(name); dir.Exists("cgroup.events") {
+			return dir, true
+		}
+	}
+	return root, false
+}
+
+// readHosts returns the counters of the pods that have claims, and whose uid is known.
+func (s *Source) readHosts(claims []model.Claim) []model.WorkloadHost {
+	if len(claims) == 0 {
+		return s.hosts.Read(nil)
+	}
+	logs, _ := s.root.List(podLogs) // it is not always mounted, and is root's
+	var groups []cgroup.Group
+	seen := map[model.Workload]bool{}
+	for _, claim := range claims {
+		pod := claim.Workload.Job()
+		if seen[pod] {
+			continue
+		}
+		seen[pod] = true
+		if dir, found := s.findCgroup(pod, claim.Owner.PodUID, logs); found {
+			groups = append(groups, cgroup.Group{Workload: pod, Dir: dir})
+		}
+	}
+	return s.hosts.Read(groups)
+}
+
+func (s *Source) findCgroup(pod model.Workload, uid string, logs []string) (hostfs.FS, bool) {
+	if dir, found := podCgroup(s.root, uid); found {
+		return dir, true
+	}
+	// An earlier pod of the same name may have left its logs.
+	var dirs []hostfs.FS
+	for _, name := range logs {
+		if uid, named := strings.CutPrefix(name, pod.Namespace+"_"+pod.Pod+"_"); named {
+			if dir, found := podCgroup(s.root, uid); found {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	if dirs = slices.DeleteFunc(dirs, func(dir hostfs.FS) bool { return cgroup.Populated(dir).Is(false) }); len(dirs) != 1 {
+		return s.root, false
+	}
+	return dirs[0], true
+}

@@ -1,0 +1,164 @@
+package slurm
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/maruel/natural"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+// A number in SLURM_JOB_GPUS is a place in slurmd's own list of GPUs, and is neither a minor
+// number nor NVML's index (gres_common_prep_set_env). The list is in the order of gres.conf.
+// AutoDetect sorts it by file, and then by the library's order if that reports links, as NVML
+// does (_merge_system_gres_conf in gres_gpu.c). Read in Slurm 22.05.8 and after 26.05.
+
+// maxGRESLine bounds one line of gres.conf, and with it each name that a list in it stands for.
+const maxGRESLine = 4096
+
+// gresConf is what gres.conf says of one node's GPUs.
+type gresConf struct {
+	autoDetect string // lower case, and empty for off
+	files      []string
+	types      []string
+	// shared lists the GPUs that shard or mps lines name. Jobs with those get a place in this list.
+	shared []string
+}
+
+func parseGRESConf(text, node string) (gresConf, error) {
+	var conf gresConf
+	var global, local string
+	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", "")) {
+		keys, err := gresLine(line, node)
+		if err == nil {
+			err = conf.addDevices(keys)
+		}
+		if err != nil {
+			return gresConf{}, err
+		}
+		if keys["nodename"] == "" && keys["name"] == "" {
+			global = cmp.Or(keys["autodetect"], global)
+		} else {
+			local = cmp.Or(keys["autodetect"], local)
+		}
+	}
+	if conf.autoDetect = strings.ToLower(cmp.Or(local, global)); conf.autoDetect == "off" {
+		conf.autoDetect = ""
+	}
+	return conf, nil
+}
+
+// gresLine returns a line's values by their keys in lower case, or none if it is for other nodes.
+func gresLine(line, node string) (map[string]string, error) {
+	if line, _, _ = strings.Cut(line, "#"); len(line) > maxGRESLine {
+		return nil, fmt.Errorf("a line is longer than %d bytes", maxGRESLine)
+	}
+	keys := map[string]string{}
+	for word := range strings.FieldsSeq(line) {
+		key, value, isPair := strings.Cut(word, "=")
+		if !isPair {
+			return nil, fmt.Errorf("%.60q is no key=value, and an Include is not followed", word)
+		}
+		keys[strings.ToLower(key)] = strings.Trim(value, `"`)
+	}
+	if keys["nodename"] != "" {
+		if nodes, err := expand(keys["nodename"]); !slices.Contains(nodes, node) {
+			return map[string]string{}, err
+		}
+	}
+	return keys, nil
+}
+
+func (c *gresConf) addDevices(keys map[string]string) error {
+	list := cmp.Or(keys["file"], keys["files"], keys["multiplefiles"])
+	name := strings.ToLower(keys["name"])
+	if list == "" || !slices.Contains([]string{"gpu", "shard", "mps"}, name) {
+		return nil
+	}
+	files, err := expand(list)
+	switch {
+	case err != nil:
+		return err
+	case len(c.files)+len(c.shared)+len(files) > maxNames:
+		return fmt.Errorf("it lists more than %d files", maxNames)
+	case strings.Contains(list, "nvidia-caps"):
+		return errors.New("it lists MIG instances by their files; AutoDetect=nvml gives their UUIDs")
+	case keys["multiplefiles"] != "":
+		files = files[:1]
+	}
+	if name != "gpu" {
+		c.shared = append(c.shared, files...)
+	} else {
+		c.files, c.types = append(c.files, files...), append(c.types, keys["type"])
+	}
+	return nil
+}
+
+// gresDevice is a GPU that AutoDetect would find.
+type gresDevice struct {
+	file, address string
+	partitioned   bool
+}
+
+func gresDevices(accelerators []model.Accelerator) (nvidia, amd []gresDevice) {
+	for i := range accelerators {
+		a := &accelerators[i]
+		device := gresDevice{address: a.PCI.Address, partitioned: a.Partitioned}
+		if i := slices.IndexFunc(a.Nodes, func(n string) bool { return strings.HasPrefix(n, "nvidia") || strings.HasPrefix(n, "dri/renderD") }); i >= 0 {
+			device.file = "/dev/" + a.Nodes[i]
+		}
+		switch a.Vendor {
+		case "nvidia":
+			nvidia = append(nvidia, device)
+		case "amd":
+			amd = append(amd, device)
+		}
+	}
+	return nvidia, amd
+}
+
+// order returns the GPUs' device files by Slurm's numbers, or says why that is not certain.
+func (c *gresConf) order(nvidia, amd []gresDevice) (files []string, err error) {
+	switch c.autoDetect {
+	case "":
+		if files = c.files; len(slices.Compact(slices.Clone(c.types))) > 1 {
+			return nil, errors.New("it lists GPUs of several types, whose order depends on slurm.conf")
+		}
+	case "nvml", "nvidia":
+		files, err = c.detected(nvidia)
+	case "rsmi":
+		files, err = c.detected(amd)
+	default:
+		err = fmt.Errorf("the order of AutoDetect=%.20s is not known", c.autoDetect)
+	}
+	if err == nil && (len(c.shared) > len(files) || !slices.Equal(c.shared, files[:len(c.shared)])) {
+		return nil, errors.New("its shards are numbered unlike its GPUs")
+	}
+	return files, err
+}
+
+func (c *gresConf) detected(devices []gresDevice) ([]string, error) {
+	var byBus []string
+	for _, d := range slices.SortedFunc(slices.Values(devices), func(a, b gresDevice) int { return cmp.Compare(a.address, b.address) }) {
+		if d.file == "" || d.address == "" || d.partitioned {
+			return nil, errors.New("AutoDetect is on, and a GPU is partitioned or its device file is unknown")
+		}
+		if len(c.files) == 0 || slices.Contains(c.files, d.file) {
+			byBus = append(byBus, d.file)
+		}
+	}
+	byFile := slices.SortedFunc(slices.Values(byBus), natural.Compare)
+	switch {
+	case len(byBus) < len(c.files):
+		return nil, errors.New("AutoDetect is on, and it lists a GPU that is not found")
+	case c.autoDetect == "nvml":
+		return byBus, nil
+	case c.autoDetect == "rsmi" && !slices.Equal(byBus, byFile):
+		return nil, errors.New("AutoDetect is on, and the GPUs' files are not in the order of the bus")
+	}
+	return byFile, nil
+}

@@ -1,0 +1,142 @@
+package slurm
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/hwaccel-project/hwaccel/internal/hostfs"
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/cgroup"
+)
+
+var errUnseen = errors.New("it does not show the accelerators' processes; it must be the host's, and mounted without hidepid")
+
+// jobFinder finds jobs by their processes, and by the prolog's records of the jobs that are running.
+// It keeps no answer: a process can be adopted by a job, and its number reused by another.
+type jobFinder struct {
+	proc, cgroups, records hostfs.FS
+
+	missing   map[int]bool // the processes that the last read did not find
+	numbering numbering
+	hosts     cgroup.Reader
+}
+
+func newJobFinder(root hostfs.FS) *jobFinder {
+	return &jobFinder{proc: root.Sub("/proc"), cgroups: root.Sub(cgroup.Root), records: root.Sub(recordDir)}
+}
+
+type holder struct {
+	pid    int
+	device string
+}
+
+// use is a device that a job's processes have open.
+type use struct {
+	device string
+	place
+}
+
+func (f *jobFinder) prepare(accelerators []model.Accelerator) func() (source.Report, error) {
+	var holders []holder
+	for i := range accelerators {
+		for _, p := range accelerators[i].Processes {
+			holders = append(holders, holder{pid: p.PID, device: cmp.Or(p.Partition, accelerators[i].ID)})
+		}
+	}
+	nvidia, amd := gresDevices(accelerators)
+	return func() (source.Report, error) {
+		orders := map[string][]string{}
+		return f.read(holders, func(node string) (files []string, err error) {
+			if orders[node] == nil {
+				orders[node], err = f.numbering.order(f.records, node, nvidia, amd)
+			}
+			return orders[node], err
+		}), nil
+	}
+}
+
+func (f *jobFinder) read(holders []holder, order func(node string) ([]string, error)) source.Report {
+	var report source.Report
+	uses, running := f.findUses(holders, &report), runningJobs(f.cgroups)
+	jobs := slices.Concat(slices.Collect(maps.Keys(uses)), slices.Collect(maps.Keys(running)))
+	slices.Sort(jobs)
+	var groups []cgroup.Group
+	var unnumbered error
+	for _, job := range slices.Compact(jobs) {
+		r, err := readRecord(f.records, job)
+		if err != nil {
+			report.Problem(path.Join(f.records.Path(), job), err)
+		}
+		workload := model.Workload{SlurmJob: cmp.Or(r.id, job)}
+		// These come first, since the first claim to a device gives its step and task.
+		for _, u := range uses[job] {
+			owner := r.owner
+			owner.Step, owner.Task = u.step, u.task
+			report.Claims = append(report.Claims, model.Claim{Device: u.device, Workload: workload, Owner: owner})
+		}
+		allocated, err := r.devices(order)
+		unnumbered = cmp.Or(unnumbered, err)
+		for _, device := range allocated {
+			// The resource makes MIG-GPU-x/1/0 understood, which older drivers give for a UUID.
+			report.Claims = append(report.Claims, model.Claim{Resource: "nvidia.com", Device: device, Workload: workload, Owner: r.owner})
+		}
+		if dir, found := running[job]; found && len(uses[job])+len(allocated) > 0 {
+			groups = append(groups, cgroup.Group{Workload: workload, Dir: dir})
+		}
+	}
+	if unnumbered != nil {
+		report.Problem("gres.conf", fmt.Errorf("a job shows only on the GPUs that it has open, since Slurm's numbers cannot be matched: %w", unnumbered))
+	}
+	report.WorkloadHosts = f.hosts.Read(groups)
+	return report
+}
+
+// findUses returns the devices that each job's processes have open.
+func (f *jobFinder) findUses(holders []holder, report *source.Report) map[string][]use {
+	places := f.findPlaces(holders, report)
+	uses := map[string][]use{}
+	for _, h := range holders {
+		p := places[h.pid]
+		if i := slices.IndexFunc(uses[p.job], func(u use) bool { return u.device == h.device }); i >= 0 {
+			uses[p.job][i].place = uses[p.job][i].common(p)
+		} else if p.job != "" {
+			uses[p.job] = append(uses[p.job], use{h.device, p})
+		}
+	}
+	return uses
+}
+
+func (f *jobFinder) findPlaces(holders []holder, report *source.Report) map[int]place {
+	var trouble error
+	places, missing := map[int]place{}, map[int]bool{}
+	for _, h := range holders {
+		if _, known := places[h.pid]; known {
+			continue
+		}
+		text, err := f.proc.ReadText(strconv.Itoa(h.pid) + "/cgroup")
+		places[h.pid] = placeOf(text)
+		switch {
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ESRCH):
+			// A process that has just ended is gone from the driver's next list too.
+			if missing[h.pid] = true; f.missing[h.pid] {
+				trouble = errUnseen
+			}
+		case errors.Is(err, fs.ErrPermission):
+			report.MissingPrivileges = []string{"Slurm jobs of other users (CAP_SYS_PTRACE)"}
+		case err != nil:
+			trouble = err
+		}
+	}
+	if f.missing = missing; trouble != nil {
+		report.Problem(f.proc.Path(), trouble)
+	}
+	return places
+}
