@@ -46,7 +46,7 @@ service: {pipelines: {metrics: {receivers: [otlp], processors: [batch], exporter
 	b.ReportMetric(float64(sent)/rounds/nodes, "B/node/scrape")
 	b.ReportMetric(float64(series), "series/node")
 	b.ReportMetric(millicores(after.cpu-before.cpu), "gateway-mcores/node")
-	b.ReportMetric(after.pss, "gateway-MB")
+	b.ReportMetric(after.resident, "gateway-MB")
 	b.ReportMetric(millicores(prometheusAfter.cpu-prometheusBefore.cpu), "prometheus-mcores/node")
 	b.ReportMetric((prometheusAfter.anonymous-prometheusBefore.anonymous)/nodes, "prometheus-MB/node")
 }

@@ -30,11 +30,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
-const (
-	warmUp = 10
-	// shippedCompression is the gzip level of deploy/config/otlp.yaml.
-	shippedCompression = "exporters: {otlp_http: {compression_params: {level: 1}}}"
-)
+const warmUp = 10
 
 // liveNode has counters that move, so that compression gains nothing unfair.
 func liveNode(b *testing.B, copies, disks int) *demo.Node {
@@ -50,13 +46,6 @@ type contender struct {
 	processes []*e2e.Process
 	urls      []string // to scrape, for those that do not push
 	backend   *backend
-}
-
-func ours(b *testing.B, interval time.Duration, configs ...string) contender {
-	b.Helper()
-	to := startBackend(b)
-	collector := e2e.StartCollector(b, append(configs, every(interval), e2e.ShipMetrics(to.url))...)
-	return contender{processes: []*e2e.Process{collector}, backend: to}
 }
 
 // cost is a contender's use for one scrape.
@@ -108,30 +97,31 @@ func compare(b *testing.B, interval time.Duration, contenders ...contender) []co
 	return costs
 }
 
+// BenchmarkNode measures each way that we ship, and the peers, on one node during the same time.
 func BenchmarkNode(b *testing.B) {
 	interval, node := setting(b, "BENCH_INTERVAL", 500*time.Millisecond), liveNode(b, 1, 2)
-	configs := []string{node.Config(), shippedCompression}
-	if os.Getenv("BENCH_DEFAULT_GZIP") != "" {
-		configs = configs[:1]
+	names := []string{"pulled", "pushed", "drop-in"}
+	contenders := []contender{
+		pulled(b, interval, "config.yaml", "HWACCEL_PROMETHEUS_ENDPOINT", node.Config()),
+		pushed(b, interval, node.Config()),
+		pulled(b, interval, "dcgm.yaml", "HWACCEL_DCGM_ENDPOINT", node.Config()),
 	}
-	contenders := []contender{ours(b, interval, configs...)}
-	if os.Getenv("NODE_EXPORTER") != "" || os.Getenv("NVIDIA_GPU_EXPORTER") != "" {
-		contenders = append(contenders, peers(b, node))
+	hasPeers := os.Getenv("NODE_EXPORTER") != "" || os.Getenv("NVIDIA_GPU_EXPORTER") != ""
+	if hasPeers {
+		names, contenders = append(names, "peers"), append(contenders, peers(b, node))
 	}
 	costs := compare(b, interval, contenders...)
-	b.ReportMetric(milliseconds(costs[0].cpu), "cpu-ms/scrape")
-	b.ReportMetric(costs[0].pss, "pss-MB")
-	b.ReportMetric(costs[0].anonymous, "anon-MB")
-	b.ReportMetric(costs[0].bytes, "sent-B/scrape")
-	if len(costs) > 1 {
-		b.ReportMetric(milliseconds(costs[1].cpu), "peers-cpu-ms/scrape")
-		b.ReportMetric(costs[1].pss, "peers-pss-MB")
-		b.ReportMetric(float64(costs[0].cpu)/float64(costs[1].cpu), "cpu/peers")
-	} else {
-		least := floor(b, node)
-		b.ReportMetric(milliseconds(least), "floor-cpu-ms/scrape")
-		b.ReportMetric(float64(costs[0].cpu)/float64(least), "cpu/floor")
+	baseline, of := costs[len(costs)-1].cpu, "peers"
+	if !hasPeers {
+		baseline, of = floor(b, node), "floor"
 	}
+	for i, name := range names {
+		b.ReportMetric(milliseconds(costs[i].cpu), name+"-cpu-ms/scrape")
+		b.ReportMetric(float64(costs[i].cpu)/float64(baseline), name+"-cpu/"+of)
+		b.ReportMetric(costs[i].anonymous, name+"-anon-MB")
+		b.ReportMetric(costs[i].resident, name+"-rss-MB")
+	}
+	b.ReportMetric(costs[1].bytes, "pushed-B/scrape")
 }
 
 // peers runs the two exporters on the same node, with only the collectors that we replace.
@@ -209,9 +199,9 @@ func BenchmarkTenTimesTheNode(b *testing.B) {
 	scaled := func(copies int) contender {
 		node := liveNode(b, copies, 24)
 		kubelet := fakekubelet.New(b, pods(node, 250*copies, 0)...)
-		return ours(b, interval, node.Config(), fmt.Sprintf("receivers: {hwaccel: {workloads: {kubelet_socket: %q}}}", kubelet.Socket))
+		return pushed(b, interval, node.Config(), fmt.Sprintf("receivers: {hwaccel: {workloads: {kubelet_socket: %q}}}", kubelet.Socket))
 	}
-	empty := ours(b, interval, fmt.Sprintf("receivers: {hwaccel: {root_path: %q}}", b.TempDir()))
+	empty := pushed(b, interval, fmt.Sprintf("receivers: {hwaccel: {root_path: %q}}", b.TempDir()))
 	costs := compare(b, interval, empty, scaled(1), scaled(10))
 	b.ReportMetric(milliseconds(costs[1].cpu), "1x-cpu-ms/scrape")
 	b.ReportMetric(milliseconds(costs[2].cpu), "10x-cpu-ms/scrape")

@@ -23,7 +23,7 @@ import (
 // usage is what some processes and their children have used.
 type usage struct {
 	cpu                  time.Duration
-	pss, anonymous       float64 // MB
+	resident, anonymous  float64 // MB
 	threads, descriptors int
 }
 
@@ -37,8 +37,14 @@ func measure(processes ...*e2e.Process) (u usage) {
 			}
 			rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
 			u.cpu += time.Duration(clock.Nano())
-			u.pss += numberAfter(string(rollup), "\nPss:") * 1024 / 1e6
-			u.anonymous += numberAfter(string(rollup), "\nPss_Anon:") * 1024 / 1e6
+			anonymous := numberAfter(string(rollup), "\nAnonymous:") * 1024 / 1e6
+			u.anonymous += anonymous
+			// A worker maps the same binary as its parent, so those pages count once.
+			if pid == p.Cmd.Process.Pid {
+				u.resident += numberAfter(string(rollup), "\nRss:") * 1024 / 1e6
+			} else {
+				u.resident += anonymous
+			}
 			u.threads += e2e.Count(pid, "task")
 			u.descriptors += e2e.Count(pid, "fd")
 		}

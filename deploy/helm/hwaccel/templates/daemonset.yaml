@@ -121,6 +121,12 @@ spec:
             - {name: NVIDIA_MIG_MONITOR_DEVICES, value: all}
             {{- end }}
             {{- end }}
+            {{- $named := list }}
+            {{- range .Values.extraEnv }}{{ $named = append $named .name }}{{ end }}
+            {{- if not (has "GOMAXPROCS" $named) }}
+            {{- /* With more processors the Go runtime takes more memory, and spends CPU on waking them. */}}
+            - {name: GOMAXPROCS, value: "1"}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
