@@ -322,6 +322,14 @@ attributes:
     description: no_driver, passthrough, not_shown, driver_silent, no_library or released.
     type: string
     requirement_level: required
+  hwaccel.workload.devices:
+    description: The names of the job's accelerators and partitions.
+    type: slice
+    requirement_level: conditionally_required
+  hwaccel.workload.errors:
+    description: The driver errors and faults of the job's accelerators while it held them.
+    type: slice
+    requirement_level: conditionally_required
   hwaccel.workload.job.kind:
     description: The kind of what controls the pod, such as PyTorchJob or Deployment.
     type: string
@@ -330,6 +338,40 @@ attributes:
     description: The name of what controls the pod.
     type: string
     requirement_level: conditionally_required
+  hwaccel.workload.joules:
+    description: The job's energy.
+    type: double
+    requirement_level: conditionally_required
+  hwaccel.workload.mean_load:
+    description: The mean load of the job's devices, from 0 to 1.
+    type: double
+    requirement_level: conditionally_required
+  hwaccel.workload.peak_memory:
+    description: The most bytes that the job used on one device.
+    type: int
+    requirement_level: conditionally_required
+  hwaccel.workload.pods:
+    description: The pods on the device, each as namespace/name.
+    type: slice
+    requirement_level: conditionally_required
+  hwaccel.workload.seconds:
+    description: The job's device time in each state.
+    type: map
+    requirement_level: required
+  hwaccel.workload.share.basis:
+    description: Whether the accelerator is divided by each owner's use, or evenly.
+    type: string
+    enum: [use, even]
+    requirement_level: required
+  hwaccel.workload.slurm_jobs:
+    description: The Slurm jobs on the device.
+    type: slice
+    requirement_level: conditionally_required
+  hwaccel.workload.state:
+    description: What the workload does with the device.
+    type: string
+    enum: [working, idle, stalled, starved, throttled, unknown]
+    requirement_level: required
   k8s.container.name:
     description: The container.
     type: string
@@ -413,23 +455,23 @@ events:
   hwaccel.device.back:
     enabled: true
     description: A device that was lost or unresponsive answers again.
-    attributes: [hw.id, hw.name, hw.model]
+    attributes: [hw.id, hw.name, hw.model, hwaccel.workload.pods, hwaccel.workload.slurm_jobs]
   hwaccel.device.lost:
     enabled: true
     description: A device became lost or unresponsive.
-    attributes: [hw.id, hw.name, hw.model]
+    attributes: [hw.id, hw.name, hw.model, hwaccel.workload.pods, hwaccel.workload.slurm_jobs]
   hwaccel.driver.error:
     enabled: true
     description: The driver reported an Xid or SXid.
-    attributes: [hw.id, hw.name, hw.model, hwaccel.driver.error.kind, hwaccel.driver.error.code, hwaccel.driver.error.blame]
+    attributes: [hw.id, hw.name, hw.model, hwaccel.driver.error.kind, hwaccel.driver.error.code, hwaccel.driver.error.blame, hwaccel.workload.pods, hwaccel.workload.slurm_jobs]
   hwaccel.link.down:
     enabled: true
     description: A port went down, or an accelerator has fewer usable links than before.
-    attributes: [hw.id, hw.name, hw.model]
+    attributes: [hw.id, hw.name, hw.model, hwaccel.workload.pods, hwaccel.workload.slurm_jobs]
   hwaccel.link.up:
     enabled: true
     description: A port came up, or an accelerator has more usable links than before.
-    attributes: [hw.id, hw.name, hw.model]
+    attributes: [hw.id, hw.name, hw.model, hwaccel.workload.pods, hwaccel.workload.slurm_jobs]
   hwaccel.node.status.changed:
     enabled: true
     description: The verdict on the node changed. The body names the cause.
@@ -437,7 +479,12 @@ events:
   hwaccel.status.changed:
     enabled: true
     description: A device's state or faults changed, or it was not ok when first seen.
-    attributes: [hw.id, hw.name, hw.model, hw.state, hwaccel.fault.reasons]
+    attributes: [hw.id, hw.name, hw.model, hw.state, hwaccel.fault.reasons, hwaccel.workload.pods, hwaccel.workload.slurm_jobs]
+  hwaccel.workload.ended:
+    enabled: true
+    description: A pod or Slurm job gave up its last accelerator on this node. The body is its summary, and says what held it back.
+    attributes: [hwaccel.workload.seconds, k8s.namespace.name, k8s.pod.name, k8s.pod.uid, slurm.job.id, slurm.job.user, slurm.job.account,
+      hwaccel.workload.devices, hwaccel.workload.errors, hwaccel.workload.joules, hwaccel.workload.mean_load, hwaccel.workload.peak_memory]
 
 telemetry:
   metrics:
@@ -925,6 +972,20 @@ metrics:
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [k8s.namespace.name, k8s.pod.name, slurm.job.id]
+  hwaccel.workload.energy:
+    enabled: true
+    description: The workload's share of the accelerator's energy. It starts at 0 with each holding.
+    stability: development
+    unit: J
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.name, hw.model, hw.parent, k8s.namespace.name, k8s.pod.name, k8s.container.name, slurm.job.id, slurm.job.user, slurm.job.account]
+  hwaccel.workload.flop.utilization:
+    enabled: true
+    description: Estimated share of the device's peak tensor arithmetic that the workload uses, as tensor activity times the SM clock over its top.
+    stability: development
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.name, hw.model, hw.parent, k8s.namespace.name, k8s.pod.name, k8s.container.name, slurm.job.id, slurm.job.user, slurm.job.account]
   hwaccel.workload.info:
     enabled: true
     description: 1 for each workload that holds an accelerator, partition or port.
@@ -948,6 +1009,20 @@ metrics:
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hwaccel.pressure.resource, k8s.namespace.name, k8s.pod.name, slurm.job.id]
+  hwaccel.workload.share:
+    enabled: true
+    description: The workload's present share of an accelerator that is shared or partitioned.
+    stability: development
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.name, hw.model, hwaccel.workload.share.basis, hw.parent, k8s.namespace.name, k8s.pod.name, k8s.container.name, slurm.job.id, slurm.job.user, slurm.job.account]
+  hwaccel.workload.time:
+    enabled: true
+    description: The workload's share of the time for which it has held a device, by state. It starts at 0 with each holding.
+    stability: development
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.name, hw.model, hwaccel.workload.state, hw.parent, k8s.namespace.name, k8s.pod.name, k8s.container.name, slurm.job.id, slurm.job.user, slurm.job.account]
   system.memory.limit:
     enabled: true
     description: Size of the host's memory.

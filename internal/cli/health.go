@@ -37,14 +37,20 @@ func (o *verdictOptions) readsThisMachine() bool {
 	return o.root == "" && o.replay == "" && o.library == ""
 }
 
-// stored returns a running collector's verdict. The error is [fs.ErrNotExist] where no collector writes one.
-func (o *verdictOptions) stored(cmd *cobra.Command, cfg *config.Config) (model.Node, error) {
+// statusFileName is empty where no collector's file is to be read.
+func (o *verdictOptions) statusFileName(cmd *cobra.Command, cfg *config.Config) string {
 	name := o.statusFile
 	if !cmd.Flag("status-file").Changed && o.readsThisMachine() {
 		if name = cfg.StatusFile; name == "" && cfg.RootPath == "" {
 			name = status.DefaultFile
 		}
 	}
+	return name
+}
+
+// stored returns a running collector's verdict. The error is [fs.ErrNotExist] where no collector writes one.
+func (o *verdictOptions) stored(cmd *cobra.Command, cfg *config.Config) (model.Node, error) {
+	name := o.statusFileName(cmd, cfg)
 	if name == "" {
 		return model.Node{}, fs.ErrNotExist
 	}
@@ -189,17 +195,10 @@ func faultLines(f *model.NodeFault, kind string) []cell {
 	}
 	add("evidence", f.Evidence)
 	add("since", f.Since.UTC().Format("2006-01-02 15:04:05 UTC"))
-	add("jobs", strings.Join(namesOf(f.Workloads, workloadName), ", "))
+	add("jobs", strings.Join(namesOf(f.Workloads, model.Workload.Name), ", "))
 	add("means", f.Meaning)
 	add("do", f.Action)
 	return lines
-}
-
-func workloadName(w model.Workload) string {
-	if w.SlurmJob != "" {
-		return "job " + w.SlurmJob
-	}
-	return "pod " + w.Namespace + "/" + w.Pod
 }
 
 // requireHealthy adds the node's verdict to an assessment, as one more field.

@@ -16,7 +16,7 @@ import (
 )
 
 // varying holds the metrics whose values differ between runs.
-var varying = []string{"hwaccel.source.duration", "hwaccel.driver.error.last_time"}
+var varying = []string{"hwaccel.source.duration", "hwaccel.driver.error.last_time", "hwaccel.workload.time", "hwaccel.workload.energy"}
 
 // formatAttributes writes each value as JSON, which shows its type.
 func formatAttributes(attributes pcommon.Map) string {

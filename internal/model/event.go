@@ -82,6 +82,7 @@ const (
 	EventLinkUp        EventName = "hwaccel.link.up"
 	EventStatusChanged EventName = "hwaccel.status.changed"
 	EventNodeChanged   EventName = "hwaccel.node.status.changed"
+	EventWorkloadEnded EventName = "hwaccel.workload.ended"
 )
 
 // Severity is how much an event matters.
@@ -107,4 +108,8 @@ type Event struct {
 	Node NodeState
 	// Error is the code's total so far, for EventDriverError.
 	Error DriverErrorTotal
+	// Workloads are the pods and Slurm jobs on Device.
+	Workloads []Workload
+	// Job is the summary, for EventWorkloadEnded, which has no Device.
+	Job *Job
 }

@@ -33,6 +33,10 @@ type Snapshot struct {
 	// WorkloadHosts has an entry for each pod or job in Assignments whose cgroup could be read.
 	WorkloadHosts []WorkloadHost
 	DriverErrors  []DriverErrorTotal
+	// ProcessOwners covers the accelerators' processes whose pod or job is known.
+	ProcessOwners []ProcessOwner
+	Lookups       Lookups
+	Usage         Usage
 	// DriverErrorsUnseen is set when no source would see a driver's error now.
 	DriverErrorsUnseen bool
 	Sources            []SourceStatus

@@ -15,6 +15,9 @@ type Status struct {
 	Time            time.Time `json:"time"`
 	IntervalSeconds float64   `json:"interval_seconds"`
 	Node            Node      `json:"node"`
+
+	Lookups Lookups `json:"lookups,omitzero"`
+	Usage   Usage   `json:"usage,omitzero"`
 }
 
 // Node is the verdict on the machine.

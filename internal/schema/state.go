@@ -22,6 +22,8 @@ type State struct {
 	Hosts            []record[identity]        `json:"hosts,omitempty"`
 	Node             nodeHistory               `json:"node,omitzero"`
 	Offenses         []offense                 `json:"offenses,omitempty"`
+	Usage            Usage                     `json:"usage,omitzero"`
+	UsageFinal       bool                      `json:"usage_final,omitempty"`
 	Errors           []errorCounter            `json:"driver_errors,omitempty"`
 	Pending          []pendingFault            `json:"pending_faults,omitempty"`
 	NextKernelRecord uint64                    `json:"next_kernel_record,omitempty"`

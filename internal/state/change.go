@@ -7,11 +7,13 @@ import (
 )
 
 // Changed reports whether two states differ in more than when an unchanged
-// reading was last seen. Those times move on by themselves on a healthy machine.
+// reading was last seen. Those times move on by themselves on a healthy machine,
+// and so do the workloads' totals, which count only every few minutes.
 func Changed(a, b State) bool { return !reflect.DeepEqual(a.undated(), b.undated()) }
 
 func (s State) undated() State {
 	s.Accelerators, s.Ports, s.Disks = undated(s.Accelerators), undated(s.Ports), undated(s.Disks)
+	s.Usage = checkpoint(s.Usage)
 	return s
 }
 

@@ -26,6 +26,10 @@ type State struct {
 	// Offenses alone outlast a reboot.
 	Offenses []Offense
 
+	Usage model.Usage
+	// UsageFinal is set when the collector stopped cleanly, so that no scrape followed Usage.
+	UsageFinal bool
+
 	Errors  []ErrorCounter
 	Pending []PendingFault
 	// NextKernelRecord is the sequence number after the last error counted from the kernel log.

@@ -61,11 +61,13 @@ type store struct {
 // false to be called again, since starting afresh would overwrite a file that is only slow.
 func (s *Survey) resume(ctx context.Context, timeout time.Duration) bool {
 	var bootID string
-	if s.store.file != "" {
+	if s.store.file != "" || s.store.statusFile != "" {
 		// Under root_path there may be no /proc, and the kernel is the same.
 		if bootID = s.machine.FS.Text(bootIDPath); bootID == "" && !s.machine.Offline {
 			bootID = hostfs.New(hostfs.OpenDir("/")).Text(bootIDPath)
 		}
+	}
+	if s.store.file != "" {
 		s.store.load(ctx, timeout)
 		if s.store.loads++; s.store.writes && errors.Is(s.store.loadErr, inflight.ErrLate) && s.store.loads < loadTries {
 			return false
@@ -74,6 +76,7 @@ func (s *Survey) resume(ctx context.Context, timeout time.Duration) bool {
 	resumed := state.Resume(s.store.saved, bootID, s.started)
 	s.machine.Errors.SkipTo(resumed.NextKernelRecord)
 	s.tracker = state.NewTracker(resumed)
+	s.tracker.ResumeUsage(s.store.published(ctx, timeout), s.started)
 	return true
 }
 
@@ -139,6 +142,23 @@ func (st *store) clearRequests(ctx context.Context, timeout time.Duration) []str
 	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(done, id) })
 }
 
+// published returns the usage that an earlier collector left in the status file, if that can be read.
+func (st *store) published(ctx context.Context, timeout time.Duration) model.Usage {
+	if st.statusFile == "" {
+		return model.Usage{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	usage, _ := inflight.One(ctx, &st.gate, statusKey, func() (model.Usage, error) {
+		last, err := status.ReadUsage(st.statusFile, time.Now())
+		if last.Usage.Time.IsZero() {
+			return model.Usage{}, err
+		}
+		return last.Usage, nil // a stale file still has the last scrape
+	})
+	return usage
+}
+
 // publish writes the status file.
 func (st *store) publish(ctx context.Context, snapshot *model.Snapshot, timeout time.Duration) {
 	if st.statusFile == "" {
@@ -146,7 +166,7 @@ func (st *store) publish(ctx context.Context, snapshot *model.Snapshot, timeout 
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	verdict := &model.Snapshot{Time: snapshot.Time, Node: snapshot.Node}
+	verdict := &model.Snapshot{Time: snapshot.Time, Node: snapshot.Node, Lookups: snapshot.Lookups, Usage: snapshot.Usage}
 	_, err := inflight.One(ctx, &st.gate, statusKey, func() (struct{}, error) { return struct{}{}, status.Write(st.statusFile, verdict, st.interval) })
 	if err != nil && !merelyLate(err) {
 		snapshot.Diagnostics = append(snapshot.Diagnostics, diagnose(model.DiagnosticOwnFile, statusKey, err))

@@ -113,6 +113,8 @@ func (s *Survey) Collect(ctx context.Context, timeout time.Duration) *model.Snap
 	results = append(results, s.enrich(ctx, snapshot.Accelerators, step)...)
 	s.affinity.find(ctx, snapshot, hidden, step)
 	s.addWorkloads(snapshot, results)
+	snapshot.Lookups = lookups(results)
+	s.tracker.Account(snapshot, s.store.interval)
 	for _, name := range slices.Sorted(maps.Keys(s.cfg.Requirements)) {
 		snapshot.Requirements = append(snapshot.Requirements, requirement.Assess(name, s.cfg.Requirements[name], snapshot))
 	}
@@ -168,6 +170,7 @@ func (s *Survey) Close(ctx context.Context) *model.Snapshot {
 	if s.tracker != nil {
 		const saveWithin = 500 * time.Millisecond
 		s.tracker.CountErrors(last, s.machine.Errors.Take())
+		s.tracker.Close(last)
 		s.store.closing = true
 		s.store.save(context.WithoutCancel(ctx), last, s.tracker.State(), saveWithin)
 		last.Environment = s.tracker.Environment()

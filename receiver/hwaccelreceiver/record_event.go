@@ -56,22 +56,24 @@ func (r eventRecorder) record(e *model.Event) {
 	ctx, ts, d := context.Background(), pcommon.NewTimestampFromTime(e.Time), e.Device
 	switch e.Name {
 	case model.EventDeviceLost:
-		r.lb.RecordHwaccelDeviceLostEvent(ctx, ts, d.ID, d.Name, d.Model)
+		r.lb.RecordHwaccelDeviceLostEvent(ctx, ts, d.ID, d.Name, d.Model, holders(e)...)
 	case model.EventDeviceBack:
-		r.lb.RecordHwaccelDeviceBackEvent(ctx, ts, d.ID, d.Name, d.Model)
+		r.lb.RecordHwaccelDeviceBackEvent(ctx, ts, d.ID, d.Name, d.Model, holders(e)...)
 	case model.EventLinkDown:
-		r.lb.RecordHwaccelLinkDownEvent(ctx, ts, d.ID, d.Name, d.Model)
+		r.lb.RecordHwaccelLinkDownEvent(ctx, ts, d.ID, d.Name, d.Model, holders(e)...)
 	case model.EventLinkUp:
-		r.lb.RecordHwaccelLinkUpEvent(ctx, ts, d.ID, d.Name, d.Model)
+		r.lb.RecordHwaccelLinkUpEvent(ctx, ts, d.ID, d.Name, d.Model, holders(e)...)
 	case model.EventNodeChanged:
 		r.lb.RecordHwaccelNodeStatusChangedEvent(ctx, ts, string(e.Node))
+	case model.EventWorkloadEnded:
+		r.recordJobEnd(ts, e.Job)
 	case model.EventDriverError:
-		r.lb.RecordHwaccelDriverErrorEvent(ctx, ts, d.ID, d.Name, d.Model, string(e.Error.Kind), e.Error.Code, string(e.Error.Blame))
+		r.lb.RecordHwaccelDriverErrorEvent(ctx, ts, d.ID, d.Name, d.Model, string(e.Error.Kind), e.Error.Code, string(e.Error.Blame), holders(e)...)
 	case model.EventStatusChanged:
 		var reasons []any // the generated method's type for a list
 		for _, fault := range e.Health.Reasons() {
 			reasons = append(reasons, string(fault))
 		}
-		r.lb.RecordHwaccelStatusChangedEvent(ctx, ts, d.ID, d.Name, d.Model, string(e.Health.State), reasons)
+		r.lb.RecordHwaccelStatusChangedEvent(ctx, ts, d.ID, d.Name, d.Model, string(e.Health.State), reasons, holders(e)...)
 	}
 }

@@ -14,6 +14,7 @@ func (r recorder) recordSnapshot(s *model.Snapshot) {
 	r.recordStorage(s)
 	r.recordPlacement(s)
 	r.recordWorkloadHosts(s.WorkloadHosts)
+	r.recordUsage(s)
 	for _, source := range s.Sources {
 		r.mb.RecordHwaccelSourceUpDataPoint(r.ts, boolToInt(source.Up), source.Name)
 		r.mb.RecordHwaccelSourceDurationDataPoint(r.ts, source.Seconds, source.Name)

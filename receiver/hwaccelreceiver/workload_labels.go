@@ -1,20 +1,21 @@
 package hwaccelreceiver
 
 import (
+	"strings"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
-	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
 )
 
 // workloadLabels holds each device's sole owner, by hw.id.
 type workloadLabels map[string]model.Workload
 
 // addTo puts a device's owner on a point of that device, or of one of its
-// links or unclaimed partitions.
+// links or unclaimed partitions. The workloads' own metrics already name theirs.
 func (owners workloadLabels) addTo(metric pmetric.Metric, point pmetric.NumberDataPoint) {
-	if len(owners) == 0 || metric.Name() == metadata.MetricsInfo.HwaccelWorkloadInfo.Name {
+	if len(owners) == 0 || strings.HasPrefix(metric.Name(), "hwaccel.workload.") {
 		return
 	}
 	attributes := point.Attributes()

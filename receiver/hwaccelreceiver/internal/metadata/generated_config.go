@@ -1369,6 +1369,46 @@ func (ms *HwaccelWorkloadCPUTimeMetricConfig) Unmarshal(parser *confmap.Conf) er
 	return nil
 }
 
+// HwaccelWorkloadEnergyMetricConfig provides config for the hwaccel.workload.energy metric.
+type HwaccelWorkloadEnergyMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelWorkloadEnergyMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelWorkloadFlopUtilizationMetricConfig provides config for the hwaccel.workload.flop.utilization metric.
+type HwaccelWorkloadFlopUtilizationMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelWorkloadFlopUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwaccelWorkloadInfoMetricConfig provides config for the hwaccel.workload.info metric.
 type HwaccelWorkloadInfoMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1457,6 +1497,46 @@ func (ms *HwaccelWorkloadPressureTimeMetricConfig) Validate() error {
 		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
 	}
 
+	return nil
+}
+
+// HwaccelWorkloadShareMetricConfig provides config for the hwaccel.workload.share metric.
+type HwaccelWorkloadShareMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelWorkloadShareMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelWorkloadTimeMetricConfig provides config for the hwaccel.workload.time metric.
+type HwaccelWorkloadTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelWorkloadTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
 	return nil
 }
 
@@ -1590,9 +1670,13 @@ type MetricsConfig struct {
 	HwaccelUnitActivity             HwaccelUnitActivityMetricConfig             `mapstructure:"hwaccel.unit.activity"`
 	HwaccelWorkloadCPUThrottledTime HwaccelWorkloadCPUThrottledTimeMetricConfig `mapstructure:"hwaccel.workload.cpu.throttled_time"`
 	HwaccelWorkloadCPUTime          HwaccelWorkloadCPUTimeMetricConfig          `mapstructure:"hwaccel.workload.cpu.time"`
+	HwaccelWorkloadEnergy           HwaccelWorkloadEnergyMetricConfig           `mapstructure:"hwaccel.workload.energy"`
+	HwaccelWorkloadFlopUtilization  HwaccelWorkloadFlopUtilizationMetricConfig  `mapstructure:"hwaccel.workload.flop.utilization"`
 	HwaccelWorkloadInfo             HwaccelWorkloadInfoMetricConfig             `mapstructure:"hwaccel.workload.info"`
 	HwaccelWorkloadOomKills         HwaccelWorkloadOomKillsMetricConfig         `mapstructure:"hwaccel.workload.oom_kills"`
 	HwaccelWorkloadPressureTime     HwaccelWorkloadPressureTimeMetricConfig     `mapstructure:"hwaccel.workload.pressure.time"`
+	HwaccelWorkloadShare            HwaccelWorkloadShareMetricConfig            `mapstructure:"hwaccel.workload.share"`
+	HwaccelWorkloadTime             HwaccelWorkloadTimeMetricConfig             `mapstructure:"hwaccel.workload.time"`
 	SystemMemoryLimit               SystemMemoryLimitMetricConfig               `mapstructure:"system.memory.limit"`
 	SystemMemoryLinuxAvailable      SystemMemoryLinuxAvailableMetricConfig      `mapstructure:"system.memory.linux.available"`
 	SystemMemoryUsage               SystemMemoryUsageMetricConfig               `mapstructure:"system.memory.usage"`
@@ -1804,6 +1888,12 @@ func DefaultMetricsConfig() MetricsConfig {
 		HwaccelWorkloadCPUTime: HwaccelWorkloadCPUTimeMetricConfig{
 			Enabled: true,
 		},
+		HwaccelWorkloadEnergy: HwaccelWorkloadEnergyMetricConfig{
+			Enabled: true,
+		},
+		HwaccelWorkloadFlopUtilization: HwaccelWorkloadFlopUtilizationMetricConfig{
+			Enabled: true,
+		},
 		HwaccelWorkloadInfo: HwaccelWorkloadInfoMetricConfig{
 			Enabled: true,
 		},
@@ -1814,6 +1904,12 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled:             true,
 			AggregationStrategy: AggregationStrategySum,
 			EnabledAttributes:   []HwaccelWorkloadPressureTimeMetricAttributeKey{HwaccelWorkloadPressureTimeMetricAttributeKeyHwaccelPressureResource, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sNamespaceName, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sPodName, HwaccelWorkloadPressureTimeMetricAttributeKeySlurmJobID},
+		},
+		HwaccelWorkloadShare: HwaccelWorkloadShareMetricConfig{
+			Enabled: true,
+		},
+		HwaccelWorkloadTime: HwaccelWorkloadTimeMetricConfig{
+			Enabled: true,
 		},
 		SystemMemoryLimit: SystemMemoryLimitMetricConfig{
 			Enabled: true,
@@ -1855,6 +1951,7 @@ type EventsConfig struct {
 	HwaccelLinkUp            EventConfig `mapstructure:"hwaccel.link.up"`
 	HwaccelNodeStatusChanged EventConfig `mapstructure:"hwaccel.node.status.changed"`
 	HwaccelStatusChanged     EventConfig `mapstructure:"hwaccel.status.changed"`
+	HwaccelWorkloadEnded     EventConfig `mapstructure:"hwaccel.workload.ended"`
 }
 
 func DefaultEventsConfig() EventsConfig {
@@ -1878,6 +1975,9 @@ func DefaultEventsConfig() EventsConfig {
 			Enabled: true,
 		},
 		HwaccelStatusChanged: EventConfig{
+			Enabled: true,
+		},
+		HwaccelWorkloadEnded: EventConfig{
 			Enabled: true,
 		},
 	}

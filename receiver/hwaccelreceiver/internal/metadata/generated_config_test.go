@@ -230,6 +230,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelWorkloadCPUTime: HwaccelWorkloadCPUTimeMetricConfig{
 						Enabled: true,
 					},
+					HwaccelWorkloadEnergy: HwaccelWorkloadEnergyMetricConfig{
+						Enabled: true,
+					},
+					HwaccelWorkloadFlopUtilization: HwaccelWorkloadFlopUtilizationMetricConfig{
+						Enabled: true,
+					},
 					HwaccelWorkloadInfo: HwaccelWorkloadInfoMetricConfig{
 						Enabled: true,
 					},
@@ -240,6 +246,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled:             true,
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []HwaccelWorkloadPressureTimeMetricAttributeKey{HwaccelWorkloadPressureTimeMetricAttributeKeyHwaccelPressureResource, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sNamespaceName, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sPodName, HwaccelWorkloadPressureTimeMetricAttributeKeySlurmJobID},
+					},
+					HwaccelWorkloadShare: HwaccelWorkloadShareMetricConfig{
+						Enabled: true,
+					},
+					HwaccelWorkloadTime: HwaccelWorkloadTimeMetricConfig{
+						Enabled: true,
 					},
 					SystemMemoryLimit: SystemMemoryLimitMetricConfig{
 						Enabled: true,
@@ -479,6 +491,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelWorkloadCPUTime: HwaccelWorkloadCPUTimeMetricConfig{
 						Enabled: false,
 					},
+					HwaccelWorkloadEnergy: HwaccelWorkloadEnergyMetricConfig{
+						Enabled: false,
+					},
+					HwaccelWorkloadFlopUtilization: HwaccelWorkloadFlopUtilizationMetricConfig{
+						Enabled: false,
+					},
 					HwaccelWorkloadInfo: HwaccelWorkloadInfoMetricConfig{
 						Enabled: false,
 					},
@@ -489,6 +507,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled:             false,
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []HwaccelWorkloadPressureTimeMetricAttributeKey{HwaccelWorkloadPressureTimeMetricAttributeKeyHwaccelPressureResource, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sNamespaceName, HwaccelWorkloadPressureTimeMetricAttributeKeyK8sPodName, HwaccelWorkloadPressureTimeMetricAttributeKeySlurmJobID},
+					},
+					HwaccelWorkloadShare: HwaccelWorkloadShareMetricConfig{
+						Enabled: false,
+					},
+					HwaccelWorkloadTime: HwaccelWorkloadTimeMetricConfig{
+						Enabled: false,
 					},
 					SystemMemoryLimit: SystemMemoryLimitMetricConfig{
 						Enabled: false,
@@ -524,7 +548,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkPacketsMetricConfig{}, HwNetworkUpMetricConfig{}, HwPhysicalDiskSizeMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, HwaccelAcceleratorAsleepMetricConfig{}, HwaccelAcceleratorCoreCountMetricConfig{}, HwaccelAcceleratorCountMetricConfig{}, HwaccelAcceleratorInfoMetricConfig{}, HwaccelAcceleratorUnmonitoredMetricConfig{}, HwaccelAdapterUnmonitoredMetricConfig{}, HwaccelAdvisoryMetricConfig{}, HwaccelAffinityInfoMetricConfig{}, HwaccelBusThroughputMetricConfig{}, HwaccelClockCurrentMetricConfig{}, HwaccelClockMaxMetricConfig{}, HwaccelCounterSaturatedMetricConfig{}, HwaccelDriverErrorLastTimeMetricConfig{}, HwaccelDriverErrorsMetricConfig{}, HwaccelEngineActiveMetricConfig{}, HwaccelFabricInfoMetricConfig{}, HwaccelFaultMetricConfig{}, HwaccelInterconnectBandwidthMetricConfig{}, HwaccelLinkCongestionMetricConfig{}, HwaccelLinkCountMetricConfig{}, HwaccelLinkInfoMetricConfig{}, HwaccelMemoryBusUtilizationMetricConfig{}, HwaccelMemoryRepairFailedMetricConfig{}, HwaccelMemoryRepairPendingMetricConfig{}, HwaccelMemoryRepairsMetricConfig{}, HwaccelMemoryReservedMetricConfig{}, HwaccelNodeCauseMetricConfig{}, HwaccelNodeStatusMetricConfig{}, HwaccelPartitionInfoMetricConfig{}, HwaccelPcieGenerationCurrentMetricConfig{}, HwaccelPcieGenerationMaxMetricConfig{}, HwaccelPcieWidthCurrentMetricConfig{}, HwaccelPcieWidthMaxMetricConfig{}, HwaccelPerformanceStateMetricConfig{}, HwaccelPowerLimitMetricConfig{}, HwaccelPowerRailMetricConfig{}, HwaccelProcessMemoryUsageMetricConfig{}, HwaccelProcessUtilizationMetricConfig{}, HwaccelRecoveryInfoMetricConfig{}, HwaccelRequirementStatusMetricConfig{}, HwaccelSourceDurationMetricConfig{}, HwaccelSourceUpMetricConfig{}, HwaccelStorageIngestionTimeMetricConfig{}, HwaccelStorageIoMetricConfig{}, HwaccelStorageReadBandwidthMetricConfig{}, HwaccelTemperatureMarginMetricConfig{}, HwaccelThermalPressureMetricConfig{}, HwaccelThrottleActiveMetricConfig{}, HwaccelThrottleTimeMetricConfig{}, HwaccelUnitActivityMetricConfig{}, HwaccelWorkloadCPUThrottledTimeMetricConfig{}, HwaccelWorkloadCPUTimeMetricConfig{}, HwaccelWorkloadInfoMetricConfig{}, HwaccelWorkloadOomKillsMetricConfig{}, HwaccelWorkloadPressureTimeMetricConfig{}, SystemMemoryLimitMetricConfig{}, SystemMemoryLinuxAvailableMetricConfig{}, SystemMemoryUsageMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkPacketsMetricConfig{}, HwNetworkUpMetricConfig{}, HwPhysicalDiskSizeMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, HwaccelAcceleratorAsleepMetricConfig{}, HwaccelAcceleratorCoreCountMetricConfig{}, HwaccelAcceleratorCountMetricConfig{}, HwaccelAcceleratorInfoMetricConfig{}, HwaccelAcceleratorUnmonitoredMetricConfig{}, HwaccelAdapterUnmonitoredMetricConfig{}, HwaccelAdvisoryMetricConfig{}, HwaccelAffinityInfoMetricConfig{}, HwaccelBusThroughputMetricConfig{}, HwaccelClockCurrentMetricConfig{}, HwaccelClockMaxMetricConfig{}, HwaccelCounterSaturatedMetricConfig{}, HwaccelDriverErrorLastTimeMetricConfig{}, HwaccelDriverErrorsMetricConfig{}, HwaccelEngineActiveMetricConfig{}, HwaccelFabricInfoMetricConfig{}, HwaccelFaultMetricConfig{}, HwaccelInterconnectBandwidthMetricConfig{}, HwaccelLinkCongestionMetricConfig{}, HwaccelLinkCountMetricConfig{}, HwaccelLinkInfoMetricConfig{}, HwaccelMemoryBusUtilizationMetricConfig{}, HwaccelMemoryRepairFailedMetricConfig{}, HwaccelMemoryRepairPendingMetricConfig{}, HwaccelMemoryRepairsMetricConfig{}, HwaccelMemoryReservedMetricConfig{}, HwaccelNodeCauseMetricConfig{}, HwaccelNodeStatusMetricConfig{}, HwaccelPartitionInfoMetricConfig{}, HwaccelPcieGenerationCurrentMetricConfig{}, HwaccelPcieGenerationMaxMetricConfig{}, HwaccelPcieWidthCurrentMetricConfig{}, HwaccelPcieWidthMaxMetricConfig{}, HwaccelPerformanceStateMetricConfig{}, HwaccelPowerLimitMetricConfig{}, HwaccelPowerRailMetricConfig{}, HwaccelProcessMemoryUsageMetricConfig{}, HwaccelProcessUtilizationMetricConfig{}, HwaccelRecoveryInfoMetricConfig{}, HwaccelRequirementStatusMetricConfig{}, HwaccelSourceDurationMetricConfig{}, HwaccelSourceUpMetricConfig{}, HwaccelStorageIngestionTimeMetricConfig{}, HwaccelStorageIoMetricConfig{}, HwaccelStorageReadBandwidthMetricConfig{}, HwaccelTemperatureMarginMetricConfig{}, HwaccelThermalPressureMetricConfig{}, HwaccelThrottleActiveMetricConfig{}, HwaccelThrottleTimeMetricConfig{}, HwaccelUnitActivityMetricConfig{}, HwaccelWorkloadCPUThrottledTimeMetricConfig{}, HwaccelWorkloadCPUTimeMetricConfig{}, HwaccelWorkloadEnergyMetricConfig{}, HwaccelWorkloadFlopUtilizationMetricConfig{}, HwaccelWorkloadInfoMetricConfig{}, HwaccelWorkloadOomKillsMetricConfig{}, HwaccelWorkloadPressureTimeMetricConfig{}, HwaccelWorkloadShareMetricConfig{}, HwaccelWorkloadTimeMetricConfig{}, SystemMemoryLimitMetricConfig{}, SystemMemoryLinuxAvailableMetricConfig{}, SystemMemoryUsageMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

@@ -13,12 +13,100 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
+type EventAttributeOption interface {
+	apply(plog.LogRecord)
+}
+
+type eventAttributeOptionFunc func(plog.LogRecord)
+
+func (eaof eventAttributeOptionFunc) apply(lr plog.LogRecord) {
+	eaof(lr)
+}
+
+func WithHwaccelWorkloadDevicesEventAttribute(hwaccelWorkloadDevicesAttributeValue []any) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutEmptySlice("hwaccel.workload.devices").FromRaw(hwaccelWorkloadDevicesAttributeValue)
+	})
+}
+
+func WithHwaccelWorkloadErrorsEventAttribute(hwaccelWorkloadErrorsAttributeValue []any) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutEmptySlice("hwaccel.workload.errors").FromRaw(hwaccelWorkloadErrorsAttributeValue)
+	})
+}
+
+func WithHwaccelWorkloadJoulesEventAttribute(hwaccelWorkloadJoulesAttributeValue float64) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutDouble("hwaccel.workload.joules", hwaccelWorkloadJoulesAttributeValue)
+	})
+}
+
+func WithHwaccelWorkloadMeanLoadEventAttribute(hwaccelWorkloadMeanLoadAttributeValue float64) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutDouble("hwaccel.workload.mean_load", hwaccelWorkloadMeanLoadAttributeValue)
+	})
+}
+
+func WithHwaccelWorkloadPeakMemoryEventAttribute(hwaccelWorkloadPeakMemoryAttributeValue int64) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutInt("hwaccel.workload.peak_memory", hwaccelWorkloadPeakMemoryAttributeValue)
+	})
+}
+
+func WithHwaccelWorkloadPodsEventAttribute(hwaccelWorkloadPodsAttributeValue []any) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutEmptySlice("hwaccel.workload.pods").FromRaw(hwaccelWorkloadPodsAttributeValue)
+	})
+}
+
+func WithHwaccelWorkloadSlurmJobsEventAttribute(hwaccelWorkloadSlurmJobsAttributeValue []any) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutEmptySlice("hwaccel.workload.slurm_jobs").FromRaw(hwaccelWorkloadSlurmJobsAttributeValue)
+	})
+}
+
+func WithK8sNamespaceNameEventAttribute(k8sNamespaceNameAttributeValue string) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutStr("k8s.namespace.name", k8sNamespaceNameAttributeValue)
+	})
+}
+
+func WithK8sPodNameEventAttribute(k8sPodNameAttributeValue string) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutStr("k8s.pod.name", k8sPodNameAttributeValue)
+	})
+}
+
+func WithK8sPodUIDEventAttribute(k8sPodUIDAttributeValue string) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutStr("k8s.pod.uid", k8sPodUIDAttributeValue)
+	})
+}
+
+func WithSlurmJobAccountEventAttribute(slurmJobAccountAttributeValue string) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutStr("slurm.job.account", slurmJobAccountAttributeValue)
+	})
+}
+
+func WithSlurmJobIDEventAttribute(slurmJobIDAttributeValue string) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutStr("slurm.job.id", slurmJobIDAttributeValue)
+	})
+}
+
+func WithSlurmJobUserEventAttribute(slurmJobUserAttributeValue string) EventAttributeOption {
+	return eventAttributeOptionFunc(func(dp plog.LogRecord) {
+		dp.Attributes().PutStr("slurm.job.user", slurmJobUserAttributeValue)
+	})
+}
+
 type eventHwaccelDeviceBack struct {
 	data   plog.LogRecordSlice // data buffer for generated log records.
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventHwaccelDeviceBack) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+func (e *eventHwaccelDeviceBack) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -34,6 +122,9 @@ func (e *eventHwaccelDeviceBack) recordEvent(ctx context.Context, timestamp pcom
 	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
 	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -56,7 +147,7 @@ type eventHwaccelDeviceLost struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventHwaccelDeviceLost) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+func (e *eventHwaccelDeviceLost) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -72,6 +163,9 @@ func (e *eventHwaccelDeviceLost) recordEvent(ctx context.Context, timestamp pcom
 	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
 	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -94,7 +188,7 @@ type eventHwaccelDriverError struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventHwaccelDriverError) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelDriverErrorKindAttributeValue string, hwaccelDriverErrorCodeAttributeValue int64, hwaccelDriverErrorBlameAttributeValue string) {
+func (e *eventHwaccelDriverError) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelDriverErrorKindAttributeValue string, hwaccelDriverErrorCodeAttributeValue int64, hwaccelDriverErrorBlameAttributeValue string, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -113,6 +207,9 @@ func (e *eventHwaccelDriverError) recordEvent(ctx context.Context, timestamp pco
 	dp.Attributes().PutInt("hwaccel.driver.error.code", hwaccelDriverErrorCodeAttributeValue)
 	dp.Attributes().PutStr("hwaccel.driver.error.blame", hwaccelDriverErrorBlameAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -135,7 +232,7 @@ type eventHwaccelLinkDown struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventHwaccelLinkDown) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+func (e *eventHwaccelLinkDown) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -151,6 +248,9 @@ func (e *eventHwaccelLinkDown) recordEvent(ctx context.Context, timestamp pcommo
 	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
 	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -173,7 +273,7 @@ type eventHwaccelLinkUp struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventHwaccelLinkUp) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+func (e *eventHwaccelLinkUp) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -189,6 +289,9 @@ func (e *eventHwaccelLinkUp) recordEvent(ctx context.Context, timestamp pcommon.
 	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
 	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -247,7 +350,7 @@ type eventHwaccelStatusChanged struct {
 	config EventConfig         // event config provided by user.
 }
 
-func (e *eventHwaccelStatusChanged) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwStateAttributeValue string, hwaccelFaultReasonsAttributeValue []any) {
+func (e *eventHwaccelStatusChanged) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwStateAttributeValue string, hwaccelFaultReasonsAttributeValue []any, options ...EventAttributeOption) {
 	if !e.config.Enabled {
 		return
 	}
@@ -265,6 +368,9 @@ func (e *eventHwaccelStatusChanged) recordEvent(ctx context.Context, timestamp p
 	dp.Attributes().PutStr("hw.state", hwStateAttributeValue)
 	dp.Attributes().PutEmptySlice("hwaccel.fault.reasons").FromRaw(hwaccelFaultReasonsAttributeValue)
 
+	for _, op := range options {
+		op.apply(dp)
+	}
 }
 
 // emit appends recorded event data to a events slice and prepares it for recording another set of log records.
@@ -276,6 +382,45 @@ func (e *eventHwaccelStatusChanged) emit(lrs plog.LogRecordSlice) {
 
 func newEventHwaccelStatusChanged(cfg EventConfig) eventHwaccelStatusChanged {
 	e := eventHwaccelStatusChanged{config: cfg}
+	if cfg.Enabled {
+		e.data = plog.NewLogRecordSlice()
+	}
+	return e
+}
+
+type eventHwaccelWorkloadEnded struct {
+	data   plog.LogRecordSlice // data buffer for generated log records.
+	config EventConfig         // event config provided by user.
+}
+
+func (e *eventHwaccelWorkloadEnded) recordEvent(ctx context.Context, timestamp pcommon.Timestamp, hwaccelWorkloadSecondsAttributeValue map[string]any, options ...EventAttributeOption) {
+	if !e.config.Enabled {
+		return
+	}
+	dp := e.data.AppendEmpty()
+	dp.SetEventName("hwaccel.workload.ended")
+	dp.SetTimestamp(timestamp)
+
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		dp.SetTraceID(pcommon.TraceID(span.TraceID()))
+		dp.SetSpanID(pcommon.SpanID(span.SpanID()))
+	}
+	dp.Attributes().PutEmptyMap("hwaccel.workload.seconds").FromRaw(hwaccelWorkloadSecondsAttributeValue)
+
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// emit appends recorded event data to a events slice and prepares it for recording another set of log records.
+func (e *eventHwaccelWorkloadEnded) emit(lrs plog.LogRecordSlice) {
+	if e.config.Enabled && e.data.Len() > 0 {
+		e.data.MoveAndAppendTo(lrs)
+	}
+}
+
+func newEventHwaccelWorkloadEnded(cfg EventConfig) eventHwaccelWorkloadEnded {
+	e := eventHwaccelWorkloadEnded{config: cfg}
 	if cfg.Enabled {
 		e.data = plog.NewLogRecordSlice()
 	}
@@ -298,6 +443,7 @@ type LogsBuilder struct {
 	eventHwaccelLinkUp             eventHwaccelLinkUp
 	eventHwaccelNodeStatusChanged  eventHwaccelNodeStatusChanged
 	eventHwaccelStatusChanged      eventHwaccelStatusChanged
+	eventHwaccelWorkloadEnded      eventHwaccelWorkloadEnded
 }
 
 // LogBuilderOption applies changes to default logs builder.
@@ -318,6 +464,7 @@ func NewLogsBuilder(lbc LogsBuilderConfig, settings receiver.Settings) *LogsBuil
 		eventHwaccelLinkUp:             newEventHwaccelLinkUp(lbc.Events.HwaccelLinkUp),
 		eventHwaccelNodeStatusChanged:  newEventHwaccelNodeStatusChanged(lbc.Events.HwaccelNodeStatusChanged),
 		eventHwaccelStatusChanged:      newEventHwaccelStatusChanged(lbc.Events.HwaccelStatusChanged),
+		eventHwaccelWorkloadEnded:      newEventHwaccelWorkloadEnded(lbc.Events.HwaccelWorkloadEnded),
 		resourceAttributeIncludeFilter: make(map[string]filter.Filter),
 		resourceAttributeExcludeFilter: make(map[string]filter.Filter),
 	}
@@ -468,6 +615,7 @@ func (lb *LogsBuilder) EmitForResource(options ...ResourceLogsOption) {
 	lb.eventHwaccelLinkUp.emit(ils.LogRecords())
 	lb.eventHwaccelNodeStatusChanged.emit(ils.LogRecords())
 	lb.eventHwaccelStatusChanged.emit(ils.LogRecords())
+	lb.eventHwaccelWorkloadEnded.emit(ils.LogRecords())
 
 	for _, op := range options {
 		op.apply(rl)
@@ -505,28 +653,28 @@ func (lb *LogsBuilder) Emit(options ...ResourceLogsOption) plog.Logs {
 }
 
 // RecordHwaccelDeviceBackEvent adds a log record of hwaccel.device.back event.
-func (lb *LogsBuilder) RecordHwaccelDeviceBackEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
-	lb.eventHwaccelDeviceBack.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue)
+func (lb *LogsBuilder) RecordHwaccelDeviceBackEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...EventAttributeOption) {
+	lb.eventHwaccelDeviceBack.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, options...)
 }
 
 // RecordHwaccelDeviceLostEvent adds a log record of hwaccel.device.lost event.
-func (lb *LogsBuilder) RecordHwaccelDeviceLostEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
-	lb.eventHwaccelDeviceLost.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue)
+func (lb *LogsBuilder) RecordHwaccelDeviceLostEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...EventAttributeOption) {
+	lb.eventHwaccelDeviceLost.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, options...)
 }
 
 // RecordHwaccelDriverErrorEvent adds a log record of hwaccel.driver.error event.
-func (lb *LogsBuilder) RecordHwaccelDriverErrorEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelDriverErrorKindAttributeValue string, hwaccelDriverErrorCodeAttributeValue int64, hwaccelDriverErrorBlameAttributeValue string) {
-	lb.eventHwaccelDriverError.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelDriverErrorKindAttributeValue, hwaccelDriverErrorCodeAttributeValue, hwaccelDriverErrorBlameAttributeValue)
+func (lb *LogsBuilder) RecordHwaccelDriverErrorEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelDriverErrorKindAttributeValue string, hwaccelDriverErrorCodeAttributeValue int64, hwaccelDriverErrorBlameAttributeValue string, options ...EventAttributeOption) {
+	lb.eventHwaccelDriverError.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelDriverErrorKindAttributeValue, hwaccelDriverErrorCodeAttributeValue, hwaccelDriverErrorBlameAttributeValue, options...)
 }
 
 // RecordHwaccelLinkDownEvent adds a log record of hwaccel.link.down event.
-func (lb *LogsBuilder) RecordHwaccelLinkDownEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
-	lb.eventHwaccelLinkDown.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue)
+func (lb *LogsBuilder) RecordHwaccelLinkDownEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...EventAttributeOption) {
+	lb.eventHwaccelLinkDown.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, options...)
 }
 
 // RecordHwaccelLinkUpEvent adds a log record of hwaccel.link.up event.
-func (lb *LogsBuilder) RecordHwaccelLinkUpEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
-	lb.eventHwaccelLinkUp.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue)
+func (lb *LogsBuilder) RecordHwaccelLinkUpEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...EventAttributeOption) {
+	lb.eventHwaccelLinkUp.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, options...)
 }
 
 // RecordHwaccelNodeStatusChangedEvent adds a log record of hwaccel.node.status.changed event.
@@ -535,6 +683,11 @@ func (lb *LogsBuilder) RecordHwaccelNodeStatusChangedEvent(ctx context.Context, 
 }
 
 // RecordHwaccelStatusChangedEvent adds a log record of hwaccel.status.changed event.
-func (lb *LogsBuilder) RecordHwaccelStatusChangedEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwStateAttributeValue string, hwaccelFaultReasonsAttributeValue []any) {
-	lb.eventHwaccelStatusChanged.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwStateAttributeValue, hwaccelFaultReasonsAttributeValue)
+func (lb *LogsBuilder) RecordHwaccelStatusChangedEvent(ctx context.Context, timestamp pcommon.Timestamp, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwStateAttributeValue string, hwaccelFaultReasonsAttributeValue []any, options ...EventAttributeOption) {
+	lb.eventHwaccelStatusChanged.recordEvent(ctx, timestamp, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwStateAttributeValue, hwaccelFaultReasonsAttributeValue, options...)
+}
+
+// RecordHwaccelWorkloadEndedEvent adds a log record of hwaccel.workload.ended event.
+func (lb *LogsBuilder) RecordHwaccelWorkloadEndedEvent(ctx context.Context, timestamp pcommon.Timestamp, hwaccelWorkloadSecondsAttributeValue map[string]any, options ...EventAttributeOption) {
+	lb.eventHwaccelWorkloadEnded.recordEvent(ctx, timestamp, hwaccelWorkloadSecondsAttributeValue, options...)
 }

@@ -143,25 +143,28 @@ func TestLogsBuilder(t *testing.T) {
 			allEventsCount := 0
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordHwaccelDeviceBackEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val")
+			lb.RecordHwaccelDeviceBackEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val", WithHwaccelWorkloadPodsEventAttribute([]any{"hwaccel.workload.pods-item1", "hwaccel.workload.pods-item2"}), WithHwaccelWorkloadSlurmJobsEventAttribute([]any{"hwaccel.workload.slurm_jobs-item1", "hwaccel.workload.slurm_jobs-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordHwaccelDeviceLostEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val")
+			lb.RecordHwaccelDeviceLostEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val", WithHwaccelWorkloadPodsEventAttribute([]any{"hwaccel.workload.pods-item1", "hwaccel.workload.pods-item2"}), WithHwaccelWorkloadSlurmJobsEventAttribute([]any{"hwaccel.workload.slurm_jobs-item1", "hwaccel.workload.slurm_jobs-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordHwaccelDriverErrorEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.driver.error.kind-val", 25, "hwaccel.driver.error.blame-val")
+			lb.RecordHwaccelDriverErrorEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.driver.error.kind-val", 25, "hwaccel.driver.error.blame-val", WithHwaccelWorkloadPodsEventAttribute([]any{"hwaccel.workload.pods-item1", "hwaccel.workload.pods-item2"}), WithHwaccelWorkloadSlurmJobsEventAttribute([]any{"hwaccel.workload.slurm_jobs-item1", "hwaccel.workload.slurm_jobs-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordHwaccelLinkDownEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val")
+			lb.RecordHwaccelLinkDownEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val", WithHwaccelWorkloadPodsEventAttribute([]any{"hwaccel.workload.pods-item1", "hwaccel.workload.pods-item2"}), WithHwaccelWorkloadSlurmJobsEventAttribute([]any{"hwaccel.workload.slurm_jobs-item1", "hwaccel.workload.slurm_jobs-item2"}))
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordHwaccelLinkUpEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val")
+			lb.RecordHwaccelLinkUpEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val", WithHwaccelWorkloadPodsEventAttribute([]any{"hwaccel.workload.pods-item1", "hwaccel.workload.pods-item2"}), WithHwaccelWorkloadSlurmJobsEventAttribute([]any{"hwaccel.workload.slurm_jobs-item1", "hwaccel.workload.slurm_jobs-item2"}))
 			defaultEventsCount++
 			allEventsCount++
 			lb.RecordHwaccelNodeStatusChangedEvent(ctx, timestamp, "hwaccel.node.state-val")
 			defaultEventsCount++
 			allEventsCount++
-			lb.RecordHwaccelStatusChangedEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val", "hw.state-val", []any{"hwaccel.fault.reasons-item1", "hwaccel.fault.reasons-item2"})
+			lb.RecordHwaccelStatusChangedEvent(ctx, timestamp, "hw.id-val", "hw.name-val", "hw.model-val", "hw.state-val", []any{"hwaccel.fault.reasons-item1", "hwaccel.fault.reasons-item2"}, WithHwaccelWorkloadPodsEventAttribute([]any{"hwaccel.workload.pods-item1", "hwaccel.workload.pods-item2"}), WithHwaccelWorkloadSlurmJobsEventAttribute([]any{"hwaccel.workload.slurm_jobs-item1", "hwaccel.workload.slurm_jobs-item2"}))
+			defaultEventsCount++
+			allEventsCount++
+			lb.RecordHwaccelWorkloadEndedEvent(ctx, timestamp, map[string]any{"key1": "hwaccel.workload.seconds-val1", "key2": "hwaccel.workload.seconds-val2"}, WithK8sNamespaceNameEventAttribute("k8s.namespace.name-val"), WithK8sPodNameEventAttribute("k8s.pod.name-val"), WithK8sPodUIDEventAttribute("k8s.pod.uid-val"), WithSlurmJobIDEventAttribute("slurm.job.id-val"), WithSlurmJobUserEventAttribute("slurm.job.user-val"), WithSlurmJobAccountEventAttribute("slurm.job.account-val"), WithHwaccelWorkloadDevicesEventAttribute([]any{"hwaccel.workload.devices-item1", "hwaccel.workload.devices-item2"}), WithHwaccelWorkloadErrorsEventAttribute([]any{"hwaccel.workload.errors-item1", "hwaccel.workload.errors-item2"}), WithHwaccelWorkloadJoulesEventAttribute(23.100000), WithHwaccelWorkloadMeanLoadEventAttribute(26.100000), WithHwaccelWorkloadPeakMemoryEventAttribute(28))
 
 			rb := lb.NewResourceBuilder()
 			rb.SetCloudAvailabilityZone("cloud.availability_zone-val")
@@ -218,6 +221,12 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("hw.model")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.model-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.pods")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.pods-item1", "hwaccel.workload.pods-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.slurm_jobs")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.slurm_jobs-item1", "hwaccel.workload.slurm_jobs-item2"}, attrVal.Slice().AsRaw())
 				case "hwaccel.device.lost":
 					assert.False(t, validatedEvents["hwaccel.device.lost"], "Found a duplicate in the events slice: hwaccel.device.lost")
 					validatedEvents["hwaccel.device.lost"] = true
@@ -234,6 +243,12 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("hw.model")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.model-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.pods")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.pods-item1", "hwaccel.workload.pods-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.slurm_jobs")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.slurm_jobs-item1", "hwaccel.workload.slurm_jobs-item2"}, attrVal.Slice().AsRaw())
 				case "hwaccel.driver.error":
 					assert.False(t, validatedEvents["hwaccel.driver.error"], "Found a duplicate in the events slice: hwaccel.driver.error")
 					validatedEvents["hwaccel.driver.error"] = true
@@ -259,6 +274,12 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("hwaccel.driver.error.blame")
 					assert.True(t, ok)
 					assert.Equal(t, "hwaccel.driver.error.blame-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.pods")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.pods-item1", "hwaccel.workload.pods-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.slurm_jobs")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.slurm_jobs-item1", "hwaccel.workload.slurm_jobs-item2"}, attrVal.Slice().AsRaw())
 				case "hwaccel.link.down":
 					assert.False(t, validatedEvents["hwaccel.link.down"], "Found a duplicate in the events slice: hwaccel.link.down")
 					validatedEvents["hwaccel.link.down"] = true
@@ -275,6 +296,12 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("hw.model")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.model-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.pods")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.pods-item1", "hwaccel.workload.pods-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.slurm_jobs")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.slurm_jobs-item1", "hwaccel.workload.slurm_jobs-item2"}, attrVal.Slice().AsRaw())
 				case "hwaccel.link.up":
 					assert.False(t, validatedEvents["hwaccel.link.up"], "Found a duplicate in the events slice: hwaccel.link.up")
 					validatedEvents["hwaccel.link.up"] = true
@@ -291,6 +318,12 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("hw.model")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.model-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.pods")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.pods-item1", "hwaccel.workload.pods-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.slurm_jobs")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.slurm_jobs-item1", "hwaccel.workload.slurm_jobs-item2"}, attrVal.Slice().AsRaw())
 				case "hwaccel.node.status.changed":
 					assert.False(t, validatedEvents["hwaccel.node.status.changed"], "Found a duplicate in the events slice: hwaccel.node.status.changed")
 					validatedEvents["hwaccel.node.status.changed"] = true
@@ -323,6 +356,55 @@ func TestLogsBuilder(t *testing.T) {
 					attrVal, ok = lr.Attributes().Get("hwaccel.fault.reasons")
 					assert.True(t, ok)
 					assert.Equal(t, []any{"hwaccel.fault.reasons-item1", "hwaccel.fault.reasons-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.pods")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.pods-item1", "hwaccel.workload.pods-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.slurm_jobs")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.slurm_jobs-item1", "hwaccel.workload.slurm_jobs-item2"}, attrVal.Slice().AsRaw())
+				case "hwaccel.workload.ended":
+					assert.False(t, validatedEvents["hwaccel.workload.ended"], "Found a duplicate in the events slice: hwaccel.workload.ended")
+					validatedEvents["hwaccel.workload.ended"] = true
+					lr := lrs.At(i)
+					assert.Equal(t, timestamp, lr.Timestamp())
+					assert.Equal(t, pcommon.TraceID(traceID), lr.TraceID())
+					assert.Equal(t, pcommon.SpanID(spanID), lr.SpanID())
+					attrVal, ok := lr.Attributes().Get("hwaccel.workload.seconds")
+					assert.True(t, ok)
+					assert.Equal(t, map[string]any{"key1": "hwaccel.workload.seconds-val1", "key2": "hwaccel.workload.seconds-val2"}, attrVal.Map().AsRaw())
+					attrVal, ok = lr.Attributes().Get("k8s.namespace.name")
+					assert.True(t, ok)
+					assert.Equal(t, "k8s.namespace.name-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("k8s.pod.name")
+					assert.True(t, ok)
+					assert.Equal(t, "k8s.pod.name-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("k8s.pod.uid")
+					assert.True(t, ok)
+					assert.Equal(t, "k8s.pod.uid-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("slurm.job.id")
+					assert.True(t, ok)
+					assert.Equal(t, "slurm.job.id-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("slurm.job.user")
+					assert.True(t, ok)
+					assert.Equal(t, "slurm.job.user-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("slurm.job.account")
+					assert.True(t, ok)
+					assert.Equal(t, "slurm.job.account-val", attrVal.Str())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.devices")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.devices-item1", "hwaccel.workload.devices-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.errors")
+					assert.True(t, ok)
+					assert.Equal(t, []any{"hwaccel.workload.errors-item1", "hwaccel.workload.errors-item2"}, attrVal.Slice().AsRaw())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.joules")
+					assert.True(t, ok)
+					assert.Equal(t, 23.100000, attrVal.Double())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.mean_load")
+					assert.True(t, ok)
+					assert.Equal(t, 26.100000, attrVal.Double())
+					attrVal, ok = lr.Attributes().Get("hwaccel.workload.peak_memory")
+					assert.True(t, ok)
+					assert.EqualValues(t, 28, attrVal.Int())
 				}
 			}
 		})

@@ -260,6 +260,74 @@ var MapAttributeHwaccelUnitName = map[string]AttributeHwaccelUnitName{
 	"dram":      AttributeHwaccelUnitNameDram,
 }
 
+// AttributeHwaccelWorkloadShareBasis specifies the value hwaccel.workload.share.basis attribute.
+type AttributeHwaccelWorkloadShareBasis int
+
+const (
+	_ AttributeHwaccelWorkloadShareBasis = iota
+	AttributeHwaccelWorkloadShareBasisUse
+	AttributeHwaccelWorkloadShareBasisEven
+)
+
+// String returns the string representation of the AttributeHwaccelWorkloadShareBasis.
+func (av AttributeHwaccelWorkloadShareBasis) String() string {
+	switch av {
+	case AttributeHwaccelWorkloadShareBasisUse:
+		return "use"
+	case AttributeHwaccelWorkloadShareBasisEven:
+		return "even"
+	}
+	return ""
+}
+
+// MapAttributeHwaccelWorkloadShareBasis is a helper map of string to AttributeHwaccelWorkloadShareBasis attribute value.
+var MapAttributeHwaccelWorkloadShareBasis = map[string]AttributeHwaccelWorkloadShareBasis{
+	"use":  AttributeHwaccelWorkloadShareBasisUse,
+	"even": AttributeHwaccelWorkloadShareBasisEven,
+}
+
+// AttributeHwaccelWorkloadState specifies the value hwaccel.workload.state attribute.
+type AttributeHwaccelWorkloadState int
+
+const (
+	_ AttributeHwaccelWorkloadState = iota
+	AttributeHwaccelWorkloadStateWorking
+	AttributeHwaccelWorkloadStateIdle
+	AttributeHwaccelWorkloadStateStalled
+	AttributeHwaccelWorkloadStateStarved
+	AttributeHwaccelWorkloadStateThrottled
+	AttributeHwaccelWorkloadStateUnknown
+)
+
+// String returns the string representation of the AttributeHwaccelWorkloadState.
+func (av AttributeHwaccelWorkloadState) String() string {
+	switch av {
+	case AttributeHwaccelWorkloadStateWorking:
+		return "working"
+	case AttributeHwaccelWorkloadStateIdle:
+		return "idle"
+	case AttributeHwaccelWorkloadStateStalled:
+		return "stalled"
+	case AttributeHwaccelWorkloadStateStarved:
+		return "starved"
+	case AttributeHwaccelWorkloadStateThrottled:
+		return "throttled"
+	case AttributeHwaccelWorkloadStateUnknown:
+		return "unknown"
+	}
+	return ""
+}
+
+// MapAttributeHwaccelWorkloadState is a helper map of string to AttributeHwaccelWorkloadState attribute value.
+var MapAttributeHwaccelWorkloadState = map[string]AttributeHwaccelWorkloadState{
+	"working":   AttributeHwaccelWorkloadStateWorking,
+	"idle":      AttributeHwaccelWorkloadStateIdle,
+	"stalled":   AttributeHwaccelWorkloadStateStalled,
+	"starved":   AttributeHwaccelWorkloadStateStarved,
+	"throttled": AttributeHwaccelWorkloadStateThrottled,
+	"unknown":   AttributeHwaccelWorkloadStateUnknown,
+}
+
 // AttributeNetworkIoDirection specifies the value network.io.direction attribute.
 type AttributeNetworkIoDirection int
 
@@ -644,6 +712,14 @@ var MetricsInfo = metricsInfo{
 		Name:       "hwaccel.workload.cpu.time",
 		Attributes: []string{"k8s.namespace.name", "k8s.pod.name", "slurm.job.id"},
 	},
+	HwaccelWorkloadEnergy: metricInfo{
+		Name:       "hwaccel.workload.energy",
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "slurm.job.id", "slurm.job.user", "slurm.job.account"},
+	},
+	HwaccelWorkloadFlopUtilization: metricInfo{
+		Name:       "hwaccel.workload.flop.utilization",
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "slurm.job.id", "slurm.job.user", "slurm.job.account"},
+	},
 	HwaccelWorkloadInfo: metricInfo{
 		Name:       "hwaccel.workload.info",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "slurm.job.id", "k8s.pod.uid", "hwaccel.workload.job.kind", "hwaccel.workload.job.name", "slurm.job.user", "slurm.job.account", "slurm.array.job.id", "slurm.array.task.id", "slurm.step.id", "slurm.task.id"},
@@ -655,6 +731,14 @@ var MetricsInfo = metricsInfo{
 	HwaccelWorkloadPressureTime: metricInfo{
 		Name:       "hwaccel.workload.pressure.time",
 		Attributes: []string{"hwaccel.pressure.resource", "k8s.namespace.name", "k8s.pod.name", "slurm.job.id"},
+	},
+	HwaccelWorkloadShare: metricInfo{
+		Name:       "hwaccel.workload.share",
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.workload.share.basis", "hw.parent", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "slurm.job.id", "slurm.job.user", "slurm.job.account"},
+	},
+	HwaccelWorkloadTime: metricInfo{
+		Name:       "hwaccel.workload.time",
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.workload.state", "hw.parent", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "slurm.job.id", "slurm.job.user", "slurm.job.account"},
 	},
 	SystemMemoryLimit: metricInfo{
 		Name: "system.memory.limit",
@@ -737,9 +821,13 @@ type metricsInfo struct {
 	HwaccelUnitActivity             metricInfo
 	HwaccelWorkloadCPUThrottledTime metricInfo
 	HwaccelWorkloadCPUTime          metricInfo
+	HwaccelWorkloadEnergy           metricInfo
+	HwaccelWorkloadFlopUtilization  metricInfo
 	HwaccelWorkloadInfo             metricInfo
 	HwaccelWorkloadOomKills         metricInfo
 	HwaccelWorkloadPressureTime     metricInfo
+	HwaccelWorkloadShare            metricInfo
+	HwaccelWorkloadTime             metricInfo
 	SystemMemoryLimit               metricInfo
 	SystemMemoryLinuxAvailable      metricInfo
 	SystemMemoryUsage               metricInfo
@@ -4793,6 +4881,122 @@ func newMetricHwaccelWorkloadCPUTime(cfg HwaccelWorkloadCPUTimeMetricConfig) met
 	return m
 }
 
+type metricHwaccelWorkloadEnergy struct {
+	data     pmetric.Metric                    // data buffer for generated metric.
+	config   HwaccelWorkloadEnergyMetricConfig // metric config provided by user.
+	capacity int                               // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.workload.energy metric with initial data.
+func (m *metricHwaccelWorkloadEnergy) init() {
+	m.data.SetName("hwaccel.workload.energy")
+	m.data.SetDescription("The workload's share of the accelerator's energy. It starts at 0 with each holding.")
+	m.data.SetUnit("J")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelWorkloadEnergy) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelWorkloadEnergy) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelWorkloadEnergy) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelWorkloadEnergy(cfg HwaccelWorkloadEnergyMetricConfig) metricHwaccelWorkloadEnergy {
+	m := metricHwaccelWorkloadEnergy{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelWorkloadFlopUtilization struct {
+	data     pmetric.Metric                             // data buffer for generated metric.
+	config   HwaccelWorkloadFlopUtilizationMetricConfig // metric config provided by user.
+	capacity int                                        // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.workload.flop.utilization metric with initial data.
+func (m *metricHwaccelWorkloadFlopUtilization) init() {
+	m.data.SetName("hwaccel.workload.flop.utilization")
+	m.data.SetDescription("Estimated share of the device's peak tensor arithmetic that the workload uses, as tensor activity times the SM clock over its top.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelWorkloadFlopUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelWorkloadFlopUtilization) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelWorkloadFlopUtilization) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelWorkloadFlopUtilization(cfg HwaccelWorkloadFlopUtilizationMetricConfig) metricHwaccelWorkloadFlopUtilization {
+	m := metricHwaccelWorkloadFlopUtilization{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricHwaccelWorkloadInfo struct {
 	data     pmetric.Metric                  // data buffer for generated metric.
 	config   HwaccelWorkloadInfoMetricConfig // metric config provided by user.
@@ -4996,6 +5200,124 @@ func (m *metricHwaccelWorkloadPressureTime) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHwaccelWorkloadPressureTime(cfg HwaccelWorkloadPressureTimeMetricConfig) metricHwaccelWorkloadPressureTime {
 	m := metricHwaccelWorkloadPressureTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelWorkloadShare struct {
+	data     pmetric.Metric                   // data buffer for generated metric.
+	config   HwaccelWorkloadShareMetricConfig // metric config provided by user.
+	capacity int                              // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.workload.share metric with initial data.
+func (m *metricHwaccelWorkloadShare) init() {
+	m.data.SetName("hwaccel.workload.share")
+	m.data.SetDescription("The workload's present share of an accelerator that is shared or partitioned.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelWorkloadShare) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelWorkloadShareBasisAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	dp.Attributes().PutStr("hwaccel.workload.share.basis", hwaccelWorkloadShareBasisAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelWorkloadShare) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelWorkloadShare) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelWorkloadShare(cfg HwaccelWorkloadShareMetricConfig) metricHwaccelWorkloadShare {
+	m := metricHwaccelWorkloadShare{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelWorkloadTime struct {
+	data     pmetric.Metric                  // data buffer for generated metric.
+	config   HwaccelWorkloadTimeMetricConfig // metric config provided by user.
+	capacity int                             // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.workload.time metric with initial data.
+func (m *metricHwaccelWorkloadTime) init() {
+	m.data.SetName("hwaccel.workload.time")
+	m.data.SetDescription("The workload's share of the time for which it has held a device, by state. It starts at 0 with each holding.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelWorkloadTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelWorkloadStateAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	dp.Attributes().PutStr("hwaccel.workload.state", hwaccelWorkloadStateAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelWorkloadTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelWorkloadTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelWorkloadTime(cfg HwaccelWorkloadTimeMetricConfig) metricHwaccelWorkloadTime {
+	m := metricHwaccelWorkloadTime{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -5240,9 +5562,13 @@ type MetricsBuilder struct {
 	metricHwaccelUnitActivity             metricHwaccelUnitActivity
 	metricHwaccelWorkloadCPUThrottledTime metricHwaccelWorkloadCPUThrottledTime
 	metricHwaccelWorkloadCPUTime          metricHwaccelWorkloadCPUTime
+	metricHwaccelWorkloadEnergy           metricHwaccelWorkloadEnergy
+	metricHwaccelWorkloadFlopUtilization  metricHwaccelWorkloadFlopUtilization
 	metricHwaccelWorkloadInfo             metricHwaccelWorkloadInfo
 	metricHwaccelWorkloadOomKills         metricHwaccelWorkloadOomKills
 	metricHwaccelWorkloadPressureTime     metricHwaccelWorkloadPressureTime
+	metricHwaccelWorkloadShare            metricHwaccelWorkloadShare
+	metricHwaccelWorkloadTime             metricHwaccelWorkloadTime
 	metricSystemMemoryLimit               metricSystemMemoryLimit
 	metricSystemMemoryLinuxAvailable      metricSystemMemoryLinuxAvailable
 	metricSystemMemoryUsage               metricSystemMemoryUsage
@@ -5339,9 +5665,13 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricHwaccelUnitActivity:             newMetricHwaccelUnitActivity(mbc.Metrics.HwaccelUnitActivity),
 		metricHwaccelWorkloadCPUThrottledTime: newMetricHwaccelWorkloadCPUThrottledTime(mbc.Metrics.HwaccelWorkloadCPUThrottledTime),
 		metricHwaccelWorkloadCPUTime:          newMetricHwaccelWorkloadCPUTime(mbc.Metrics.HwaccelWorkloadCPUTime),
+		metricHwaccelWorkloadEnergy:           newMetricHwaccelWorkloadEnergy(mbc.Metrics.HwaccelWorkloadEnergy),
+		metricHwaccelWorkloadFlopUtilization:  newMetricHwaccelWorkloadFlopUtilization(mbc.Metrics.HwaccelWorkloadFlopUtilization),
 		metricHwaccelWorkloadInfo:             newMetricHwaccelWorkloadInfo(mbc.Metrics.HwaccelWorkloadInfo),
 		metricHwaccelWorkloadOomKills:         newMetricHwaccelWorkloadOomKills(mbc.Metrics.HwaccelWorkloadOomKills),
 		metricHwaccelWorkloadPressureTime:     newMetricHwaccelWorkloadPressureTime(mbc.Metrics.HwaccelWorkloadPressureTime),
+		metricHwaccelWorkloadShare:            newMetricHwaccelWorkloadShare(mbc.Metrics.HwaccelWorkloadShare),
+		metricHwaccelWorkloadTime:             newMetricHwaccelWorkloadTime(mbc.Metrics.HwaccelWorkloadTime),
 		metricSystemMemoryLimit:               newMetricSystemMemoryLimit(mbc.Metrics.SystemMemoryLimit),
 		metricSystemMemoryLinuxAvailable:      newMetricSystemMemoryLinuxAvailable(mbc.Metrics.SystemMemoryLinuxAvailable),
 		metricSystemMemoryUsage:               newMetricSystemMemoryUsage(mbc.Metrics.SystemMemoryUsage),
@@ -5582,9 +5912,13 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwaccelUnitActivity.emit(ils.Metrics())
 	mb.metricHwaccelWorkloadCPUThrottledTime.emit(ils.Metrics())
 	mb.metricHwaccelWorkloadCPUTime.emit(ils.Metrics())
+	mb.metricHwaccelWorkloadEnergy.emit(ils.Metrics())
+	mb.metricHwaccelWorkloadFlopUtilization.emit(ils.Metrics())
 	mb.metricHwaccelWorkloadInfo.emit(ils.Metrics())
 	mb.metricHwaccelWorkloadOomKills.emit(ils.Metrics())
 	mb.metricHwaccelWorkloadPressureTime.emit(ils.Metrics())
+	mb.metricHwaccelWorkloadShare.emit(ils.Metrics())
+	mb.metricHwaccelWorkloadTime.emit(ils.Metrics())
 	mb.metricSystemMemoryLimit.emit(ils.Metrics())
 	mb.metricSystemMemoryLinuxAvailable.emit(ils.Metrics())
 	mb.metricSystemMemoryUsage.emit(ils.Metrics())
@@ -5959,6 +6293,16 @@ func (mb *MetricsBuilder) RecordHwaccelWorkloadCPUTimeDataPoint(ts pcommon.Times
 	mb.metricHwaccelWorkloadCPUTime.recordDataPoint(mb.startTime, ts, val, options...)
 }
 
+// RecordHwaccelWorkloadEnergyDataPoint adds a data point to hwaccel.workload.energy metric.
+func (mb *MetricsBuilder) RecordHwaccelWorkloadEnergyDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHwaccelWorkloadEnergy.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, options...)
+}
+
+// RecordHwaccelWorkloadFlopUtilizationDataPoint adds a data point to hwaccel.workload.flop.utilization metric.
+func (mb *MetricsBuilder) RecordHwaccelWorkloadFlopUtilizationDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHwaccelWorkloadFlopUtilization.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, options...)
+}
+
 // RecordHwaccelWorkloadInfoDataPoint adds a data point to hwaccel.workload.info metric.
 func (mb *MetricsBuilder) RecordHwaccelWorkloadInfoDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricHwaccelWorkloadInfo.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, options...)
@@ -5972,6 +6316,16 @@ func (mb *MetricsBuilder) RecordHwaccelWorkloadOomKillsDataPoint(ts pcommon.Time
 // RecordHwaccelWorkloadPressureTimeDataPoint adds a data point to hwaccel.workload.pressure.time metric.
 func (mb *MetricsBuilder) RecordHwaccelWorkloadPressureTimeDataPoint(ts pcommon.Timestamp, val float64, hwaccelPressureResourceAttributeValue AttributeHwaccelPressureResource, options ...MetricAttributeOption) {
 	mb.metricHwaccelWorkloadPressureTime.recordDataPoint(mb.startTime, ts, val, hwaccelPressureResourceAttributeValue.String(), options...)
+}
+
+// RecordHwaccelWorkloadShareDataPoint adds a data point to hwaccel.workload.share metric.
+func (mb *MetricsBuilder) RecordHwaccelWorkloadShareDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelWorkloadShareBasisAttributeValue AttributeHwaccelWorkloadShareBasis, options ...MetricAttributeOption) {
+	mb.metricHwaccelWorkloadShare.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelWorkloadShareBasisAttributeValue.String(), options...)
+}
+
+// RecordHwaccelWorkloadTimeDataPoint adds a data point to hwaccel.workload.time metric.
+func (mb *MetricsBuilder) RecordHwaccelWorkloadTimeDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelWorkloadStateAttributeValue AttributeHwaccelWorkloadState, options ...MetricAttributeOption) {
+	mb.metricHwaccelWorkloadTime.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelWorkloadStateAttributeValue.String(), options...)
 }
 
 // RecordSystemMemoryLimitDataPoint adds a data point to system.memory.limit metric.

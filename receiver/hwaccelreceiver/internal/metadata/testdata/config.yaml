@@ -137,6 +137,10 @@ all_set:
       enabled: true
     hwaccel.workload.cpu.time:
       enabled: true
+    hwaccel.workload.energy:
+      enabled: true
+    hwaccel.workload.flop.utilization:
+      enabled: true
     hwaccel.workload.info:
       enabled: true
     hwaccel.workload.oom_kills:
@@ -144,6 +148,10 @@ all_set:
     hwaccel.workload.pressure.time:
       enabled: true
       attributes: ["hwaccel.pressure.resource","k8s.namespace.name","k8s.pod.name","slurm.job.id"]
+    hwaccel.workload.share:
+      enabled: true
+    hwaccel.workload.time:
+      enabled: true
     system.memory.limit:
       enabled: true
     system.memory.linux.available:
@@ -164,6 +172,8 @@ all_set:
     hwaccel.node.status.changed:
       enabled: true
     hwaccel.status.changed:
+      enabled: true
+    hwaccel.workload.ended:
       enabled: true
   resource_attributes:
     cloud.availability_zone:
@@ -336,6 +346,10 @@ reaggregate_set:
       enabled: true
     hwaccel.workload.cpu.time:
       enabled: true
+    hwaccel.workload.energy:
+      enabled: true
+    hwaccel.workload.flop.utilization:
+      enabled: true
     hwaccel.workload.info:
       enabled: true
     hwaccel.workload.oom_kills:
@@ -343,6 +357,10 @@ reaggregate_set:
     hwaccel.workload.pressure.time:
       enabled: true
       attributes: []
+    hwaccel.workload.share:
+      enabled: true
+    hwaccel.workload.time:
+      enabled: true
     system.memory.limit:
       enabled: true
     system.memory.linux.available:
@@ -363,6 +381,8 @@ reaggregate_set:
     hwaccel.node.status.changed:
       enabled: true
     hwaccel.status.changed:
+      enabled: true
+    hwaccel.workload.ended:
       enabled: true
   resource_attributes:
     cloud.availability_zone:
@@ -535,6 +555,10 @@ none_set:
       enabled: false
     hwaccel.workload.cpu.time:
       enabled: false
+    hwaccel.workload.energy:
+      enabled: false
+    hwaccel.workload.flop.utilization:
+      enabled: false
     hwaccel.workload.info:
       enabled: false
     hwaccel.workload.oom_kills:
@@ -542,6 +566,10 @@ none_set:
     hwaccel.workload.pressure.time:
       enabled: false
       attributes: ["hwaccel.pressure.resource","k8s.namespace.name","k8s.pod.name","slurm.job.id"]
+    hwaccel.workload.share:
+      enabled: false
+    hwaccel.workload.time:
+      enabled: false
     system.memory.limit:
       enabled: false
     system.memory.linux.available:
@@ -562,6 +590,8 @@ none_set:
     hwaccel.node.status.changed:
       enabled: false
     hwaccel.status.changed:
+      enabled: false
+    hwaccel.workload.ended:
       enabled: false
   resource_attributes:
     cloud.availability_zone:

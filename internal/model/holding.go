@@ -1,0 +1,232 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// WorkloadState says what a workload does with a device that it holds.
+type WorkloadState string
+
+// The states. Package workload has the rules.
+const (
+	WorkloadWorking   WorkloadState = "working"
+	WorkloadIdle      WorkloadState = "idle"
+	WorkloadStalled   WorkloadState = "stalled"   // busy, but with no arithmetic, memory or fabric work
+	WorkloadStarved   WorkloadState = "starved"   // idle while the workload waits for the host
+	WorkloadThrottled WorkloadState = "throttled" // busy at lowered clocks
+	WorkloadUnknown   WorkloadState = "unknown"
+)
+
+// WorkloadStates lists every state.
+var WorkloadStates = []WorkloadState{WorkloadWorking, WorkloadIdle, WorkloadStalled, WorkloadStarved, WorkloadThrottled, WorkloadUnknown}
+
+// WorkloadCause says why a device is starved or throttled. A [ThrottleReason] is one too.
+type WorkloadCause string
+
+// The causes besides the throttle reasons.
+const (
+	CauseCPULimit WorkloadCause = "cpu_limit"
+	CauseCPU      WorkloadCause = "cpu"
+	CauseIO       WorkloadCause = "io"
+	CauseMemory   WorkloadCause = "memory"
+	CauseLowClock WorkloadCause = "low_clock"
+)
+
+// WorkloadStatus is a state and its cause.
+type WorkloadStatus struct {
+	State WorkloadState
+	Cause WorkloadCause
+}
+
+// ShareBasis says how an accelerator is divided. It is empty where one workload has all of it.
+type ShareBasis string
+
+// The ways to divide an accelerator.
+const (
+	ShareByUse  ShareBasis = "use"
+	ShareEvenly ShareBasis = "even"
+)
+
+// Usage is what workloads have done with the accelerators.
+type Usage struct {
+	BootID string
+	Time   time.Time
+	// Holdings includes those that ended a short time ago.
+	Holdings []Holding
+	Meters   []Meter
+}
+
+// Holding is one workload's hold on one accelerator or partition.
+type Holding struct {
+	Device   Identity
+	Parent   string // for a partition, its accelerator's id
+	Workload Workload
+	Owner    Owner
+	// Seen is when a look-up last showed it. Ended is zero while it lasts.
+	Since, Seen, Ended time.Time
+	// Missed is when a look-up first failed to show it, since Seen.
+	Missed time.Time
+
+	// Present is unknown while no look-up shows the holding.
+	Present HoldingReadings
+	// LastStatus is the status when it was last seen.
+	LastStatus WorkloadStatus
+	// Host is the last known reading of its cgroup, from HostTime.
+	Host     WorkloadHost
+	HostTime time.Time
+
+	// Counted is the part of Total since CountedSince, when the metrics last started at zero.
+	Total, Counted Totals
+	CountedSince   time.Time
+
+	MeanLoad, MeanFLOPUtilization Mean
+	PeakMemory                    Opt[int64]
+	// Errors names the driver errors and faults of the accelerator meanwhile: Xid 31, lost.
+	Errors []string
+}
+
+// HoldingReadings is the part of a holding that is true of one interval only.
+type HoldingReadings struct {
+	WorkloadStatus
+	// Share is the workload's part of the accelerator's energy.
+	Share  Opt[float64]
+	Basis  ShareBasis
+	Load   Opt[float64]
+	Memory Opt[int64]
+	// FLOPUtilization estimates the part of the device's peak tensor arithmetic that the workload used.
+	FLOPUtilization Opt[float64]
+}
+
+// Live reports whether the holding lasts.
+func (h *Holding) Live() bool { return h.Ended.IsZero() }
+
+// Accelerator returns the id of the accelerator that is held, whole or in part.
+func (h *Holding) Accelerator() string {
+	if h.Parent != "" {
+		return h.Parent
+	}
+	return h.Device.ID
+}
+
+// Totals is the time and the energy of a holding.
+type Totals struct {
+	Times  []StatusTime
+	Joules Opt[float64]
+	// SharedByUse and SharedEvenly are the seconds for which the accelerator was divided in each way.
+	SharedByUse, SharedEvenly float64
+}
+
+// StatusTime is the time in one status.
+type StatusTime struct {
+	WorkloadStatus
+	// Seconds is the workload's share of Elapsed. They differ only on a shared device.
+	Seconds, Elapsed float64
+}
+
+// Plus returns the sum, and changes neither operand.
+func (t Totals) Plus(other Totals) Totals {
+	sum := Totals{
+		Times: slices.Clone(t.Times), Joules: When(t.Joules.value+other.Joules.value, t.Joules.known || other.Joules.known),
+		SharedByUse: t.SharedByUse + other.SharedByUse, SharedEvenly: t.SharedEvenly + other.SharedEvenly,
+	}
+	for _, more := range other.Times {
+		i := slices.IndexFunc(sum.Times, func(s StatusTime) bool { return s.WorkloadStatus == more.WorkloadStatus })
+		if i < 0 {
+			sum.Times = append(sum.Times, more)
+			continue
+		}
+		sum.Times[i].Seconds += more.Seconds
+		sum.Times[i].Elapsed += more.Elapsed
+	}
+	return sum
+}
+
+// In returns the time in a state, whatever its cause.
+func (t Totals) In(state WorkloadState) StatusTime {
+	sum := StatusTime{WorkloadStatus: WorkloadStatus{State: state}}
+	for _, s := range t.Times {
+		if s.State == state {
+			sum.Seconds, sum.Elapsed = sum.Seconds+s.Seconds, sum.Elapsed+s.Elapsed
+		}
+	}
+	return sum
+}
+
+// Mean is a mean over time, of the moments when a reading was known.
+type Mean struct{ Sum, Seconds float64 }
+
+// With adds a reading that lasted some seconds.
+func (m Mean) With(reading Opt[float64], seconds float64) Mean {
+	if !reading.known {
+		return m
+	}
+	return Mean{m.Sum + reading.value*seconds, m.Seconds + seconds}
+}
+
+// Value is unknown without a reading.
+func (m Mean) Value() Opt[float64] { return When(m.Sum/m.Seconds, m.Seconds > 0) }
+
+// Meter holds an accelerator's counters at the time up to which it is accounted for.
+type Meter struct {
+	Accelerator string
+	Time        time.Time
+	Joules      Opt[float64]
+	LinkBytes   Opt[int64]
+	// Behind is set when counters were sent that went beyond Time. The next interval then adds to the totals alone.
+	Behind bool
+}
+
+// ProcessOwner names the pod or Slurm job of a process on an accelerator.
+type ProcessOwner struct {
+	PID      int
+	Workload Workload // without a container
+}
+
+// LookupResult says how far a scheduler's list of owners can be trusted.
+type LookupResult string
+
+// The results, best first. That of a look-up which is switched off is empty.
+const (
+	LookupComplete LookupResult = "complete"
+	LookupPartial  LookupResult = "partial" // a file or process could not be read
+	LookupFailed   LookupResult = "failed"
+)
+
+// Lookups holds the result of each look-up of owners.
+type Lookups struct{ Pods, Slurm LookupResult }
+
+// Of returns the result of the look-up that would show a workload.
+func (l Lookups) Of(w Workload) LookupResult {
+	if w.SlurmJob != "" {
+		return l.Slurm
+	}
+	return l.Pods
+}
+
+// Job sums up the holdings of one pod or Slurm job on this node.
+type Job struct {
+	Workload Workload // without a container
+	Owner    Owner
+	// Until is its end, or when it was last seen.
+	Since, Until time.Time
+	Ended        bool
+	Holdings     []Holding
+
+	Total                 Totals
+	Load, FLOPUtilization Opt[float64]
+	// PeakMemory is the most on any one device.
+	PeakMemory Opt[int64]
+	Errors     []string
+	Host       WorkloadHost
+	// Finding is one sentence on what held it back.
+	Finding string
+}
+
+// Name returns "job 42" or "pod ml/trainer".
+func (w Workload) Name() string {
+	if w.SlurmJob != "" {
+		return "job " + w.SlurmJob
+	}
+	return "pod " + w.Namespace + "/" + w.Pod
+}

@@ -1,0 +1,160 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/workload"
+)
+
+// An interval is charged to those who held the accelerator at its start. So a holding's counters begin at
+// zero, what it loses before it is first seen it gains after it is last seen, and no second counts twice.
+
+// charge accounts for each held accelerator up to now, and returns the new meters.
+func (l *ledger) charge(before []model.Meter) (meters []model.Meter) {
+	var ids []string
+	held := map[string][]*model.Holding{}
+	for _, all := range [][]model.Holding{l.holdings, l.replaced} {
+		for i := range all {
+			h := &all[i]
+			if !h.Live() && !l.endsNow(h) {
+				continue
+			}
+			if held[h.Accelerator()] == nil {
+				ids = append(ids, h.Accelerator())
+			}
+			held[h.Accelerator()] = append(held[h.Accelerator()], h)
+		}
+	}
+	for _, id := range ids {
+		meter := model.Meter{Accelerator: id, Time: l.Time}
+		if i := slices.IndexFunc(before, func(m model.Meter) bool { return m.Accelerator == id }); i >= 0 {
+			meter = before[i]
+		}
+		// While no look-up speaks for the accelerator its meter waits, and whoever turns out to have held it pays later.
+		settled := slices.ContainsFunc(held[id], func(h *model.Holding) bool { return l.isShown(h) || l.endsNow(h) })
+		if a := l.accelerators[id]; a != nil && settled {
+			meter = l.chargeAccelerator(a, meter, held[id])
+		}
+		if slices.ContainsFunc(held[id], (*model.Holding).Live) {
+			meters = append(meters, meter)
+		}
+	}
+	return meters
+}
+
+// interval is the time on one accelerator since its meter was last read.
+type interval struct {
+	seconds float64
+	// observed is set if it is short enough for the present readings to speak for it.
+	observed bool
+	behind   bool // as Meter.Behind
+	joules   model.Opt[float64]
+	signals  workload.Signals
+}
+
+func (l *ledger) chargeAccelerator(a *model.Accelerator, before model.Meter, held []*model.Holding) model.Meter {
+	meter := model.Meter{Accelerator: a.ID, Time: l.Time, Joules: a.Power.Joules}
+	for i := range a.Interconnects {
+		links := &a.Interconnects[i]
+		meter.LinkBytes = model.SumKnown(meter.LinkBytes, model.SumKnown(links.SentBytes, links.ReceivedBytes))
+	}
+	gap := max(l.Time.Sub(before.Time), 0) // the clock may have been set back
+	in := interval{seconds: gap.Seconds(), observed: gap <= l.longestGap, behind: before.Behind, signals: workload.Signals{Accelerator: a}}
+	in.joules = workload.Growth(before.Joules, meter.Joules)
+	if reset := before.Joules.Known() && meter.Joules.Known(); !in.joules.Known() && !reset && in.observed {
+		in.joules = model.Map(a.Power.Watts, func(watts float64) float64 { return watts * in.seconds })
+	}
+	if gap > 0 {
+		in.signals.LinkRate = model.Div(workload.Growth(before.LinkBytes, meter.LinkBytes), in.seconds)
+	}
+
+	present := slices.DeleteFunc(slices.Clone(held), func(h *model.Holding) bool { return !l.isShown(h) })
+	l.divide(in.signals, present, func(h *model.Holding, _ float64, r model.HoldingReadings) {
+		h.Present = l.withStarvation(h, r)
+		if a.Power.Joules.Known() || a.Power.Watts.Known() {
+			zero := model.Totals{Joules: model.Some(0.0)}
+			h.Total, h.Counted = h.Total.Plus(zero), h.Counted.Plus(zero)
+		}
+	})
+	payers := slices.DeleteFunc(slices.Clone(held), func(h *model.Holding) bool {
+		return l.isShown(h) && h.Seen.Equal(l.Time) || !l.isShown(h) && (h.Live() || h.Seen.Before(before.Time))
+	})
+	if gap <= keepUnconfirmed {
+		l.divide(in.signals, payers, func(h *model.Holding, timeShare float64, r model.HoldingReadings) { l.pay(h, in, timeShare, r) })
+	}
+	// Without a reading, the counter's growth waits for the next one, as long as the same workloads would pay.
+	if !in.joules.Known() && !meter.Joules.Known() && !in.behind && slices.Equal(present, payers) {
+		meter.Joules = before.Joules
+	}
+	return meter
+}
+
+// divide calls each with every holding's share of its device's time, and its readings.
+func (l *ledger) divide(whole workload.Signals, held []*model.Holding, each func(h *model.Holding, timeShare float64, r model.HoldingReadings)) {
+	var devices []string
+	byDevice := map[string][]*model.Holding{}
+	for _, h := range held {
+		if byDevice[h.Device.ID] == nil {
+			devices = append(devices, h.Device.ID)
+		}
+		byDevice[h.Device.ID] = append(byDevice[h.Device.ID], h)
+	}
+	a := whole.Accelerator
+	energy := workload.DivideEnergy(a, devices)
+	for _, id := range devices {
+		signals := whole
+		if id != a.ID {
+			signals.Partition = &model.Partition{ID: id} // one that is gone has no readings
+			if i := slices.IndexFunc(a.Partitions, func(p model.Partition) bool { return p.ID == id }); i >= 0 {
+				signals.Partition = &a.Partitions[i]
+			}
+		}
+		var holders []model.Workload
+		for _, h := range byDevice[id] {
+			holders = append(holders, h.Workload)
+		}
+		parts := workload.Divide(signals, append(holders, l.untracked[id]...), l.ProcessOwners)
+		for i, h := range byDevice[id] {
+			each(h, parts[i].Share, parts[i].Readings(signals, energy[id]))
+		}
+	}
+}
+
+func (l *ledger) withStarvation(h *model.Holding, r model.HoldingReadings) model.HoldingReadings {
+	if gap := l.Time.Sub(h.HostTime); r.State == model.WorkloadIdle && gap <= l.longestGap {
+		if r.Cause = workload.Starvation(h.Host, l.HostOf(h.Workload), gap.Seconds()); r.Cause != "" {
+			r.State = model.WorkloadStarved
+		}
+	}
+	return r
+}
+
+func (l *ledger) pay(h *model.Holding, in interval, timeShare float64, r model.HoldingReadings) {
+	status := model.WorkloadStatus{State: model.WorkloadUnknown}
+	switch {
+	case !in.observed && !h.Live():
+		return // it may have ended at any time in the gap
+	case !in.observed:
+	case !h.Live():
+		status = h.LastStatus // the readings are those of what came after it
+	default:
+		status = h.Present.WorkloadStatus
+		h.MeanLoad = h.MeanLoad.With(h.Present.Load, in.seconds)
+		h.MeanFLOPUtilization = h.MeanFLOPUtilization.With(h.Present.FLOPUtilization, in.seconds)
+	}
+	energyShare, _ := r.Share.Get()
+	due := model.Totals{
+		Times:  []model.StatusTime{{WorkloadStatus: status, Seconds: in.seconds * timeShare, Elapsed: in.seconds}},
+		Joules: model.Map(in.joules, func(joules float64) float64 { return joules * energyShare }),
+	}
+	switch r.Basis {
+	case model.ShareByUse:
+		due.SharedByUse = in.seconds
+	case model.ShareEvenly:
+		due.SharedEvenly = in.seconds
+	}
+	if h.Total = h.Total.Plus(due); !in.behind {
+		h.Counted = h.Counted.Plus(due)
+	}
+}

@@ -1,0 +1,91 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/workload"
+)
+
+// maxErrors caps the kinds of error that a holding keeps, and maxNamed the jobs in an event's message.
+const maxErrors, maxNamed = 16, 8
+
+// noteErrors gives each holding its accelerator's new driver errors and present faults.
+func (l *ledger) noteErrors() {
+	for i := range l.holdings {
+		h := &l.holdings[i]
+		if !h.Live() && !l.endsNow(h) {
+			continue
+		}
+		for _, name := range l.errorsOn(h.Accelerator()) {
+			if len(h.Errors) < maxErrors && !slices.Contains(h.Errors, name) {
+				h.Errors = append(slices.Clip(h.Errors), name)
+			}
+		}
+	}
+}
+
+func (l *ledger) errorsOn(accelerator string) (names []string) {
+	for i := range l.Events {
+		if e := &l.Events[i]; e.Name == model.EventDriverError && e.Device.ID == accelerator && e.Error.Blame != model.BlameNone {
+			names = append(names, e.Error.Kind.Label(e.Error.Code))
+		}
+	}
+	if a := l.accelerators[accelerator]; a != nil {
+		for _, fault := range a.Faults {
+			names = append(names, string(fault.Reason))
+		}
+	}
+	return names
+}
+
+// nameJobs adds to each event the jobs on its device. One that has just ended counts, since the error may have ended it.
+func nameJobs(s *model.Snapshot, holdings []model.Holding) {
+	for i := range s.Events {
+		e := &s.Events[i]
+		var names []string
+		add := func(w model.Workload, device, parent string) {
+			if e.Device.ID != "" && (device == e.Device.ID || parent == e.Device.ID) && !slices.Contains(e.Workloads, w.Job()) {
+				names, e.Workloads = append(names, w.Name()), append(e.Workloads, w.Job())
+			}
+		}
+		for j := range holdings {
+			if h := &holdings[j]; h.Live() || h.Ended.Equal(s.Time) {
+				add(h.Workload, h.Device.ID, h.Parent)
+			}
+		}
+		// Ports have assignments, but no holdings.
+		for j := range s.Assignments {
+			a := &s.Assignments[j]
+			add(a.Workload, a.Device.ID, a.Parent)
+		}
+		if len(names) > maxNamed {
+			names = append(names[:maxNamed], fmt.Sprintf("and %d more", len(names)-maxNamed))
+		}
+		if len(names) > 0 && (e.Severity != model.SeverityInfo || e.Name == model.EventDriverError) {
+			e.Message += " (held by " + strings.Join(names, ", ") + ")"
+		}
+	}
+}
+
+// announceEnds sends the summary of each job whose last holding ends now.
+func (l *ledger) announceEnds() {
+	for _, holdings := range [][]model.Holding{l.replaced, l.holdings} {
+		ending := map[model.Workload]bool{}
+		for i := range holdings {
+			if h := &holdings[i]; l.endsNow(h) {
+				ending[h.Workload.Job()] = true
+			}
+		}
+		if len(ending) == 0 {
+			continue
+		}
+		for _, job := range workload.Jobs(holdings) {
+			if job.Ended && ending[job.Workload] {
+				l.Events = append(l.Events, model.Event{Time: l.Time, Name: model.EventWorkloadEnded, Message: workload.EndMessage(&job), Job: &job})
+			}
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package workload
+
+import (
+	"slices"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+// Part is what one workload has of a device, or one partition of an accelerator.
+type Part struct {
+	Share float64
+	Basis model.ShareBasis
+	// Load and Memory are a workload's own.
+	Load   model.Opt[float64]
+	Memory model.Opt[int64]
+}
+
+// Divide gives each of a device's holders its part. The shares add up to 1.
+func Divide(s Signals, holders []model.Workload, owners []model.ProcessOwner) []Part {
+	if len(holders) == 1 {
+		return []Part{{Share: 1, Load: s.Load(), Memory: s.Memory()}}
+	}
+	// A process is known by its pod, whose containers get equal parts of it.
+	containers := map[model.Workload]float64{}
+	for _, w := range holders {
+		containers[w.Job()]++
+	}
+	loads, memory, complete := useByJob(s, containers, owners)
+	parts := make([]Part, len(holders))
+	weights := make([]model.Opt[float64], len(holders))
+	for i, w := range holders {
+		load := loads[w.Job()]
+		weights[i] = model.When(load/containers[w.Job()], complete)
+		parts[i] = Part{Load: model.When(min(load, 1), complete), Memory: memory[w.Job()]}
+	}
+	shares, basis := byWeight(weights)
+	for i := range parts {
+		parts[i].Share, parts[i].Basis = shares[i], basis
+	}
+	return parts
+}
+
+// useByJob adds up the processes on a device. The loads are complete if all work is known to be that of one of the jobs.
+func useByJob(s Signals, jobs map[model.Workload]float64, owners []model.ProcessOwner) (loads map[model.Workload]float64, memory map[model.Workload]model.Opt[int64], complete bool) {
+	loads, memory, complete = map[model.Workload]float64{}, map[model.Workload]model.Opt[int64]{}, true
+	listed := false
+	for _, p := range s.Accelerator.Processes {
+		if s.Partition != nil && p.Partition != s.Partition.ID {
+			continue
+		}
+		load, measured := p.Utilization.Get()
+		i := slices.IndexFunc(owners, func(o model.ProcessOwner) bool { return o.PID == p.PID && jobs[o.Workload] > 0 })
+		complete, listed = complete && measured && (i >= 0 || load == 0), true
+		if i >= 0 {
+			job := owners[i].Workload
+			loads[job], memory[job] = loads[job]+load, model.SumKnown(memory[job], p.Memory)
+		}
+	}
+	return loads, memory, complete && listed
+}
+
+// DivideEnergy gives each partition its part of an accelerator's energy, whether it is held or not.
+// Where the accelerator is also held as a whole, that counts as one more partition. The key is the device's id.
+func DivideEnergy(a *model.Accelerator, held []string) map[string]Part {
+	ids := slices.Clone(held)
+	for _, p := range a.Partitions {
+		ids = append(ids, p.ID)
+	}
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	if !slices.ContainsFunc(held, func(id string) bool { return id != a.ID }) {
+		return map[string]Part{a.ID: {Share: 1}}
+	}
+	if len(ids) == 1 {
+		return map[string]Part{ids[0]: {Share: 1}}
+	}
+	weights := make([]model.Opt[float64], len(ids))
+	for _, p := range a.Partitions {
+		// Activity is a part of the partition, so it is weighted by the partition's size.
+		activity, counted := p.Activity.SM.Get()
+		size, sized := p.Memory.Total.Get()
+		weights[slices.Index(ids, p.ID)] = model.When(activity*float64(size), counted && sized)
+	}
+	shares, basis := byWeight(weights)
+	parts := map[string]Part{}
+	for i, id := range ids {
+		parts[id] = Part{Share: shares[i], Basis: basis}
+	}
+	return parts
+}
+
+// byWeight divides evenly unless all weights are known, and one is above zero.
+func byWeight(weights []model.Opt[float64]) ([]float64, model.ShareBasis) {
+	shares, sum, known := make([]float64, len(weights)), 0.0, true
+	for i, weight := range weights {
+		shares[i], _ = weight.Get()
+		sum, known = sum+shares[i], known && weight.Known()
+	}
+	if !known || sum == 0 {
+		return slices.Repeat([]float64{1 / float64(len(shares))}, len(shares)), model.ShareEvenly
+	}
+	for i := range shares {
+		shares[i] /= sum
+	}
+	return shares, model.ShareByUse
+}
+
+// leastExact returns the basis of a figure that rests on two.
+func leastExact(a, b model.ShareBasis) model.ShareBasis {
+	if a == "" || b == model.ShareEvenly {
+		return b
+	}
+	return a
+}
+
+// Readings returns what a workload with a part of a device does with it.
+func (p Part) Readings(s Signals, energy Part) model.HoldingReadings {
+	r := model.HoldingReadings{
+		WorkloadStatus: s.Status(), Share: model.Some(p.Share * energy.Share), Basis: leastExact(p.Basis, energy.Basis), Load: p.Load, Memory: p.Memory,
+	}
+	// Evenly divided arithmetic would be a guess.
+	if p.Basis != model.ShareEvenly {
+		r.FLOPUtilization = model.Map(s.FLOPUtilization(), func(whole float64) float64 { return whole * p.Share })
+	}
+	if p.Basis == model.ShareByUse && p.Share == 0 {
+		r.WorkloadStatus = model.WorkloadStatus{State: model.WorkloadIdle}
+	}
+	return r
+}

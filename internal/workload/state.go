@@ -1,0 +1,209 @@
+package workload
+
+import (
+	"slices"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+// The thresholds of the states. docs/workloads.md repeats them. Those of a stall follow the
+// hang rule of github.com/scitix/sichek (default_event_rules.yaml), with less memory traffic
+// allowed. No trace of a real hang has checked them.
+const (
+	idleLoad  = 0.05 // idle below this load
+	stallLoad = 0.9  // stalled only from this load
+
+	quietUnit      = 0.01  // a tensor, floating-point or memory unit does no work below this activity
+	quietMemoryBus = 0.02  // likewise, for a reading in whole percent
+	quietLink      = 300e6 // bytes per second; a kernel that polls its peers moves some
+	// quietPower is the part of the power limit below which a device with a quiet memory bus computes nothing.
+	quietPower = 0.4
+
+	// starvedWait is the part of an interval for which a cgroup must wait.
+	starvedWait = 0.2
+
+	// cappedClock is the part of the top clock below which a power cap counts. Most heavy loads touch the cap.
+	cappedClock = 0.7
+	// lowClock is the part of the top clock below which a device at stallLoad is throttled, whatever the reason.
+	lowClock = 0.5
+)
+
+// Signals is what the state of an accelerator or a partition is decided from.
+type Signals struct {
+	Accelerator *model.Accelerator
+	Partition   *model.Partition // nil for the whole accelerator
+	// LinkRate is the bytes per second on the accelerator's own links.
+	LinkRate model.Opt[float64]
+}
+
+func (s Signals) activity() *model.Activity {
+	if s.Partition != nil {
+		return &s.Partition.Activity
+	}
+	return &s.Accelerator.Activity
+}
+
+// Load prefers counters over the whole interval to the driver's last sample.
+func (s Signals) Load() model.Opt[float64] {
+	if s.Partition != nil {
+		return s.Partition.Activity.Engine.Or(s.Partition.Activity.SM)
+	}
+	return s.Accelerator.Activity.Engine.Or(s.Accelerator.Utilization.General)
+}
+
+// Memory returns the bytes in use.
+func (s Signals) Memory() model.Opt[int64] {
+	if s.Partition != nil {
+		return s.Partition.Memory.Used
+	}
+	return s.Accelerator.Memory.Used
+}
+
+// FLOPUtilization is tensor activity times the SM clock over its top (arXiv 2605.20799).
+func (s Signals) FLOPUtilization() model.Opt[float64] {
+	tensor, counted := s.activity().Tensor.Get()
+	clock, clocked := clockRatio(s.Accelerator.Clocks.SM).Get()
+	return model.When(tensor*min(clock, 1), counted && clocked)
+}
+
+// Status gives any state but starved, which [Starvation] tells from idle.
+func (s Signals) Status() model.WorkloadStatus {
+	is := func(state model.WorkloadState) model.WorkloadStatus { return model.WorkloadStatus{State: state} }
+	switch status := s.Accelerator.Status; {
+	case status == model.StatusSuspended:
+		return is(model.WorkloadIdle)
+	case !status.Answered():
+		return is(model.WorkloadUnknown)
+	}
+	switch idle := s.idle(); {
+	case !idle.Known():
+		return is(model.WorkloadUnknown)
+	case idle.Is(true):
+		return is(model.WorkloadIdle)
+	}
+	switch stalled := s.stalled(); {
+	case !stalled.Known():
+		return is(model.WorkloadUnknown)
+	case stalled.Is(true):
+		return is(model.WorkloadStalled)
+	}
+	if cause := s.throttle(); cause != "" {
+		return model.WorkloadStatus{State: model.WorkloadThrottled, Cause: cause}
+	}
+	return is(model.WorkloadWorking)
+}
+
+func (s Signals) idle() model.Opt[bool] {
+	u := &s.Accelerator.Utilization
+	busy := reaches(idleLoad, s.Load(), u.General, u.Encoder, u.Decoder, u.DLA)
+	switch {
+	case s.Partition == nil:
+		return model.When(!busy, busy || s.Load().Known())
+	case s.Load().Known():
+		return model.Some(!reaches(idleLoad, s.Load()))
+	}
+	// A busy accelerator does not say which of its partitions works. Its load is a mean over all of them.
+	whole := model.Map(u.General, func(load float64) float64 { return load * float64(len(s.Accelerator.Partitions)) })
+	return model.When(true, !busy && whole.Known() && !reaches(idleLoad, whole))
+}
+
+// stalled is false where no reading could show a stall, and unknown where one hints at it and none confirms it.
+func (s Signals) stalled() model.Opt[bool] {
+	a, units := s.Accelerator, s.activity()
+	u, links := &a.Utilization, &a.Activity
+	if !reaches(stallLoad, s.Load()) || reaches(quietUnit, units.Tensor, units.DRAM, units.FP64, units.FP32, units.FP16) {
+		return model.Some(false)
+	}
+	// Links and video engines are known only for the whole accelerator.
+	moves := reaches(quietLink, s.LinkRate, links.PCIe.Receive, links.PCIe.Transmit, links.NVLink.Receive, links.NVLink.Transmit) ||
+		reaches(idleLoad, u.Encoder, u.Decoder, u.DLA)
+	switch {
+	case s.Partition != nil:
+		return model.When(true, !moves && units.Tensor.Known() && units.DRAM.Known())
+	case moves:
+		return model.Some(false)
+	case units.Tensor.Known() && units.DRAM.Known():
+		return model.Some(true)
+	case !u.MemoryBus.Known() || reaches(quietMemoryBus, u.MemoryBus):
+		return model.Some(false)
+	}
+	watts, measured := a.Power.Watts.Get()
+	limit, limited := a.Power.EnforcedLimit.If(model.Positive).Get()
+	return model.When(watts < quietPower*limit, measured && limited)
+}
+
+// The throttle reasons, weightiest first. A cap counts only with a low clock.
+var (
+	brakes = []model.ThrottleReason{model.ThrottlePowerBrake, model.ThrottleHWThermal, model.ThrottleHardware, model.ThrottleThermal}
+	caps   = []model.ThrottleReason{model.ThrottlePowerCap, model.ThrottleCurrent, model.ThrottleSyncBoost}
+)
+
+func (s Signals) throttle() model.WorkloadCause {
+	a := s.Accelerator
+	active := func(reason model.ThrottleReason) bool {
+		return slices.ContainsFunc(a.Throttles, func(t model.Throttle) bool { return t.Reason == reason && t.Active.Is(true) })
+	}
+	if i := slices.IndexFunc(brakes, active); i >= 0 {
+		return model.WorkloadCause(brakes[i])
+	}
+	if a.ThermalPressure == model.ThermalHeavy || a.ThermalPressure == model.ThermalCritical {
+		return model.WorkloadCause(model.ThrottleThermal)
+	}
+	if i := slices.IndexFunc(caps, active); i >= 0 && under(cappedClock, clockRatio(a.Clocks.SM).Or(clockRatio(a.Clocks.Graphics))) {
+		return model.WorkloadCause(caps[i])
+	}
+	// Only NVIDIA has an SM clock. Others' clocks follow the load from moment to moment.
+	if reaches(stallLoad, s.Load()) && under(lowClock, clockRatio(a.Clocks.SM)) {
+		return model.CauseLowClock
+	}
+	return ""
+}
+
+// Starvation returns what a cgroup waited for most between two readings, if it waited enough to starve a device.
+func Starvation(before, now model.WorkloadHost, seconds float64) (cause model.WorkloadCause) {
+	if seconds <= 0 {
+		return ""
+	}
+	waited := func(from, to model.Opt[float64]) model.Opt[float64] { return model.Div(Growth(from, to), seconds) }
+	// A throttled task also counts as CPU pressure, so the limit comes first.
+	if reaches(starvedWait, waited(before.ThrottledSeconds, now.ThrottledSeconds)) {
+		return model.CauseCPULimit
+	}
+	most := starvedWait
+	for _, wait := range []struct {
+		cause model.WorkloadCause
+		part  model.Opt[float64]
+	}{
+		{model.CauseCPU, waited(before.CPUPressure, now.CPUPressure)},
+		{model.CauseIO, waited(before.IOPressure, now.IOPressure)},
+		{model.CauseMemory, waited(before.MemoryPressure, now.MemoryPressure)},
+	} {
+		if part, known := wait.part.Get(); known && part >= most {
+			cause, most = wait.cause, part
+		}
+	}
+	return cause
+}
+
+// Growth returns how much a counter grew. It is unknown across a reset.
+func Growth[T model.Number](before, now model.Opt[T]) model.Opt[T] {
+	from, had := before.Get()
+	to, has := now.Get()
+	return model.When(to-from, had && has && to >= from)
+}
+
+func clockRatio(c model.Clock) model.Opt[float64] {
+	current, running := c.Current.Get()
+	top, known := c.Max.If(model.Positive).Get()
+	return model.When(float64(current)/float64(top), running && known)
+}
+
+// reaches reports whether any known reading is at least the threshold.
+func reaches(threshold float64, readings ...model.Opt[float64]) bool {
+	return slices.ContainsFunc(readings, func(r model.Opt[float64]) bool { return r.Known() && !under(threshold, r) })
+}
+
+func under(threshold float64, reading model.Opt[float64]) bool {
+	value, known := reading.Get()
+	return known && value < threshold
+}

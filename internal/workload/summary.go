@@ -1,0 +1,245 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+const (
+	// notableTime is the part of a job's time from which a state is said to have held it back.
+	notableTime = 0.1
+	// lightLoad is the mean load below which a working job is said to leave its devices unused.
+	lightLoad = 0.25
+)
+
+// Jobs sums up the holdings of each pod and Slurm job, the oldest first.
+func Jobs(holdings []model.Holding) []model.Job {
+	var jobs []model.Job
+	places := map[model.Workload]int{}
+	for i := range holdings {
+		w := holdings[i].Workload.Job()
+		place, known := places[w]
+		if !known {
+			place, places[w], jobs = len(jobs), len(jobs), append(jobs, model.Job{Workload: w})
+		}
+		jobs[place].Holdings = append(jobs[place].Holdings, holdings[i])
+	}
+	for i := range jobs {
+		summarize(&jobs[i])
+	}
+	slices.SortFunc(jobs, func(a, b model.Job) int { return cmp.Or(a.Since.Compare(b.Since), compare(a.Workload, b.Workload)) })
+	return jobs
+}
+
+func summarize(j *model.Job) {
+	var load, flop model.Mean
+	var seen time.Time
+	j.Since, j.Ended = j.Holdings[0].Since, true
+	for i := range j.Holdings {
+		h := &j.Holdings[i]
+		if h.Since.Before(j.Since) {
+			j.Since = h.Since
+		}
+		if !h.Seen.Before(seen) {
+			seen, j.Owner, j.Host = h.Seen, h.Owner, h.Host
+		}
+		j.Until = slices.MaxFunc([]time.Time{j.Until, h.Seen, h.Ended}, time.Time.Compare)
+		j.Ended, j.Total = j.Ended && !h.Live(), j.Total.Plus(h.Total)
+		load = load.With(h.MeanLoad.Value(), h.MeanLoad.Seconds)
+		flop = flop.With(h.MeanFLOPUtilization.Value(), h.MeanFLOPUtilization.Seconds)
+		j.PeakMemory = Larger(j.PeakMemory, h.PeakMemory)
+		for _, name := range h.Errors {
+			if name += " on " + h.Device.Name; !slices.Contains(j.Errors, name) {
+				j.Errors = append(j.Errors, name)
+			}
+		}
+	}
+	j.Load, j.FLOPUtilization = load.Value(), flop.Value()
+	j.Finding = finding(j)
+}
+
+// Larger returns the larger of two readings, of which one may be unknown.
+func Larger(a, b model.Opt[int64]) model.Opt[int64] {
+	first, _ := a.Or(b).Get()
+	second, _ := b.Or(a).Get()
+	return model.When(max(first, second), a.Known() || b.Known())
+}
+
+// Matches reports whether a user's id names a job: 4242, 4240_2, ml/trainer, trainer, or a pod's uid.
+func Matches(j *model.Job, id string) bool {
+	w, o := j.Workload, &j.Owner
+	if w.SlurmJob != "" {
+		return id == w.SlurmJob || o.ArrayJob != "" && id == o.ArrayJob+"_"+o.ArrayTask
+	}
+	return id != "" && (id == w.Pod || id == w.Namespace+"/"+w.Pod || id == o.PodUID)
+}
+
+var waits = map[model.WorkloadCause]string{
+	model.CauseCPULimit: "was held to its CPU limit",
+	model.CauseCPU:      "waited for a CPU",
+	model.CauseIO:       "waited for I/O",
+	model.CauseMemory:   "waited for host memory",
+}
+
+var slowdowns = map[model.WorkloadCause]string{
+	model.CauseLowClock:                           "for no reason that the driver gives",
+	model.WorkloadCause(model.ThrottlePowerCap):   "because of the power cap",
+	model.WorkloadCause(model.ThrottleCurrent):    "because of the current limit",
+	model.WorkloadCause(model.ThrottleSyncBoost):  "to keep in step with other GPUs",
+	model.WorkloadCause(model.ThrottleThermal):    "because of heat",
+	model.WorkloadCause(model.ThrottleHWThermal):  "because of heat",
+	model.WorkloadCause(model.ThrottlePowerBrake): "because of the power brake",
+}
+
+// finding names the weightiest thing that held a job back.
+func finding(j *model.Job) string {
+	if kills, _ := j.Host.OOMKills.Get(); kills > 0 {
+		return fmt.Sprintf("It ran out of host memory, and the kernel killed %d of its processes.", kills)
+	}
+	total := elapsed(j.Total)
+	if total == 0 {
+		return "It was seen too briefly to tell what held it back."
+	}
+	lost := model.StatusTime{}
+	for _, state := range []model.WorkloadState{model.WorkloadIdle, model.WorkloadStalled, model.WorkloadStarved, model.WorkloadThrottled} {
+		if spent := j.Total.In(state); spent.Elapsed > lost.Elapsed {
+			lost = spent
+		}
+	}
+	unknown := j.Total.In(model.WorkloadUnknown).Elapsed
+	load, loadKnown := j.Load.Get()
+	switch {
+	case lost.Elapsed >= notableTime*total:
+		return explain(j, lost.State)
+	case unknown >= total/2:
+		return fmt.Sprintf("What held it back is unknown: its devices gave too few readings for %s of the time.", Percent(unknown/total))
+	case loadKnown && load < lightLoad:
+		return fmt.Sprintf("It kept its devices working, but at only %s load.", Percent(load))
+	}
+	return "Nothing that shows on this node held it back."
+}
+
+// explain names only the devices that lost notable time in a state, since one slow device holds up the rest.
+func explain(j *model.Job, state model.WorkloadState) string {
+	var names []string
+	var theirs model.Totals
+	for i := range j.Holdings {
+		h := &j.Holdings[i]
+		if all := elapsed(h.Total); all > 0 && h.Total.In(state).Elapsed >= notableTime*all {
+			names, theirs = append(names, h.Device.Name), theirs.Plus(h.Total)
+		}
+	}
+	var main model.StatusTime
+	for _, spent := range theirs.Times {
+		if spent.State == state && spent.Elapsed > main.Elapsed {
+			main = spent
+		}
+	}
+	slices.Sort(names)
+	devices, part := strings.Join(slices.Compact(names), ", "), Percent(theirs.In(state).Elapsed/elapsed(theirs))
+	switch state {
+	case model.WorkloadStalled:
+		return fmt.Sprintf("For %s of the time it kept %s busy with no arithmetic, memory or fabric work, as in a hang or a wait for a peer.", part, devices)
+	case model.WorkloadStarved:
+		return fmt.Sprintf("For %s of the time it left %s idle while it %s.", part, devices, cmp.Or(waits[main.Cause], "waited for the host"))
+	case model.WorkloadThrottled:
+		return fmt.Sprintf("For %s of the time %s ran at lowered clocks, %s.", part, devices, cmp.Or(slowdowns[main.Cause], "because of a hardware slowdown"))
+	default:
+		return fmt.Sprintf("For %s of the time it left %s idle.", part, devices)
+	}
+}
+
+func elapsed(t model.Totals) (seconds float64) {
+	for _, spent := range t.Times {
+		seconds += spent.Elapsed
+	}
+	return seconds
+}
+
+// Figure is one line of a job's summary.
+type Figure struct{ Label, Value string }
+
+// Figures returns a job's summary in words, for the command and the event. It leaves out what is unknown.
+func Figures(j *model.Job) []Figure {
+	var figures []Figure
+	add := func(label string, values ...string) {
+		if values = slices.DeleteFunc(values, func(v string) bool { return v == "" }); len(values) > 0 {
+			figures = append(figures, Figure{label, strings.Join(values, ", ")})
+		}
+	}
+	add("devices", DeviceNames(j)...)
+	add("held", Duration(j.Until.Sub(j.Since).Seconds()))
+	var states []string
+	for _, state := range model.WorkloadStates {
+		if spent := j.Total.In(state).Elapsed; spent > 0 {
+			states = append(states, fmt.Sprintf("%s %s (%s)", state, Duration(spent), Percent(spent/elapsed(j.Total))))
+		}
+	}
+	add("device time", states...)
+	add("mean load", words(j.Load, "%s", Percent))
+	add("arithmetic", words(j.FLOPUtilization, "about %s of the tensor peak", Percent))
+	add("peak memory", words(j.PeakMemory, "%s GiB", func(bytes int64) string { return fmt.Sprintf("%.1f", float64(bytes)/(1<<30)) }))
+	add("energy", words(j.Total.Joules, "%s", Energy))
+	add("shared", words(model.Some(j.Total.SharedByUse).If(model.Positive), "divided by use for %s", Duration),
+		words(model.Some(j.Total.SharedEvenly).If(model.Positive), "divided evenly for %s", Duration))
+	add("host", words(j.Host.CPUSeconds, "%s of CPU", Duration), words(j.Host.ThrottledSeconds.If(model.Positive), "throttled for %s", Duration))
+	add("errors", slices.Clone(j.Errors)...)
+	return figures
+}
+
+// DeviceNames names each device of a job once, and a partition by its accelerator and its id.
+func DeviceNames(j *model.Job) (names []string) {
+	for i := range j.Holdings {
+		if name := DeviceName(&j.Holdings[i]); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// DeviceName returns gpu0, or gpu2/MIG-… for a partition.
+func DeviceName(h *model.Holding) string {
+	if h.Parent != "" {
+		return h.Device.Name + "/" + h.Device.ID
+	}
+	return h.Device.Name
+}
+
+// EndMessage is a job's summary in one line.
+func EndMessage(j *model.Job) string {
+	var parts []string
+	for _, f := range Figures(j) {
+		parts = append(parts, f.Label+": "+f.Value)
+	}
+	return fmt.Sprintf("%s has ended. %s (%s)", j.Workload.Name(), j.Finding, strings.Join(parts, "; "))
+}
+
+func words[T comparable](reading model.Opt[T], format string, spell func(T) string) string {
+	if value, known := reading.Get(); known {
+		return fmt.Sprintf(format, spell(value))
+	}
+	return ""
+}
+
+// Percent writes a ratio in whole percent.
+func Percent(ratio float64) string { return fmt.Sprintf("%.0f%%", ratio*100) }
+
+// Duration writes seconds as Slurm does: 26:03:09.
+func Duration(seconds float64) string {
+	s := int64(max(seconds, 0) + 0.5)
+	return fmt.Sprintf("%d:%02d:%02d", s/3600, s/60%60, s%60)
+}
+
+// Energy writes joules in Wh or kWh.
+func Energy(joules float64) string {
+	wattHours := joules / 3600
+	if wattHours < 1000 {
+		return fmt.Sprintf("%.1f Wh", wattHours)
+	}
+	return fmt.Sprintf("%.2f kWh", wattHours/1000)
+}

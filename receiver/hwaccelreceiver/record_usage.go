@@ -1,0 +1,59 @@
+package hwaccelreceiver
+
+import (
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
+)
+
+// isSent includes the scrape that finds a holding ended, which has its last interval.
+func isSent(s *model.Snapshot, h *model.Holding) bool { return h.Live() || h.Ended.Equal(s.Time) }
+
+func (r recorder) recordUsage(s *model.Snapshot) {
+	for i := range s.Usage.Holdings {
+		h := &s.Usage.Holdings[i]
+		if !isSent(s, h) {
+			continue
+		}
+		d, owner := r.forDevice(h.Device), withParent(h.Parent).owner(h.Workload, &h.Owner)
+		// Every state is there from the start, or a rate would miss its first seconds.
+		for _, state := range model.WorkloadStates {
+			recordByWithOptions(d, r.mb.RecordHwaccelWorkloadTimeDataPoint, model.Some(h.Counted.In(state).Seconds), metadata.MapAttributeHwaccelWorkloadState[string(state)], owner)
+		}
+		recordWithOptions(d, r.mb.RecordHwaccelWorkloadEnergyDataPoint, h.Counted.Joules, owner)
+		recordWithOptions(d, r.mb.RecordHwaccelWorkloadFlopUtilizationDataPoint, h.Present.FLOPUtilization, owner)
+		if basis := h.Present.Basis; basis != "" {
+			recordByWithOptions(d, r.mb.RecordHwaccelWorkloadShareDataPoint, h.Present.Share, metadata.MapAttributeHwaccelWorkloadShareBasis[string(basis)], owner)
+		}
+	}
+}
+
+// isHoldingCounter reports whether a metric counts from zero at a time that package state knows.
+func isHoldingCounter(metric pmetric.Metric) bool {
+	return metric.Name() == metadata.MetricsInfo.HwaccelWorkloadTime.Name || metric.Name() == metadata.MetricsInfo.HwaccelWorkloadEnergy.Name
+}
+
+// setHoldingStartTimes gives the counters of each holding its own start, which outlasts a restart.
+func setHoldingStartTimes(s *model.Snapshot, all pmetric.MetricSlice) {
+	type key struct {
+		device   string
+		workload model.Workload
+	}
+	starts := map[key]pcommon.Timestamp{}
+	for i := range s.Usage.Holdings {
+		h := &s.Usage.Holdings[i]
+		starts[key{h.Device.ID, h.Workload}] = pcommon.NewTimestampFromTime(h.CountedSince)
+	}
+	for _, metric := range all.All() {
+		if !isHoldingCounter(metric) {
+			continue
+		}
+		for _, point := range dataPoints(metric).All() {
+			get := func(name string) string { return stringAttribute(point.Attributes(), name) }
+			w := model.Workload{Namespace: get("k8s.namespace.name"), Pod: get("k8s.pod.name"), Container: get("k8s.container.name"), SlurmJob: get("slurm.job.id")}
+			point.SetStartTimestamp(min(starts[key{get("hw.id"), w}], point.Timestamp()))
+		}
+	}
+}
