@@ -137,7 +137,7 @@ attributes:
   hw.type:
     description: The sort of device. Every accelerator is a gpu, every RDMA port a network, and an NVSwitch a switch.
     type: string
-    enum: [gpu, network, physical_disk, switch]
+    enum: [gpu, host, network, physical_disk, switch]
     requirement_level: required
   hw.vendor:
     description: The vendor, in lower case.
@@ -253,8 +253,13 @@ attributes:
     description: healthy, unhealthy or unknown.
     type: string
     requirement_level: required
+  hwaccel.numa.memory.state:
+    description: cached is what the kernel can reclaim. The states add up to the node's size.
+    type: string
+    enum: [used, cached, free]
+    requirement_level: required
   hwaccel.numa.node:
-    description: The NUMA node that the device is attached to.
+    description: The NUMA node that the device is attached to, or that has the memory.
     type: int
     requirement_level: conditionally_required
   hwaccel.partition.instance:
@@ -279,6 +284,10 @@ attributes:
     requirement_level: conditionally_required
   hwaccel.power.rail.name:
     description: cpu, gpu, ane, combined, or the board's own name for the rail.
+    type: string
+    requirement_level: required
+  hwaccel.pressure.kind:
+    description: some, while at least one task waited; full, while all that were not idle did. The cpu has no full.
     type: string
     requirement_level: required
   hwaccel.pressure.resource:
@@ -590,7 +599,7 @@ metrics:
     attributes: [hw.id, hw.name, hw.model, hw.type]
   hw.status:
     enabled: true
-    description: 1 for the present verdict on an accelerator or port, 0 for the others.
+    description: 1 for the present verdict on a device or the host, 0 for the others.
     stability: development
     unit: "1"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
@@ -804,6 +813,13 @@ metrics:
     unit: "1"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [hwaccel.node.state]
+  hwaccel.numa.memory.usage:
+    enabled: true
+    description: Memory of each NUMA node that has any, by state.
+    stability: development
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hwaccel.numa.node, hwaccel.numa.memory.state]
   hwaccel.partition.info:
     enabled: true
     description: 1 for each MIG instance or compute partition.
@@ -860,6 +876,13 @@ metrics:
     unit: W
     gauge: {value_type: double}
     attributes: [hw.id, hw.name, hw.model, hwaccel.power.rail.name]
+  hwaccel.pressure.time:
+    enabled: true
+    description: Time for which the host's tasks have waited for a resource, from the kernel's pressure stall information.
+    stability: development
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hwaccel.pressure.resource, hwaccel.pressure.kind]
   hwaccel.process.memory.usage:
     enabled: false
     description: Accelerator memory that a process holds.

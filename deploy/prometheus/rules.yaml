@@ -453,10 +453,44 @@ groups:
           summary: '{{ $labels.hw_name }} on {{ $labels.instance }} has a fault: {{ $labels.reason }}'
           description: |-
             {{ if eq $labels.reason "repair_pending" }}A faulty unit of the GPU will be replaced by a spare at the next reset (Xid 156).
+            {{- else if eq $labels.reason "host_memory_errors" }}EDAC has counted an uncorrected error in the host's memory.
+            {{- else if eq $labels.reason "cpu_throttled" }}Within 15 minutes, an Intel CPU package was throttled for its heat for more than 10 s, or more than 1,000 times where the kernel gives no time.
+            {{- else if eq $labels.reason "nvlink_detection_failed" }}NVIDIA's driver logs that it cannot find out which NVLinks have a peer. The line names no GPU, so the host has the fault.
+            {{- else if eq $labels.reason "gpu_reset" }}AMD's driver began to reset the GPU within the last 15 minutes, which ends the work on it.
+            {{- else if eq $labels.reason "gpu_start_failed" }}AMD's driver logs that the GPU did not start, at its load or after a reset.
+            {{- else if eq $labels.reason "ras_error" }}Within the last hour, an AMD GPU had a fatal hardware error, or read data that was marked as corrupt.
+            {{- else if eq $labels.reason "bad_page_limit" }}An AMD GPU has retired as many pages as its driver allows, and may be refused at the next boot.
+            {{- else if eq $labels.reason "adapter_firmware_failed" }}mlx5 logs that the adapter's firmware has left a command unanswered, missed its heartbeat, or had an unrecoverable error.
+            {{- else if eq $labels.reason "adapter_queue_stalls" }}A network adapter's transmit or receive queue timed out 3 times within an hour.
+            {{- else if eq $labels.reason "module_overheated" }}mlx5 logs an error of a transceiver for its high temperature.
+            {{- else if eq $labels.reason "memory_failure" }}Within the last day, the kernel dealt with a page of memory that had an uncorrected error.
+            {{- else if eq $labels.reason "kernel_oops" }}The kernel has had an oops, and may hold locks or memory that it never gives back.
+            {{- else if eq $labels.reason "kernel_lockup" }}Within the last hour, a CPU was stuck in the kernel. A virtual machine that is paused logs this too.
+            {{- else if eq $labels.reason "task_blocked" }}The kernel logs that a process which holds the accelerator is blocked in the kernel, by default for 2 minutes.
+            {{- else if eq $labels.reason "disk_io_errors" }}Within the last 15 minutes, a read, write or flush of a disk failed.
+            {{- else if eq $labels.reason "filesystem_shut_down" }}After an error, ext4 has made a file system read-only, or XFS has shut one down.
+            {{- else if eq $labels.reason "nfs_server_silent" }}The kernel logs that an NFS server is not responding.
             {{- else if $labels.reason }}See `hwaccel health` on the node.
             {{- end }}
           action: |-
             {{ if eq $labels.reason "repair_pending" }}Drain and reset the device.
+            {{- else if eq $labels.reason "host_memory_errors" }}Find the memory module in the kernel's or the BMC's log, and have it replaced.
+            {{- else if eq $labels.reason "cpu_throttled" }}Check fans, airflow or coolant, and the CPU's heat sink.
+            {{- else if eq $labels.reason "nvlink_detection_failed" }}Drain and restart the node; if it had been up for two months, upgrade the driver.
+            {{- else if eq $labels.reason "gpu_reset" }}Restart the job; have the GPU serviced if it recurs under different jobs.
+            {{- else if eq $labels.reason "gpu_start_failed" }}Drain and restart the node; have the GPU serviced if it recurs.
+            {{- else if eq $labels.reason "ras_error" }}Restart jobs from an earlier checkpoint; have the GPU serviced if it recurs.
+            {{- else if eq $labels.reason "bad_page_limit" }}Have the GPU replaced.
+            {{- else if eq $labels.reason "adapter_firmware_failed" }}Drain and restart the node; then update the firmware, or have the adapter replaced.
+            {{- else if eq $labels.reason "adapter_queue_stalls" }}Look for a storm of pause frames, and check the adapter's firmware.
+            {{- else if eq $labels.reason "module_overheated" }}Check the airflow at the adapter; then replace the transceiver.
+            {{- else if eq $labels.reason "memory_failure" }}Find the memory module in the kernel's or the BMC's log, and have it replaced.
+            {{- else if eq $labels.reason "kernel_oops" }}Save the kernel log, and restart the node.
+            {{- else if eq $labels.reason "kernel_lockup" }}Read the stack in the kernel log; restart the node if it recurs.
+            {{- else if eq $labels.reason "task_blocked" }}Read its stack in the kernel log: a file system or a driver is stuck.
+            {{- else if eq $labels.reason "disk_io_errors" }}Check the disk's SMART data and its paths, and have it replaced.
+            {{- else if eq $labels.reason "filesystem_shut_down" }}Unmount it, check it and the disk below it, and mount it again.
+            {{- else if eq $labels.reason "nfs_server_silent" }}If many nodes have this, check the server; otherwise this node's network.
             {{- else if $labels.reason }}See `hwaccel health` on the node.
             {{- end }}
           affected: *affected

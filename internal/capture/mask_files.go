@@ -22,6 +22,7 @@ var (
 	// file that is more than a number adds it here.
 	keptFile = oneOf(`.*/(` + strings.Join([]string{
 		`meminfo|distance|pci\.ids|version|runtime_status|(current|max)_link_speed|aer_dev_\w+|name|type|model|vendor|\w+_label`,
+		`pressure/\w+|online|cpulist|core_siblings_list|scaling_governor|energy_performance_preference`, // the host
 		`stat|transport`, // disks
 		`fw_ver|hca_type|board_id|node_type|link_layer|state|phys_state|rate|operstate|(hw_)?counters/[^/]+`, // RDMA
 		`product_name|vbios_version|current_compute_partition|pp_dpm_\w+|\w+_err_count|gpu_vram_bad_pages`,   // AMD

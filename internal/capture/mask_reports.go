@@ -15,7 +15,7 @@ var (
 	keptField = oneOf(
 		`\.environment\.(host\.(type|arch|os)|cloud\.(provider|platform|region|zone)|container\.runtime)`,
 		`\.claims\.resource`,
-		`\.driver_errors\.(time|kind|device)`,
+		`\.driver_errors\.(time|kind|device|signature)`,
 		`\.(accounted|withheld)`,
 		`\.(accelerators|unmonitored|switches|drivers)(\.\w+)*\.(`+
 			`id|name|model|vendor|kind|nodes|architecture|backend|driver_version|firmware_version|address|path|`+

@@ -101,7 +101,7 @@ func needsOf(r config.Requirement) needs {
 		case f.Required == "", f.Field == "count" && f.Outcome == model.Satisfied:
 		case strings.HasPrefix(f.Field, "rdma_"):
 			n.ports = true
-		case f.Field == "host_memory":
+		case f.Field == "host_memory", f.Field == "cpus", f.Field == "numa_nodes":
 			n.hostMemory = true
 		default:
 			n.accelerators, n.driverErrors = true, true
@@ -125,6 +125,8 @@ func requirementFlags(r *config.Requirement) *pflag.FlagSet {
 	flags.Var(&textFlag{value: &r.ComputeCapability}, "compute-capability", "at least this `VERSION`: 9.0, sm_90")
 	flags.StringVar(&r.Name, "name", r.Name, "whole `WORDS` of the product name: H100")
 	flags.Var(&textFlag{value: &r.HostMemory}, "host-memory", "at least this `SIZE` of host memory")
+	flags.Var((*decimalFlag)(&r.CPUs), "cpus", "at least `N` logical CPUs online")
+	flags.Var((*decimalFlag)(&r.NUMANodes), "numa-nodes", "exactly `N` NUMA nodes with CPUs")
 	flags.Var((*decimalFlag)(&r.RDMAPorts), "rdma-ports", "at least `N` active RDMA ports")
 	flags.Var(&textFlag{value: &r.RDMASpeed}, "rdma-speed", "at least this `SPEED` on each of them, in Gb/s")
 	flags.StringVar(&r.RDMAKind, "rdma-kind", r.RDMAKind, "count only ports of this `KIND`: infiniband, roce, iwarp, efa")

@@ -51,6 +51,19 @@ overall                                                                satisfied
 	assert.Equal(t, 1, n.run(t, "check", "--vendor", "amd").code)
 }
 
+func TestCheckCPUsAndNUMANodes(t *testing.T) {
+	n := newNode(t)
+	testkit.Write(t, n.root, "-- sys/devices/system/node/node2/cpulist --\n\n") // a GPU's memory
+	for flags, code := range map[string]int{
+		"--cpus 112 --numa-nodes 2": 0, "--cpus 56": 0, "--cpus 113": 1, "--numa-nodes 1": 1, "--numa-nodes 3": 1, "--cpus -1": 2,
+	} {
+		assert.Equal(t, code, n.run(t, strings.Fields("check --count 0 "+flags)...).code, flags)
+	}
+	assert.Regexp(t, `numa_nodes +exactly 8 +2 +unsatisfied`, n.run(t, "check", "--numa-nodes", "8").stdout)
+	testkit.Write(t, n.root, "-- sys/devices/system/cpu/online --\n")
+	assert.Equal(t, 3, n.run(t, "check", "--count", "0", "--cpus", "1").code)
+}
+
 func TestCheckCountsVisibleDevicesOnly(t *testing.T) {
 	n := newNode(t)
 	t.Setenv("CUDA_VISIBLE_DEVICES", "1,2")

@@ -112,6 +112,8 @@ func (p *problems) requirement(prefix string, r Requirement) {
 	}
 	memory("memory", r.Memory)
 	memory("host_memory", r.HostMemory)
+	notNegative("cpus", int64(r.CPUs))
+	notNegative("numa_nodes", int64(r.NUMANodes))
 	notNegative("rdma_ports", int64(r.RDMAPorts))
 	if !(r.RDMASpeed >= 0 && r.RDMASpeed < 1e6) {
 		p.add(prefix+"rdma_speed", fmt.Errorf("%v is not a speed in gigabits, such as 400Gb/s", r.RDMASpeed))

@@ -118,6 +118,8 @@ type Requirement struct {
 	ComputeCapability Capability `mapstructure:"compute_capability"`
 	Name              string     `mapstructure:"name"`
 	HostMemory        Size       `mapstructure:"host_memory"`
+	CPUs              int        `mapstructure:"cpus"`
+	NUMANodes         int        `mapstructure:"numa_nodes"`
 	RDMAPorts         int        `mapstructure:"rdma_ports"`
 	RDMASpeed         Speed      `mapstructure:"rdma_speed"`
 	RDMAKind          string     `mapstructure:"rdma_kind"`

@@ -56,6 +56,8 @@ const (
 var catalog = slices.Concat(
 	coreCatalog,
 	trendCatalog,
+	hostCatalog,
+	kernelLogCatalog,
 )
 
 var coreCatalog = []Entry{

@@ -47,6 +47,8 @@ type DriverError struct {
 	Sequence Opt[uint64]
 	// Repeats counts the earlier errors that were folded into this one.
 	Repeats int64
+	// Match is set on a line of the kernel log that has a signature. Its Device may be a block device's name, or empty.
+	Match
 }
 
 // Blame says what usually causes a driver error.

@@ -21,6 +21,10 @@ type Trend struct {
 	// Reason and Name together identify it on its device.
 	Reason Fault
 	Name   string
+	// Logged is set on one that follows lines of the kernel log. Name is then their
+	// signature, Subject the device or server that they name, and Time that of the last.
+	Logged  bool
+	Subject string
 	// Evidence is set while it shows the fault.
 	Evidence string
 	// Unread is set when the last scrape lacked its reading.

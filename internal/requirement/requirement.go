@@ -29,6 +29,7 @@ func Assess(name string, r config.Requirement, s *model.Snapshot) model.Assessme
 		}
 	}
 	fields = append(fields, p.together(asked), hostMemory(r, s.Memory), activePorts(r, s), portSpeed(r, s))
+	fields = append(fields, processors(r, s)...)
 
 	overall := model.Satisfied
 	for _, f := range fields {

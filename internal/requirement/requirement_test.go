@@ -122,7 +122,7 @@ func TestFieldsThatAreNotAskedForAreSatisfied(t *testing.T) {
 	}
 	assert.Equal(t, []string{
 		"memory", "vendor", "architecture", "backend", "compute_capability", "name",
-		"together", "host_memory", "rdma_ports", "rdma_speed",
+		"together", "host_memory", "rdma_ports", "rdma_speed", "cpus", "numa_nodes",
 	}, names)
 }
 

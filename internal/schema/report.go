@@ -31,6 +31,7 @@ type driverError struct {
 	Device  string    `json:"device"`
 	Text    string    `json:"text,omitempty"`
 	Repeats int64     `json:"repeats,omitempty"`
+	match
 }
 
 type problem struct {

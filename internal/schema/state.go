@@ -26,6 +26,7 @@ type State struct {
 	UsageFinal       bool                      `json:"usage_final,omitempty"`
 	Errors           []errorCounter            `json:"driver_errors,omitempty"`
 	Pending          []pendingFault            `json:"pending_faults,omitempty"`
+	WaitingLines     []logLine                 `json:"waiting_lines,omitempty"`
 	NextKernelRecord uint64                    `json:"next_kernel_record,omitempty"`
 }
 

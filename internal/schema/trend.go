@@ -5,6 +5,8 @@ import "time"
 type trend struct {
 	Reason   string    `json:"reason"`
 	Name     string    `json:"name"`
+	Logged   bool      `json:"logged,omitempty"`
+	Subject  string    `json:"subject,omitempty"`
 	Evidence string    `json:"evidence,omitempty"`
 	Unread   bool      `json:"unread,omitempty"`
 	Time     time.Time `json:"time,omitzero"`

@@ -12,6 +12,9 @@ const (
 	maxQueuedPerCode = 16
 	// MaxQueuedCodes is the most pairs of device and code that wait, for all sources together.
 	MaxQueuedCodes = 4096
+	// maxQueuedPerSignature is the same for the devices and processes that the lines of one
+	// signature name. It is a limit apart, so that a storm of them pushes out nothing else.
+	maxQueuedPerSignature = 256
 )
 
 // ErrorQueue holds driver errors from when a source sees them until they are
@@ -21,6 +24,8 @@ type ErrorQueue struct {
 	mu     sync.Mutex
 	errors []model.DriverError
 	codes  map[queuedCode]queuedErrors
+	// distinct counts the entries of codes by signature. Errors without one share the empty name.
+	distinct map[string]int
 	// nextRecord is the first record of the kernel log that has not been queued yet.
 	nextRecord uint64
 	overflowed bool
@@ -32,6 +37,7 @@ type queuedCode struct {
 	code           int64
 	// severity keeps a storm of harmless errors from folding a fatal one of their code.
 	severity xid.Severity
+	match    model.Match
 }
 
 type queuedErrors struct{ count, last int }
@@ -62,17 +68,21 @@ func (q *ErrorQueue) Add(e model.DriverError) {
 		}
 		q.nextRecord = record + 1
 	}
-	key := queuedCode{e.Source, e.Device, e.Kind, e.Code, xid.SeverityOf(e.Text)}
+	key := queuedCode{e.Source, e.Device, e.Kind, e.Code, xid.SeverityOf(e.Text), e.Match}
 	queued, known := q.codes[key]
 	switch {
-	case !known && len(q.codes) == MaxQueuedCodes:
+	case !known && e.Signature != "" && q.distinct[e.Signature] == maxQueuedPerSignature:
+	case !known && q.distinct[e.Signature] == MaxQueuedCodes:
 		q.overflowed = true
 	case queued.count == maxQueuedPerCode:
 		e.Repeats += q.errors[queued.last].Repeats + 1
 		q.errors[queued.last] = e
 	default:
 		if q.codes == nil {
-			q.codes = map[queuedCode]queuedErrors{}
+			q.codes, q.distinct = map[queuedCode]queuedErrors{}, map[string]int{}
+		}
+		if !known {
+			q.distinct[e.Signature]++
 		}
 		q.codes[key] = queuedErrors{queued.count + 1, len(q.errors)}
 		q.errors = append(q.errors, e)

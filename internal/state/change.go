@@ -14,6 +14,7 @@ func Changed(a, b State) bool { return !reflect.DeepEqual(a.undated(), b.undated
 func (s State) undated() State {
 	s.Accelerators, s.Ports, s.Disks = undated(s.Accelerators), undated(s.Ports), undated(s.Disks)
 	s.Usage = checkpoint(s.Usage)
+	s.Hosts = undated(s.Hosts)
 	return s
 }
 

@@ -32,6 +32,8 @@ type State struct {
 
 	Errors  []ErrorCounter
 	Pending []PendingFault
+	// WaitingLines are lines of the kernel log whose devices have not been listed yet.
+	WaitingLines []LogLine
 	// NextKernelRecord is the sequence number after the last error counted from the kernel log.
 	NextKernelRecord uint64
 }

@@ -15,6 +15,7 @@ type Tracker struct {
 	// environment is not stored: a restart reads it anew.
 	environment model.Environment
 	latcher     latcher
+	holdings    holdings
 	// linkEvents wait, by device id, from Restore until Commit.
 	linkEvents map[string][]model.Event
 	// cleared holds, from Clear until Commit, the faults that each cleared device had.
@@ -26,7 +27,7 @@ type Tracker struct {
 
 // NewTracker returns a tracker that goes on from a state.
 func NewTracker(s State) *Tracker {
-	return &Tracker{state: s, classes: newClasses(), cleared: map[string][]model.ActiveFault{}}
+	return &Tracker{state: s, classes: newClasses(), holdings: holdings{}, cleared: map[string][]model.ActiveFault{}}
 }
 
 // State returns all that is remembered now.

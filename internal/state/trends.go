@@ -37,6 +37,9 @@ func advanceTrends(inv *model.Inventory, now time.Time) {
 	for i := range inv.Disks {
 		follow(&inv.Disks[i].History, health.DiskSignals(&inv.Disks[i]), now)
 	}
+	for i := range inv.Hosts {
+		follow(&inv.Hosts[i].History, health.HostSignals(&inv.Hosts[i]), now)
+	}
 }
 
 func follow(h *model.History, signals health.Signals, now time.Time) {

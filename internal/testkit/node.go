@@ -101,6 +101,7 @@ func (n *node) host() {
 	n.file("sys/devices/system/node/online", "0-1")
 	n.file("sys/devices/system/node/node0/cpulist", "0-55")
 	n.file("sys/devices/system/node/node1/cpulist", "56-111")
+	n.WriteString(hostFiles())
 	n.function(n.rootPort(0x00, 0x1c), 0x03, 0, 0, bmcDisplay)
 }
 

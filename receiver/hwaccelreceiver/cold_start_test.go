@@ -73,6 +73,7 @@ var coldStarts = map[model.Fault]struct{ seen, missed cause }{
 	model.FaultLinksDown:        {inDriver(linksUp(17)), inDriver(linksUp(17, 17, 17, 17, 17, 17, 17, 17))},
 	model.FaultHardwareSlowdown: {inDriver(throttle(0x48)), inDriver(throttle(0x8))},
 	model.FaultBondMemberDown:   {seen: inFiles(bondedCard(onRootPort(0x1d), "down"))},
+	model.FaultHostMemory:       {seen: inFiles("-- proc/meminfo --\nMemTotal: 9 kB\n-- sys/devices/system/edac/mc/mc0/ue_count --\n1\n")},
 	model.FaultLinkRecovery:     {missed: inGPU0(func(g *fakenvml.GPU) { g.Links[0].Recoveries++ })},
 }
 

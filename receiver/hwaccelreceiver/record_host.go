@@ -11,6 +11,7 @@ func (r recorder) recordSnapshot(s *model.Snapshot) {
 	r.recordLinks(s)
 	r.recordDriverErrors(s.DriverErrors)
 	r.recordHostMemory(s.Memory)
+	r.recordHosts(s.Hosts)
 	r.recordStorage(s)
 	r.recordPlacement(s)
 	r.recordWorkloadHosts(s.WorkloadHosts)

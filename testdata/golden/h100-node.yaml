@@ -1012,7 +1012,7 @@ resourceMetrics:
                   timeUnixNano: "2000000"
             name: hw.power
             unit: W
-          - description: 1 for the present verdict on an accelerator or port, 0 for the others.
+          - description: 1 for the present verdict on a device or the host, 0 for the others.
             name: hw.status
             sum:
               aggregationTemporality: 2
@@ -2003,6 +2003,72 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
             unit: "1"
+          - description: Memory of each NUMA node that has any, by state.
+            name: hwaccel.numa.memory.usage
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "274877906944"
+                  attributes:
+                    - key: hwaccel.numa.memory.state
+                      value:
+                        stringValue: cached
+                    - key: hwaccel.numa.node
+                      value:
+                        intValue: "0"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "274877906944"
+                  attributes:
+                    - key: hwaccel.numa.memory.state
+                      value:
+                        stringValue: cached
+                    - key: hwaccel.numa.node
+                      value:
+                        intValue: "1"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "549755813888"
+                  attributes:
+                    - key: hwaccel.numa.memory.state
+                      value:
+                        stringValue: free
+                    - key: hwaccel.numa.node
+                      value:
+                        intValue: "0"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "549755813888"
+                  attributes:
+                    - key: hwaccel.numa.memory.state
+                      value:
+                        stringValue: free
+                    - key: hwaccel.numa.node
+                      value:
+                        intValue: "1"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "274877906944"
+                  attributes:
+                    - key: hwaccel.numa.memory.state
+                      value:
+                        stringValue: used
+                    - key: hwaccel.numa.node
+                      value:
+                        intValue: "0"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "274877906944"
+                  attributes:
+                    - key: hwaccel.numa.memory.state
+                      value:
+                        stringValue: used
+                    - key: hwaccel.numa.node
+                      value:
+                        intValue: "1"
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+            unit: By
           - description: PCIe generation in use. An idle device lowers it.
             gauge:
               dataPoints:
@@ -2234,6 +2300,63 @@ resourceMetrics:
                   timeUnixNano: "2000000"
             name: hwaccel.power.limit
             unit: W
+          - description: Time for which the host's tasks have waited for a resource, from the kernel's pressure stall information.
+            name: hwaccel.pressure.time
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asDouble: 0.25
+                  attributes:
+                    - key: hwaccel.pressure.kind
+                      value:
+                        stringValue: full
+                    - key: hwaccel.pressure.resource
+                      value:
+                        stringValue: io
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asDouble: 0.5
+                  attributes:
+                    - key: hwaccel.pressure.kind
+                      value:
+                        stringValue: full
+                    - key: hwaccel.pressure.resource
+                      value:
+                        stringValue: memory
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asDouble: 1.5
+                  attributes:
+                    - key: hwaccel.pressure.kind
+                      value:
+                        stringValue: some
+                    - key: hwaccel.pressure.resource
+                      value:
+                        stringValue: cpu
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asDouble: 2.5
+                  attributes:
+                    - key: hwaccel.pressure.kind
+                      value:
+                        stringValue: some
+                    - key: hwaccel.pressure.resource
+                      value:
+                        stringValue: io
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asDouble: 3.5
+                  attributes:
+                    - key: hwaccel.pressure.kind
+                      value:
+                        stringValue: some
+                    - key: hwaccel.pressure.resource
+                      value:
+                        stringValue: memory
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+              isMonotonic: true
+            unit: s
           - description: 1, with the action that the driver asks for.
             name: hwaccel.recovery.info
             sum:
@@ -2421,6 +2544,45 @@ resourceMetrics:
                   attributes:
                     - key: hwaccel.requirement.field
                       value:
+                        stringValue: cpus
+                    - key: hwaccel.requirement.name
+                      value:
+                        stringValue: train
+                    - key: hwaccel.requirement.state
+                      value:
+                        stringValue: satisfied
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: hwaccel.requirement.field
+                      value:
+                        stringValue: cpus
+                    - key: hwaccel.requirement.name
+                      value:
+                        stringValue: train
+                    - key: hwaccel.requirement.state
+                      value:
+                        stringValue: unknown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: hwaccel.requirement.field
+                      value:
+                        stringValue: cpus
+                    - key: hwaccel.requirement.name
+                      value:
+                        stringValue: train
+                    - key: hwaccel.requirement.state
+                      value:
+                        stringValue: unsatisfied
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "1"
+                  attributes:
+                    - key: hwaccel.requirement.field
+                      value:
                         stringValue: host_memory
                     - key: hwaccel.requirement.name
                       value:
@@ -2526,6 +2688,45 @@ resourceMetrics:
                     - key: hwaccel.requirement.field
                       value:
                         stringValue: name
+                    - key: hwaccel.requirement.name
+                      value:
+                        stringValue: train
+                    - key: hwaccel.requirement.state
+                      value:
+                        stringValue: unsatisfied
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "1"
+                  attributes:
+                    - key: hwaccel.requirement.field
+                      value:
+                        stringValue: numa_nodes
+                    - key: hwaccel.requirement.name
+                      value:
+                        stringValue: train
+                    - key: hwaccel.requirement.state
+                      value:
+                        stringValue: satisfied
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: hwaccel.requirement.field
+                      value:
+                        stringValue: numa_nodes
+                    - key: hwaccel.requirement.name
+                      value:
+                        stringValue: train
+                    - key: hwaccel.requirement.state
+                      value:
+                        stringValue: unknown
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: hwaccel.requirement.field
+                      value:
+                        stringValue: numa_nodes
                     - key: hwaccel.requirement.name
                       value:
                         stringValue: train
@@ -2733,49 +2934,49 @@ resourceMetrics:
           - description: Time that a source took.
             gauge:
               dataPoints:
-                - asDouble: 0.000409601
+                - asDouble: 0.000463066
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: environment
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.001655878
+                - asDouble: 0.0021918
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: kmsg
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.000428074
+                - asDouble: 0.000596773
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: memory
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.032240194
+                - asDouble: 0.026320413
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: nvidia
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.000335135
+                - asDouble: 0.000382604
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: pci
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.020647185
+                - asDouble: 0.014335608
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: rdma
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.001928002
+                - asDouble: 0.001847044
                   attributes:
                     - key: hwaccel.source.name
                       value:

@@ -1,5 +1,6 @@
-// Package kmsg finds NVIDIA's Xid and SXid errors in the kernel's log, and the
-// GPUs that failed to start. Some Xids never reach NVML, and no SXid does.
+// Package kmsg finds NVIDIA's Xid and SXid errors in the kernel's log, the GPUs
+// that failed to start, and the lines of package signature. Some Xids never reach
+// NVML, and no SXid does.
 package kmsg
 
 import (
@@ -13,23 +14,23 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
-	"github.com/hwaccel-project/hwaccel/internal/source/pci"
 )
 
 const (
-	logPath = "/dev/kmsg"
+	sourceName = "kmsg"
+	logPath    = "/dev/kmsg"
 	// A read stops at this limit. The rest waits in the kernel for the next one.
 	maxLines = 1 << 16
 	// retryAfter keeps a refusal from filling the audit log.
 	retryAfter = time.Minute
-	denied     = "Xid and SXid errors from the kernel log (read access to /dev/kmsg, and CAP_SYSLOG)"
+	denied     = "Xids, SXids and other errors in the kernel log (read access to /dev/kmsg, and CAP_SYSLOG)"
 )
 
 // Source follows the kernel's log, from the oldest record that it still holds.
 type Source struct {
-	machine source.Machine
-	bus     *pci.Scanner
-	open    func(path string) (device, error)
+	machine  source.Machine
+	excluded config.Patterns // disks
+	open     func(path string) (device, error)
 
 	mu       sync.Mutex
 	closed   bool
@@ -39,12 +40,13 @@ type Source struct {
 	skipTo   uint64    // records before this one were read before the log was reopened
 	caughtUp time.Time // when the log was last read to its end
 	sighted  sightings
+
+	pstoreRead, pstoreDenied bool
 }
 
 // New returns the source for a machine.
-func New(m source.Machine, _ config.Config) *Source {
-	isNVIDIA := func(d pci.Device) bool { return d.Vendor == 0x10de && (d.Class>>16 == 0x03 || d.Class>>8 == 0x0680) }
-	return &Source{machine: m, bus: pci.NewScanner(m.FS, isNVIDIA), open: openDevice, sighted: sightings{}}
+func New(m source.Machine, cfg config.Config) *Source {
+	return &Source{machine: m, excluded: cfg.Storage.Exclude, open: openDevice, sighted: sightings{}}
 }
 
 // Read implements [source.Source].
@@ -54,15 +56,26 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	if s.closed {
 		return source.Report{}, fs.ErrClosed
 	}
+	if s.machine.OS != "linux" || s.machine.Offline {
+		return source.Report{}, source.ErrAbsent
+	}
+	s.readPstore()
+	report, err := s.readLog(ctx)
+	if s.pstoreDenied {
+		report.MissingPrivileges = append(report.MissingPrivileges, pstoreDenied)
+	}
+	return report, err
+}
+
+func (s *Source) readLog(ctx context.Context) (source.Report, error) {
 	if s.log != nil && s.log.replaced() {
 		_ = s.drop() // it was only read
 	}
-	// An open log stays open: a GPU that has left the bus is what it tells of.
 	if s.log == nil {
-		if !s.wanted() {
-			return source.Report{}, source.ErrAbsent
-		}
 		switch err := s.connect(); {
+		// Few containers have the log, and only those with a GPU's driver miss much.
+		case errors.Is(err, fs.ErrNotExist) && !s.machine.FS.Exists("/dev/nvidiactl") && !s.machine.FS.Exists("/dev/kfd"):
+			return source.Report{}, source.ErrAbsent
 		case errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrNotExist):
 			return source.Report{MissingPrivileges: []string{denied}}, source.ErrAbsent
 		case err != nil:
@@ -87,17 +100,6 @@ func (s *Source) drop() error {
 	}
 	s.log, s.skipTo = nil, s.next
 	return log.Close()
-}
-
-func (s *Source) wanted() bool {
-	if s.machine.OS != "linux" || s.machine.Offline {
-		return false
-	}
-	if s.machine.FS.Exists("/dev/nvidiactl") {
-		return true
-	}
-	devices, _ := s.bus.Scan() // the pci source reports a bus that cannot be listed
-	return len(devices) > 0
 }
 
 func (s *Source) connect() error {
@@ -143,12 +145,19 @@ func (s *Source) drain(ctx context.Context) (source.Report, error) {
 			continue
 		}
 		s.next, s.skipTo = r.sequence+1, 0
-		if found, ok := s.sighted.find(r); ok {
-			found.Time = r.wallTime(now, uptime, s.caughtUp)
-			found.Source, found.Sequence = "kmsg", model.Some(r.sequence)
-			s.machine.Errors.Add(found)
-		}
+		s.queue(r, r.wallTime(now, uptime, s.caughtUp), now)
 	}
-	report.Notes = []string{"the kernel log holds more than one read takes, so the counts of Xid errors lag behind"}
+	report.Notes = []string{"the kernel log holds more than one read takes, so its errors are reported late"}
 	return report, nil
+}
+
+func (s *Source) queue(r record, at, now time.Time) {
+	found, ok := s.sighted.find(r)
+	if !ok {
+		found, ok = s.match(r, at, now)
+	}
+	if ok {
+		found.Time, found.Source, found.Sequence = at, sourceName, model.Some(r.sequence)
+		s.machine.Errors.Add(found)
+	}
 }

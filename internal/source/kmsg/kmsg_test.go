@@ -81,21 +81,27 @@ func (r *rig) found() (all []string) {
 	return all
 }
 
-func TestWithoutNVIDIATheLogIsNotOpened(t *testing.T) {
-	r := newRig(t, emptyLog, "-- sys/bus/pci/devices/0000:01:00.0/vendor --\n0x1002\n")
-	report, err := r.Read(t.Context())
+func TestWithoutAGPUsDriverAMissingLogIsNoMissingPrivilege(t *testing.T) {
+	report, err := newRig(t).Read(t.Context())
 	require.ErrorIs(t, err, source.ErrAbsent)
 	assert.Zero(t, report)
-	assert.Nil(t, r.log)
 }
 
-func TestAGPUOnTheBusIsEnoughAndMayLeave(t *testing.T) {
-	const dir = "sys/bus/pci/devices/0000:1b:00.0"
-	r := newRig(t, emptyLog, "-- "+dir+"/vendor --\n0x10de\n-- "+dir+"/class --\n0x030200\n")
-	assert.Empty(t, r.found())
-	require.NoError(t, os.RemoveAll(filepath.Join(r.root, dir)))
+func TestTheLogIsReadWithoutAGPUsDriver(t *testing.T) {
+	r := newRig(t, emptyLog)
 	r.printk(1, xid31)
 	assert.Len(t, r.found(), 1)
+}
+
+func TestPstoreOutOfReachNamesThePrivilege(t *testing.T) {
+	r := newRig(t, emptyLog, "-- sys/fs/pstore/ --\n")
+	files := testkit.Watch(&r.machine, r.root)
+	files.Fail("/sys/fs/pstore", syscall.EACCES)
+	for range 2 {
+		report, _ := r.Read(t.Context())
+		assert.Contains(t, report.MissingPrivileges, pstoreDenied)
+	}
+	assert.Equal(t, 1, files.Reads("/sys/fs/pstore"))
 }
 
 func TestMessages(t *testing.T) {

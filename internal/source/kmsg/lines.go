@@ -15,7 +15,7 @@ const maxRecord = 8192
 
 var (
 	errDrained = errors.New("no more records for now")
-	errOverrun = errors.New("the kernel overwrote records before they were read, so Xid errors may be missing from the counts")
+	errOverrun = errors.New("the kernel overwrote records before they were read, so errors may be missing")
 )
 
 // device is an open log. Read never blocks, and gives errDrained and errOverrun.

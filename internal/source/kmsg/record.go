@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/signature"
 	"github.com/hwaccel-project/hwaccel/internal/source/pci"
 	"github.com/hwaccel-project/hwaccel/internal/xid"
 )
@@ -88,7 +89,7 @@ func (s sightings) find(r record) (model.DriverError, bool) {
 	}
 	if bytes.HasPrefix(r.message, []byte("NVRM: loading NVIDIA")) {
 		clear(s)
-		return model.DriverError{Kind: model.DriverLoad}, true
+		return model.DriverError{Kind: model.DriverLoad, Match: model.Match{Signature: signature.NVIDIALoaded}}, true
 	}
 	found, mayEcho := parseMessage(strings.ReplaceAll(string(r.message), `\x0a`, " "))
 	if found.Device == "" {

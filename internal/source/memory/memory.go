@@ -1,5 +1,5 @@
-// Package memory reads the size of the machine's main memory, and how much of
-// it is available.
+// Package memory reads the host: its main memory and the errors in it, its CPUs,
+// and the pressure on both.
 package memory
 
 import (
@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/config"
@@ -23,6 +24,9 @@ type Source struct {
 	machine source.Machine
 	// macTotal is asked for once, since it costs a process and cannot change.
 	macTotal model.Opt[int64]
+
+	layout     layout
+	layoutRead time.Time
 }
 
 // New returns the source for a machine.
@@ -41,7 +45,7 @@ func (s *Source) Read(ctx context.Context) (report source.Report, err error) {
 	case err != nil:
 		return report, err
 	}
-	report.Memory, report.Hosts = parseMeminfo(text), []model.HostDevice{{Identity: model.HostIdentity}}
+	report.Memory, report.Hosts = parseMeminfo(text), []model.HostDevice{s.readHost()}
 	if !report.Memory.Total.Known() {
 		return report, fmt.Errorf("%s: no MemTotal line with a size in kB", meminfo)
 	}

@@ -4,6 +4,7 @@ package metadata
 
 import (
 	"fmt"
+	"slices"
 
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/filter"
@@ -889,6 +890,26 @@ func (ms *HwaccelNodeStatusMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// HwaccelNumaMemoryUsageMetricConfig provides config for the hwaccel.numa.memory.usage metric.
+type HwaccelNumaMemoryUsageMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelNumaMemoryUsageMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwaccelPartitionInfoMetricConfig provides config for the hwaccel.partition.info metric.
 type HwaccelPartitionInfoMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1046,6 +1067,58 @@ func (ms *HwaccelPowerRailMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	}
 
 	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelPressureTimeMetricAttributeKey specifies the key of an attribute for the hwaccel.pressure.time metric.
+type HwaccelPressureTimeMetricAttributeKey string
+
+const (
+	HwaccelPressureTimeMetricAttributeKeyHwaccelPressureResource HwaccelPressureTimeMetricAttributeKey = "hwaccel.pressure.resource"
+	HwaccelPressureTimeMetricAttributeKeyHwaccelPressureKind     HwaccelPressureTimeMetricAttributeKey = "hwaccel.pressure.kind"
+)
+
+// HwaccelPressureTimeMetricConfig provides config for the hwaccel.pressure.time metric.
+type HwaccelPressureTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                  `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []HwaccelPressureTimeMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *HwaccelPressureTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *HwaccelPressureTimeMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case HwaccelPressureTimeMetricAttributeKeyHwaccelPressureResource, HwaccelPressureTimeMetricAttributeKeyHwaccelPressureKind:
+		default:
+			return fmt.Errorf("metric hwaccel.pressure.time doesn't have an attribute %v, valid attributes: [hwaccel.pressure.resource, hwaccel.pressure.kind]", val)
+		}
+	}
+	if !slices.Contains(ms.EnabledAttributes, HwaccelPressureTimeMetricAttributeKeyHwaccelPressureKind) {
+		return fmt.Errorf("hwaccel.pressure.kind is a required attribute for hwaccel.pressure.time metric and must be included")
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
 	return nil
 }
 
@@ -1646,6 +1719,7 @@ type MetricsConfig struct {
 	HwaccelMemoryReserved           HwaccelMemoryReservedMetricConfig           `mapstructure:"hwaccel.memory.reserved"`
 	HwaccelNodeCause                HwaccelNodeCauseMetricConfig                `mapstructure:"hwaccel.node.cause"`
 	HwaccelNodeStatus               HwaccelNodeStatusMetricConfig               `mapstructure:"hwaccel.node.status"`
+	HwaccelNumaMemoryUsage          HwaccelNumaMemoryUsageMetricConfig          `mapstructure:"hwaccel.numa.memory.usage"`
 	HwaccelPartitionInfo            HwaccelPartitionInfoMetricConfig            `mapstructure:"hwaccel.partition.info"`
 	HwaccelPcieGenerationCurrent    HwaccelPcieGenerationCurrentMetricConfig    `mapstructure:"hwaccel.pcie.generation.current"`
 	HwaccelPcieGenerationMax        HwaccelPcieGenerationMaxMetricConfig        `mapstructure:"hwaccel.pcie.generation.max"`
@@ -1654,6 +1728,7 @@ type MetricsConfig struct {
 	HwaccelPerformanceState         HwaccelPerformanceStateMetricConfig         `mapstructure:"hwaccel.performance_state"`
 	HwaccelPowerLimit               HwaccelPowerLimitMetricConfig               `mapstructure:"hwaccel.power.limit"`
 	HwaccelPowerRail                HwaccelPowerRailMetricConfig                `mapstructure:"hwaccel.power.rail"`
+	HwaccelPressureTime             HwaccelPressureTimeMetricConfig             `mapstructure:"hwaccel.pressure.time"`
 	HwaccelProcessMemoryUsage       HwaccelProcessMemoryUsageMetricConfig       `mapstructure:"hwaccel.process.memory.usage"`
 	HwaccelProcessUtilization       HwaccelProcessUtilizationMetricConfig       `mapstructure:"hwaccel.process.utilization"`
 	HwaccelRecoveryInfo             HwaccelRecoveryInfoMetricConfig             `mapstructure:"hwaccel.recovery.info"`
@@ -1816,6 +1891,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		HwaccelNodeStatus: HwaccelNodeStatusMetricConfig{
 			Enabled: true,
 		},
+		HwaccelNumaMemoryUsage: HwaccelNumaMemoryUsageMetricConfig{
+			Enabled: true,
+		},
 		HwaccelPartitionInfo: HwaccelPartitionInfoMetricConfig{
 			Enabled: true,
 		},
@@ -1839,6 +1917,11 @@ func DefaultMetricsConfig() MetricsConfig {
 		},
 		HwaccelPowerRail: HwaccelPowerRailMetricConfig{
 			Enabled: true,
+		},
+		HwaccelPressureTime: HwaccelPressureTimeMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []HwaccelPressureTimeMetricAttributeKey{HwaccelPressureTimeMetricAttributeKeyHwaccelPressureResource, HwaccelPressureTimeMetricAttributeKeyHwaccelPressureKind},
 		},
 		HwaccelProcessMemoryUsage: HwaccelProcessMemoryUsageMetricConfig{
 			Enabled: false,

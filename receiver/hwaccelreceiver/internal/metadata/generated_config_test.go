@@ -158,6 +158,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelNodeStatus: HwaccelNodeStatusMetricConfig{
 						Enabled: true,
 					},
+					HwaccelNumaMemoryUsage: HwaccelNumaMemoryUsageMetricConfig{
+						Enabled: true,
+					},
 					HwaccelPartitionInfo: HwaccelPartitionInfoMetricConfig{
 						Enabled: true,
 					},
@@ -181,6 +184,11 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					},
 					HwaccelPowerRail: HwaccelPowerRailMetricConfig{
 						Enabled: true,
+					},
+					HwaccelPressureTime: HwaccelPressureTimeMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HwaccelPressureTimeMetricAttributeKey{HwaccelPressureTimeMetricAttributeKeyHwaccelPressureResource, HwaccelPressureTimeMetricAttributeKeyHwaccelPressureKind},
 					},
 					HwaccelProcessMemoryUsage: HwaccelProcessMemoryUsageMetricConfig{
 						Enabled: true,
@@ -419,6 +427,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelNodeStatus: HwaccelNodeStatusMetricConfig{
 						Enabled: false,
 					},
+					HwaccelNumaMemoryUsage: HwaccelNumaMemoryUsageMetricConfig{
+						Enabled: false,
+					},
 					HwaccelPartitionInfo: HwaccelPartitionInfoMetricConfig{
 						Enabled: false,
 					},
@@ -442,6 +453,11 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					},
 					HwaccelPowerRail: HwaccelPowerRailMetricConfig{
 						Enabled: false,
+					},
+					HwaccelPressureTime: HwaccelPressureTimeMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HwaccelPressureTimeMetricAttributeKey{HwaccelPressureTimeMetricAttributeKeyHwaccelPressureResource, HwaccelPressureTimeMetricAttributeKeyHwaccelPressureKind},
 					},
 					HwaccelProcessMemoryUsage: HwaccelProcessMemoryUsageMetricConfig{
 						Enabled: false,
@@ -548,10 +564,22 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkPacketsMetricConfig{}, HwNetworkUpMetricConfig{}, HwPhysicalDiskSizeMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, HwaccelAcceleratorAsleepMetricConfig{}, HwaccelAcceleratorCoreCountMetricConfig{}, HwaccelAcceleratorCountMetricConfig{}, HwaccelAcceleratorInfoMetricConfig{}, HwaccelAcceleratorUnmonitoredMetricConfig{}, HwaccelAdapterUnmonitoredMetricConfig{}, HwaccelAdvisoryMetricConfig{}, HwaccelAffinityInfoMetricConfig{}, HwaccelBusThroughputMetricConfig{}, HwaccelClockCurrentMetricConfig{}, HwaccelClockMaxMetricConfig{}, HwaccelCounterSaturatedMetricConfig{}, HwaccelDriverErrorLastTimeMetricConfig{}, HwaccelDriverErrorsMetricConfig{}, HwaccelEngineActiveMetricConfig{}, HwaccelFabricInfoMetricConfig{}, HwaccelFaultMetricConfig{}, HwaccelInterconnectBandwidthMetricConfig{}, HwaccelLinkCongestionMetricConfig{}, HwaccelLinkCountMetricConfig{}, HwaccelLinkInfoMetricConfig{}, HwaccelMemoryBusUtilizationMetricConfig{}, HwaccelMemoryRepairFailedMetricConfig{}, HwaccelMemoryRepairPendingMetricConfig{}, HwaccelMemoryRepairsMetricConfig{}, HwaccelMemoryReservedMetricConfig{}, HwaccelNodeCauseMetricConfig{}, HwaccelNodeStatusMetricConfig{}, HwaccelPartitionInfoMetricConfig{}, HwaccelPcieGenerationCurrentMetricConfig{}, HwaccelPcieGenerationMaxMetricConfig{}, HwaccelPcieWidthCurrentMetricConfig{}, HwaccelPcieWidthMaxMetricConfig{}, HwaccelPerformanceStateMetricConfig{}, HwaccelPowerLimitMetricConfig{}, HwaccelPowerRailMetricConfig{}, HwaccelProcessMemoryUsageMetricConfig{}, HwaccelProcessUtilizationMetricConfig{}, HwaccelRecoveryInfoMetricConfig{}, HwaccelRequirementStatusMetricConfig{}, HwaccelSourceDurationMetricConfig{}, HwaccelSourceUpMetricConfig{}, HwaccelStorageIngestionTimeMetricConfig{}, HwaccelStorageIoMetricConfig{}, HwaccelStorageReadBandwidthMetricConfig{}, HwaccelTemperatureMarginMetricConfig{}, HwaccelThermalPressureMetricConfig{}, HwaccelThrottleActiveMetricConfig{}, HwaccelThrottleTimeMetricConfig{}, HwaccelUnitActivityMetricConfig{}, HwaccelWorkloadCPUThrottledTimeMetricConfig{}, HwaccelWorkloadCPUTimeMetricConfig{}, HwaccelWorkloadEnergyMetricConfig{}, HwaccelWorkloadFlopUtilizationMetricConfig{}, HwaccelWorkloadInfoMetricConfig{}, HwaccelWorkloadOomKillsMetricConfig{}, HwaccelWorkloadPressureTimeMetricConfig{}, HwaccelWorkloadShareMetricConfig{}, HwaccelWorkloadTimeMetricConfig{}, SystemMemoryLimitMetricConfig{}, SystemMemoryLinuxAvailableMetricConfig{}, SystemMemoryUsageMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkPacketsMetricConfig{}, HwNetworkUpMetricConfig{}, HwPhysicalDiskSizeMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, HwaccelAcceleratorAsleepMetricConfig{}, HwaccelAcceleratorCoreCountMetricConfig{}, HwaccelAcceleratorCountMetricConfig{}, HwaccelAcceleratorInfoMetricConfig{}, HwaccelAcceleratorUnmonitoredMetricConfig{}, HwaccelAdapterUnmonitoredMetricConfig{}, HwaccelAdvisoryMetricConfig{}, HwaccelAffinityInfoMetricConfig{}, HwaccelBusThroughputMetricConfig{}, HwaccelClockCurrentMetricConfig{}, HwaccelClockMaxMetricConfig{}, HwaccelCounterSaturatedMetricConfig{}, HwaccelDriverErrorLastTimeMetricConfig{}, HwaccelDriverErrorsMetricConfig{}, HwaccelEngineActiveMetricConfig{}, HwaccelFabricInfoMetricConfig{}, HwaccelFaultMetricConfig{}, HwaccelInterconnectBandwidthMetricConfig{}, HwaccelLinkCongestionMetricConfig{}, HwaccelLinkCountMetricConfig{}, HwaccelLinkInfoMetricConfig{}, HwaccelMemoryBusUtilizationMetricConfig{}, HwaccelMemoryRepairFailedMetricConfig{}, HwaccelMemoryRepairPendingMetricConfig{}, HwaccelMemoryRepairsMetricConfig{}, HwaccelMemoryReservedMetricConfig{}, HwaccelNodeCauseMetricConfig{}, HwaccelNodeStatusMetricConfig{}, HwaccelNumaMemoryUsageMetricConfig{}, HwaccelPartitionInfoMetricConfig{}, HwaccelPcieGenerationCurrentMetricConfig{}, HwaccelPcieGenerationMaxMetricConfig{}, HwaccelPcieWidthCurrentMetricConfig{}, HwaccelPcieWidthMaxMetricConfig{}, HwaccelPerformanceStateMetricConfig{}, HwaccelPowerLimitMetricConfig{}, HwaccelPowerRailMetricConfig{}, HwaccelPressureTimeMetricConfig{}, HwaccelProcessMemoryUsageMetricConfig{}, HwaccelProcessUtilizationMetricConfig{}, HwaccelRecoveryInfoMetricConfig{}, HwaccelRequirementStatusMetricConfig{}, HwaccelSourceDurationMetricConfig{}, HwaccelSourceUpMetricConfig{}, HwaccelStorageIngestionTimeMetricConfig{}, HwaccelStorageIoMetricConfig{}, HwaccelStorageReadBandwidthMetricConfig{}, HwaccelTemperatureMarginMetricConfig{}, HwaccelThermalPressureMetricConfig{}, HwaccelThrottleActiveMetricConfig{}, HwaccelThrottleTimeMetricConfig{}, HwaccelUnitActivityMetricConfig{}, HwaccelWorkloadCPUThrottledTimeMetricConfig{}, HwaccelWorkloadCPUTimeMetricConfig{}, HwaccelWorkloadEnergyMetricConfig{}, HwaccelWorkloadFlopUtilizationMetricConfig{}, HwaccelWorkloadInfoMetricConfig{}, HwaccelWorkloadOomKillsMetricConfig{}, HwaccelWorkloadPressureTimeMetricConfig{}, HwaccelWorkloadShareMetricConfig{}, HwaccelWorkloadTimeMetricConfig{}, SystemMemoryLimitMetricConfig{}, SystemMemoryLinuxAvailableMetricConfig{}, SystemMemoryUsageMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
+}
+
+func TestHwaccelPressureTimeMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().HwaccelPressureTime
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []HwaccelPressureTimeMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric hwaccel.pressure.time doesn't have an attribute invalid, valid attributes: [hwaccel.pressure.resource, hwaccel.pressure.kind]")
+
+	cfg = DefaultMetricsConfig().HwaccelPressureTime
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
 }
 
 func TestHwaccelWorkloadPressureTimeMetricsConfig_Validate(t *testing.T) {

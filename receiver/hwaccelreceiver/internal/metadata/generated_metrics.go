@@ -96,6 +96,7 @@ type AttributeHwType int
 const (
 	_ AttributeHwType = iota
 	AttributeHwTypeGpu
+	AttributeHwTypeHost
 	AttributeHwTypeNetwork
 	AttributeHwTypePhysicalDisk
 	AttributeHwTypeSwitch
@@ -106,6 +107,8 @@ func (av AttributeHwType) String() string {
 	switch av {
 	case AttributeHwTypeGpu:
 		return "gpu"
+	case AttributeHwTypeHost:
+		return "host"
 	case AttributeHwTypeNetwork:
 		return "network"
 	case AttributeHwTypePhysicalDisk:
@@ -119,6 +122,7 @@ func (av AttributeHwType) String() string {
 // MapAttributeHwType is a helper map of string to AttributeHwType attribute value.
 var MapAttributeHwType = map[string]AttributeHwType{
 	"gpu":           AttributeHwTypeGpu,
+	"host":          AttributeHwTypeHost,
 	"network":       AttributeHwTypeNetwork,
 	"physical_disk": AttributeHwTypePhysicalDisk,
 	"switch":        AttributeHwTypeSwitch,
@@ -178,6 +182,36 @@ var MapAttributeHwaccelClockDomain = map[string]AttributeHwaccelClockDomain{
 	"graphics": AttributeHwaccelClockDomainGraphics,
 	"sm":       AttributeHwaccelClockDomainSm,
 	"memory":   AttributeHwaccelClockDomainMemory,
+}
+
+// AttributeHwaccelNumaMemoryState specifies the value hwaccel.numa.memory.state attribute.
+type AttributeHwaccelNumaMemoryState int
+
+const (
+	_ AttributeHwaccelNumaMemoryState = iota
+	AttributeHwaccelNumaMemoryStateUsed
+	AttributeHwaccelNumaMemoryStateCached
+	AttributeHwaccelNumaMemoryStateFree
+)
+
+// String returns the string representation of the AttributeHwaccelNumaMemoryState.
+func (av AttributeHwaccelNumaMemoryState) String() string {
+	switch av {
+	case AttributeHwaccelNumaMemoryStateUsed:
+		return "used"
+	case AttributeHwaccelNumaMemoryStateCached:
+		return "cached"
+	case AttributeHwaccelNumaMemoryStateFree:
+		return "free"
+	}
+	return ""
+}
+
+// MapAttributeHwaccelNumaMemoryState is a helper map of string to AttributeHwaccelNumaMemoryState attribute value.
+var MapAttributeHwaccelNumaMemoryState = map[string]AttributeHwaccelNumaMemoryState{
+	"used":   AttributeHwaccelNumaMemoryStateUsed,
+	"cached": AttributeHwaccelNumaMemoryStateCached,
+	"free":   AttributeHwaccelNumaMemoryStateFree,
 }
 
 // AttributeHwaccelPressureResource specifies the value hwaccel.pressure.resource attribute.
@@ -616,6 +650,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "hwaccel.node.status",
 		Attributes: []string{"hwaccel.node.state"},
 	},
+	HwaccelNumaMemoryUsage: metricInfo{
+		Name:       "hwaccel.numa.memory.usage",
+		Attributes: []string{"hwaccel.numa.node", "hwaccel.numa.memory.state"},
+	},
 	HwaccelPartitionInfo: metricInfo{
 		Name:       "hwaccel.partition.info",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "hwaccel.partition.profile", "hwaccel.partition.instance"},
@@ -647,6 +685,10 @@ var MetricsInfo = metricsInfo{
 	HwaccelPowerRail: metricInfo{
 		Name:       "hwaccel.power.rail",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.power.rail.name"},
+	},
+	HwaccelPressureTime: metricInfo{
+		Name:       "hwaccel.pressure.time",
+		Attributes: []string{"hwaccel.pressure.resource", "hwaccel.pressure.kind"},
 	},
 	HwaccelProcessMemoryUsage: metricInfo{
 		Name:       "hwaccel.process.memory.usage",
@@ -797,6 +839,7 @@ type metricsInfo struct {
 	HwaccelMemoryReserved           metricInfo
 	HwaccelNodeCause                metricInfo
 	HwaccelNodeStatus               metricInfo
+	HwaccelNumaMemoryUsage          metricInfo
 	HwaccelPartitionInfo            metricInfo
 	HwaccelPcieGenerationCurrent    metricInfo
 	HwaccelPcieGenerationMax        metricInfo
@@ -805,6 +848,7 @@ type metricsInfo struct {
 	HwaccelPerformanceState         metricInfo
 	HwaccelPowerLimit               metricInfo
 	HwaccelPowerRail                metricInfo
+	HwaccelPressureTime             metricInfo
 	HwaccelProcessMemoryUsage       metricInfo
 	HwaccelProcessUtilization       metricInfo
 	HwaccelRecoveryInfo             metricInfo
@@ -1787,7 +1831,7 @@ type metricHwStatus struct {
 // init fills hw.status metric with initial data.
 func (m *metricHwStatus) init() {
 	m.data.SetName("hw.status")
-	m.data.SetDescription("1 for the present verdict on an accelerator or port, 0 for the others.")
+	m.data.SetDescription("1 for the present verdict on a device or the host, 0 for the others.")
 	m.data.SetUnit("1")
 	m.data.SetEmptySum()
 	m.data.Sum().SetIsMonotonic(false)
@@ -3543,6 +3587,63 @@ func newMetricHwaccelNodeStatus(cfg HwaccelNodeStatusMetricConfig) metricHwaccel
 	return m
 }
 
+type metricHwaccelNumaMemoryUsage struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   HwaccelNumaMemoryUsageMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.numa.memory.usage metric with initial data.
+func (m *metricHwaccelNumaMemoryUsage) init() {
+	m.data.SetName("hwaccel.numa.memory.usage")
+	m.data.SetDescription("Memory of each NUMA node that has any, by state.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelNumaMemoryUsage) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwaccelNumaMemoryStateAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hwaccel.numa.memory.state", hwaccelNumaMemoryStateAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelNumaMemoryUsage) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelNumaMemoryUsage) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelNumaMemoryUsage(cfg HwaccelNumaMemoryUsageMetricConfig) metricHwaccelNumaMemoryUsage {
+	m := metricHwaccelNumaMemoryUsage{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricHwaccelPartitionInfo struct {
 	data     pmetric.Metric                   // data buffer for generated metric.
 	config   HwaccelPartitionInfoMetricConfig // metric config provided by user.
@@ -3974,6 +4075,102 @@ func (m *metricHwaccelPowerRail) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHwaccelPowerRail(cfg HwaccelPowerRailMetricConfig) metricHwaccelPowerRail {
 	m := metricHwaccelPowerRail{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelPressureTime struct {
+	data          pmetric.Metric                  // data buffer for generated metric.
+	config        HwaccelPressureTimeMetricConfig // metric config provided by user.
+	capacity      int                             // max observed number of data points added to the metric.
+	aggDataPoints []float64                       // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                  // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills hwaccel.pressure.time metric with initial data.
+func (m *metricHwaccelPressureTime) init() {
+	m.data.SetName("hwaccel.pressure.time")
+	m.data.SetDescription("Time for which the host's tasks have waited for a resource, from the kernel's pressure stall information.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricHwaccelPressureTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwaccelPressureResourceAttributeValue string, hwaccelPressureKindAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, HwaccelPressureTimeMetricAttributeKeyHwaccelPressureResource) {
+		dp.Attributes().PutStr("hwaccel.pressure.resource", hwaccelPressureResourceAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HwaccelPressureTimeMetricAttributeKeyHwaccelPressureKind) {
+		dp.Attributes().PutStr("hwaccel.pressure.kind", hwaccelPressureKindAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetDoubleValue(dpi.DoubleValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.DoubleValue() > val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.DoubleValue() < val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetDoubleValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelPressureTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelPressureTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetDoubleValue(m.data.Sum().DataPoints().At(i).DoubleValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelPressureTime(cfg HwaccelPressureTimeMetricConfig) metricHwaccelPressureTime {
+	m := metricHwaccelPressureTime{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -5538,6 +5735,7 @@ type MetricsBuilder struct {
 	metricHwaccelMemoryReserved           metricHwaccelMemoryReserved
 	metricHwaccelNodeCause                metricHwaccelNodeCause
 	metricHwaccelNodeStatus               metricHwaccelNodeStatus
+	metricHwaccelNumaMemoryUsage          metricHwaccelNumaMemoryUsage
 	metricHwaccelPartitionInfo            metricHwaccelPartitionInfo
 	metricHwaccelPcieGenerationCurrent    metricHwaccelPcieGenerationCurrent
 	metricHwaccelPcieGenerationMax        metricHwaccelPcieGenerationMax
@@ -5546,6 +5744,7 @@ type MetricsBuilder struct {
 	metricHwaccelPerformanceState         metricHwaccelPerformanceState
 	metricHwaccelPowerLimit               metricHwaccelPowerLimit
 	metricHwaccelPowerRail                metricHwaccelPowerRail
+	metricHwaccelPressureTime             metricHwaccelPressureTime
 	metricHwaccelProcessMemoryUsage       metricHwaccelProcessMemoryUsage
 	metricHwaccelProcessUtilization       metricHwaccelProcessUtilization
 	metricHwaccelRecoveryInfo             metricHwaccelRecoveryInfo
@@ -5641,6 +5840,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricHwaccelMemoryReserved:           newMetricHwaccelMemoryReserved(mbc.Metrics.HwaccelMemoryReserved),
 		metricHwaccelNodeCause:                newMetricHwaccelNodeCause(mbc.Metrics.HwaccelNodeCause),
 		metricHwaccelNodeStatus:               newMetricHwaccelNodeStatus(mbc.Metrics.HwaccelNodeStatus),
+		metricHwaccelNumaMemoryUsage:          newMetricHwaccelNumaMemoryUsage(mbc.Metrics.HwaccelNumaMemoryUsage),
 		metricHwaccelPartitionInfo:            newMetricHwaccelPartitionInfo(mbc.Metrics.HwaccelPartitionInfo),
 		metricHwaccelPcieGenerationCurrent:    newMetricHwaccelPcieGenerationCurrent(mbc.Metrics.HwaccelPcieGenerationCurrent),
 		metricHwaccelPcieGenerationMax:        newMetricHwaccelPcieGenerationMax(mbc.Metrics.HwaccelPcieGenerationMax),
@@ -5649,6 +5849,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricHwaccelPerformanceState:         newMetricHwaccelPerformanceState(mbc.Metrics.HwaccelPerformanceState),
 		metricHwaccelPowerLimit:               newMetricHwaccelPowerLimit(mbc.Metrics.HwaccelPowerLimit),
 		metricHwaccelPowerRail:                newMetricHwaccelPowerRail(mbc.Metrics.HwaccelPowerRail),
+		metricHwaccelPressureTime:             newMetricHwaccelPressureTime(mbc.Metrics.HwaccelPressureTime),
 		metricHwaccelProcessMemoryUsage:       newMetricHwaccelProcessMemoryUsage(mbc.Metrics.HwaccelProcessMemoryUsage),
 		metricHwaccelProcessUtilization:       newMetricHwaccelProcessUtilization(mbc.Metrics.HwaccelProcessUtilization),
 		metricHwaccelRecoveryInfo:             newMetricHwaccelRecoveryInfo(mbc.Metrics.HwaccelRecoveryInfo),
@@ -5888,6 +6089,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwaccelMemoryReserved.emit(ils.Metrics())
 	mb.metricHwaccelNodeCause.emit(ils.Metrics())
 	mb.metricHwaccelNodeStatus.emit(ils.Metrics())
+	mb.metricHwaccelNumaMemoryUsage.emit(ils.Metrics())
 	mb.metricHwaccelPartitionInfo.emit(ils.Metrics())
 	mb.metricHwaccelPcieGenerationCurrent.emit(ils.Metrics())
 	mb.metricHwaccelPcieGenerationMax.emit(ils.Metrics())
@@ -5896,6 +6098,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwaccelPerformanceState.emit(ils.Metrics())
 	mb.metricHwaccelPowerLimit.emit(ils.Metrics())
 	mb.metricHwaccelPowerRail.emit(ils.Metrics())
+	mb.metricHwaccelPressureTime.emit(ils.Metrics())
 	mb.metricHwaccelProcessMemoryUsage.emit(ils.Metrics())
 	mb.metricHwaccelProcessUtilization.emit(ils.Metrics())
 	mb.metricHwaccelRecoveryInfo.emit(ils.Metrics())
@@ -6173,6 +6376,11 @@ func (mb *MetricsBuilder) RecordHwaccelNodeStatusDataPoint(ts pcommon.Timestamp,
 	mb.metricHwaccelNodeStatus.recordDataPoint(mb.startTime, ts, val, hwaccelNodeStateAttributeValue)
 }
 
+// RecordHwaccelNumaMemoryUsageDataPoint adds a data point to hwaccel.numa.memory.usage metric.
+func (mb *MetricsBuilder) RecordHwaccelNumaMemoryUsageDataPoint(ts pcommon.Timestamp, val int64, hwaccelNumaMemoryStateAttributeValue AttributeHwaccelNumaMemoryState, options ...MetricAttributeOption) {
+	mb.metricHwaccelNumaMemoryUsage.recordDataPoint(mb.startTime, ts, val, hwaccelNumaMemoryStateAttributeValue.String(), options...)
+}
+
 // RecordHwaccelPartitionInfoDataPoint adds a data point to hwaccel.partition.info metric.
 func (mb *MetricsBuilder) RecordHwaccelPartitionInfoDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricHwaccelPartitionInfo.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, options...)
@@ -6211,6 +6419,11 @@ func (mb *MetricsBuilder) RecordHwaccelPowerLimitDataPoint(ts pcommon.Timestamp,
 // RecordHwaccelPowerRailDataPoint adds a data point to hwaccel.power.rail metric.
 func (mb *MetricsBuilder) RecordHwaccelPowerRailDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelPowerRailNameAttributeValue string) {
 	mb.metricHwaccelPowerRail.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelPowerRailNameAttributeValue)
+}
+
+// RecordHwaccelPressureTimeDataPoint adds a data point to hwaccel.pressure.time metric.
+func (mb *MetricsBuilder) RecordHwaccelPressureTimeDataPoint(ts pcommon.Timestamp, val float64, hwaccelPressureResourceAttributeValue AttributeHwaccelPressureResource, hwaccelPressureKindAttributeValue string) {
+	mb.metricHwaccelPressureTime.recordDataPoint(mb.startTime, ts, val, hwaccelPressureResourceAttributeValue.String(), hwaccelPressureKindAttributeValue)
 }
 
 // RecordHwaccelProcessMemoryUsageDataPoint adds a data point to hwaccel.process.memory.usage metric.

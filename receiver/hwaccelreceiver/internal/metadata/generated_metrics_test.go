@@ -67,6 +67,7 @@ func TestMetricsBuilder(t *testing.T) {
 			settings.Logger = zap.New(observedZapCore)
 			mb := NewMetricsBuilder(loadMetricsBuilderConfig(t, tt.name), settings, WithStartTime(start))
 			aggMap := make(map[string]string) // contains the aggregation strategies for each metric name
+			aggMap["hwaccel.pressure.time"] = mb.metricHwaccelPressureTime.config.AggregationStrategy
 			aggMap["hwaccel.workload.pressure.time"] = mb.metricHwaccelWorkloadPressureTime.config.AggregationStrategy
 
 			expectedWarnings := 0
@@ -210,6 +211,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwaccelNodeStatusDataPoint(ts, 1, "hwaccel.node.state-val")
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHwaccelNumaMemoryUsageDataPoint(ts, 1, AttributeHwaccelNumaMemoryStateUsed, WithHwaccelNumaNodeMetricAttribute(17))
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHwaccelPartitionInfoDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", WithHwParentMetricAttribute("hw.parent-val"), WithHwaccelPartitionProfileMetricAttribute("hwaccel.partition.profile-val"), WithHwaccelPartitionInstanceMetricAttribute(26))
 			defaultMetricsCount++
 			allMetricsCount++
@@ -232,6 +236,15 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwaccelPowerRailDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.power.rail.name-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwaccelPressureTimeDataPoint(ts, 1, AttributeHwaccelPressureResourceCPU, "hwaccel.pressure.kind-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordHwaccelPressureTimeDataPoint(ts, 3, AttributeHwaccelPressureResourceIo, "hwaccel.pressure.kind-val")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordHwaccelPressureTimeDataPoint(ts+1, 3, AttributeHwaccelPressureResourceIo, "hwaccel.pressure.kind-val")
+				assert.Equal(t, 2, mb.metricHwaccelPressureTime.data.Sum().DataPoints().Len())
+			}
 
 			allMetricsCount++
 			mb.RecordHwaccelProcessMemoryUsageDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", 11, WithHwParentMetricAttribute("hw.parent-val"))
@@ -337,6 +350,7 @@ func TestMetricsBuilder(t *testing.T) {
 			res := rb.Emit()
 			metrics := mb.Emit(WithResource(res))
 			if tt.name == "reaggregate_set" {
+				assert.Empty(t, mb.metricHwaccelPressureTime.aggDataPoints)
 				assert.Empty(t, mb.metricHwaccelWorkloadPressureTime.aggDataPoints)
 			}
 
@@ -724,7 +738,7 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["hw.status"] = true
 					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
 					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
-					assert.Equal(t, "1 for the present verdict on an accelerator or port, 0 for the others.", mi.Description())
+					assert.Equal(t, "1 for the present verdict on a device or the host, 0 for the others.", mi.Description())
 					assert.Equal(t, "1", mi.Unit())
 					assert.False(t, mi.Sum().IsMonotonic())
 					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
@@ -1565,6 +1579,26 @@ func TestMetricsBuilder(t *testing.T) {
 					hwaccelNodeStateAttrVal, ok := dp.Attributes().Get("hwaccel.node.state")
 					assert.True(t, ok)
 					assert.Equal(t, "hwaccel.node.state-val", hwaccelNodeStateAttrVal.Str())
+				case "hwaccel.numa.memory.usage":
+					assert.False(t, validatedMetrics["hwaccel.numa.memory.usage"], "Found a duplicate in the metrics slice: hwaccel.numa.memory.usage")
+					validatedMetrics["hwaccel.numa.memory.usage"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Memory of each NUMA node that has any, by state.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hwaccelNumaNodeAttrVal, ok := dp.Attributes().Get("hwaccel.numa.node")
+					assert.True(t, ok)
+					assert.EqualValues(t, 17, hwaccelNumaNodeAttrVal.Int())
+					hwaccelNumaMemoryStateAttrVal, ok := dp.Attributes().Get("hwaccel.numa.memory.state")
+					assert.True(t, ok)
+					assert.Equal(t, "used", hwaccelNumaMemoryStateAttrVal.Str())
 				case "hwaccel.partition.info":
 					assert.False(t, validatedMetrics["hwaccel.partition.info"], "Found a duplicate in the metrics slice: hwaccel.partition.info")
 					validatedMetrics["hwaccel.partition.info"] = true
@@ -1750,6 +1784,57 @@ func TestMetricsBuilder(t *testing.T) {
 					hwaccelPowerRailNameAttrVal, ok := dp.Attributes().Get("hwaccel.power.rail.name")
 					assert.True(t, ok)
 					assert.Equal(t, "hwaccel.power.rail.name-val", hwaccelPowerRailNameAttrVal.Str())
+				case "hwaccel.pressure.time":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["hwaccel.pressure.time"], "Found a duplicate in the metrics slice: hwaccel.pressure.time")
+						validatedMetrics["hwaccel.pressure.time"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Time for which the host's tasks have waited for a resource, from the kernel's pressure stall information.", mi.Description())
+						assert.Equal(t, "s", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						hwaccelPressureResourceAttrVal, ok := dp.Attributes().Get("hwaccel.pressure.resource")
+						assert.True(t, ok)
+						assert.Equal(t, "cpu", hwaccelPressureResourceAttrVal.Str())
+						hwaccelPressureKindAttrVal, ok := dp.Attributes().Get("hwaccel.pressure.kind")
+						assert.True(t, ok)
+						assert.Equal(t, "hwaccel.pressure.kind-val", hwaccelPressureKindAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["hwaccel.pressure.time"], "Found a duplicate in the metrics slice: hwaccel.pressure.time")
+						validatedMetrics["hwaccel.pressure.time"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Time for which the host's tasks have waited for a resource, from the kernel's pressure stall information.", mi.Description())
+						assert.Equal(t, "s", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						switch aggMap["hwaccel.pressure.time"] {
+						case "sum":
+							assert.InDelta(t, float64(4), dp.DoubleValue(), 0.01)
+						case "avg":
+							assert.InDelta(t, float64(2), dp.DoubleValue(), 0.01)
+						case "min":
+							assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						case "max":
+							assert.InDelta(t, float64(3), dp.DoubleValue(), 0.01)
+						}
+						_, ok := dp.Attributes().Get("hwaccel.pressure.resource")
+						assert.False(t, ok)
+						_, ok = dp.Attributes().Get("hwaccel.pressure.kind")
+						assert.True(t, ok)
+					}
 				case "hwaccel.process.memory.usage":
 					assert.False(t, validatedMetrics["hwaccel.process.memory.usage"], "Found a duplicate in the metrics slice: hwaccel.process.memory.usage")
 					validatedMetrics["hwaccel.process.memory.usage"] = true

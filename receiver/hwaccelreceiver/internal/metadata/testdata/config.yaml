@@ -89,6 +89,8 @@ all_set:
       enabled: true
     hwaccel.node.status:
       enabled: true
+    hwaccel.numa.memory.usage:
+      enabled: true
     hwaccel.partition.info:
       enabled: true
     hwaccel.pcie.generation.current:
@@ -105,6 +107,9 @@ all_set:
       enabled: true
     hwaccel.power.rail:
       enabled: true
+    hwaccel.pressure.time:
+      enabled: true
+      attributes: ["hwaccel.pressure.resource","hwaccel.pressure.kind"]
     hwaccel.process.memory.usage:
       enabled: true
     hwaccel.process.utilization:
@@ -298,6 +303,8 @@ reaggregate_set:
       enabled: true
     hwaccel.node.status:
       enabled: true
+    hwaccel.numa.memory.usage:
+      enabled: true
     hwaccel.partition.info:
       enabled: true
     hwaccel.pcie.generation.current:
@@ -314,6 +321,9 @@ reaggregate_set:
       enabled: true
     hwaccel.power.rail:
       enabled: true
+    hwaccel.pressure.time:
+      enabled: true
+      attributes: ["hwaccel.pressure.kind"]
     hwaccel.process.memory.usage:
       enabled: true
     hwaccel.process.utilization:
@@ -507,6 +517,8 @@ none_set:
       enabled: false
     hwaccel.node.status:
       enabled: false
+    hwaccel.numa.memory.usage:
+      enabled: false
     hwaccel.partition.info:
       enabled: false
     hwaccel.pcie.generation.current:
@@ -523,6 +535,9 @@ none_set:
       enabled: false
     hwaccel.power.rail:
       enabled: false
+    hwaccel.pressure.time:
+      enabled: false
+      attributes: ["hwaccel.pressure.resource","hwaccel.pressure.kind"]
     hwaccel.process.memory.usage:
       enabled: false
     hwaccel.process.utilization:
