@@ -85,6 +85,7 @@ type Report struct {
 	SeesDriverErrors bool
 	Claims           []model.Claim
 	WorkloadHosts    []model.WorkloadHost
+	ProcessOwners    []model.ProcessOwner
 
 	// The rest is repeated in every report while it lasts, and becomes diagnostics.
 	Problems []Problem

@@ -133,6 +133,7 @@ func (s *Survey) addWorkloads(snapshot *model.Snapshot, results []sourceResult) 
 	var claims []model.Claim
 	for i := range results {
 		claims = append(claims, results[i].Claims...)
+		snapshot.ProcessOwners = append(snapshot.ProcessOwners, results[i].ProcessOwners...)
 	}
 	snapshot.Assignments = workload.Assign(&snapshot.Inventory, claims)
 	for i := range results {

@@ -97,6 +97,9 @@ func (s Signals) idle() model.Opt[bool] {
 	u := &s.Accelerator.Utilization
 	busy := reaches(idleLoad, s.Load(), u.General, u.Encoder, u.Decoder, u.DLA)
 	switch {
+	// No program runs without memory. An L40S on driver 595.80 shows full load without any.
+	case s.Partition == nil && s.Accelerator.Memory.Reserved.Known() && s.Memory().Is(0):
+		return model.Some(true)
 	case s.Partition == nil:
 		return model.When(!busy, busy || s.Load().Known())
 	case s.Load().Known():

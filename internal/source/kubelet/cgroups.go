@@ -35,10 +35,10 @@ func podCgroup(root hostfs.FS, uid string) (hostfs.FS, bool) {
 	return root, false
 }
 
-// readHosts returns the counters of the pods that have claims, and whose uid is known.
-func (s *Source) readHosts(claims []model.Claim) []model.WorkloadHost {
+// findGroups returns the cgroups of the pods that have claims, and whose uid is known.
+func (s *Source) findGroups(claims []model.Claim) []cgroup.Group {
 	if len(claims) == 0 {
-		return s.hosts.Read(nil)
+		return nil
 	}
 	logs, _ := s.root.List(podLogs) // it is not always mounted, and is root's
 	var groups []cgroup.Group
@@ -53,7 +53,7 @@ func (s *Source) readHosts(claims []model.Claim) []model.WorkloadHost {
 			groups = append(groups, cgroup.Group{Workload: pod, Dir: dir})
 		}
 	}
-	return s.hosts.Read(groups)
+	return groups
 }
 
 func (s *Source) findCgroup(pod model.Workload, uid string, logs []string) (hostfs.FS, bool) {

@@ -72,7 +72,8 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 			report.Problem("pod metadata", err)
 		}
 	}
-	report.WorkloadHosts = s.readHosts(report.Claims)
+	groups := s.findGroups(report.Claims)
+	report.WorkloadHosts, report.ProcessOwners = s.hosts.Read(groups), processOwners(report.Claims, groups)
 	return report, nil
 }
 

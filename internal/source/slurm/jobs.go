@@ -42,6 +42,7 @@ type holder struct {
 type use struct {
 	device string
 	place
+	pids []int
 }
 
 func (f *jobFinder) prepare(accelerators []model.Accelerator) func() (source.Report, error) {
@@ -78,6 +79,9 @@ func (f *jobFinder) read(holders []holder, order func(node string) ([]string, er
 		workload := model.Workload{SlurmJob: cmp.Or(r.id, job)}
 		// These come first, since the first claim to a device gives its step and task.
 		for _, u := range uses[job] {
+			for _, pid := range u.pids {
+				report.ProcessOwners = append(report.ProcessOwners, model.ProcessOwner{PID: pid, Workload: workload})
+			}
 			owner := r.owner
 			owner.Step, owner.Task = u.step, u.task
 			report.Claims = append(report.Claims, model.Claim{Device: u.device, Workload: workload, Owner: owner})
@@ -106,9 +110,10 @@ func (f *jobFinder) findUses(holders []holder, report *source.Report) map[string
 	for _, h := range holders {
 		p := places[h.pid]
 		if i := slices.IndexFunc(uses[p.job], func(u use) bool { return u.device == h.device }); i >= 0 {
-			uses[p.job][i].place = uses[p.job][i].common(p)
+			u := &uses[p.job][i]
+			u.place, u.pids = u.common(p), append(u.pids, h.pid)
 		} else if p.job != "" {
-			uses[p.job] = append(uses[p.job], use{h.device, p})
+			uses[p.job] = append(uses[p.job], use{h.device, p, []int{h.pid}})
 		}
 	}
 	return uses

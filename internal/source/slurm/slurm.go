@@ -54,6 +54,7 @@ func (s *Source) Enrich(ctx context.Context, accelerators []model.Accelerator) (
 	for _, r := range inflight.Each(ctx, &s.gate, s.keys, func(key string) (source.Report, error) { return reads[key]() }) {
 		report.Claims = append(report.Claims, r.Value.Claims...)
 		report.WorkloadHosts = append(report.WorkloadHosts, r.Value.WorkloadHosts...)
+		report.ProcessOwners = append(report.ProcessOwners, r.Value.ProcessOwners...)
 		report.Problems = append(report.Problems, r.Value.Problems...)
 		report.MissingPrivileges = append(report.MissingPrivileges, r.Value.MissingPrivileges...)
 		if r.Err != nil {
