@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -182,6 +184,18 @@ job 4243  gpu2    working  90%   62.0 GiB  0:02:15  0.0 Wh
   energy       30.0 Wh
   errors       Xid 31 on gpu1
 `, ""}, c.jobs("4242"))
+	document := regexp.MustCompile(`"\d{4}-\d\d-\d\dT[^"]+"`).ReplaceAllString(c.jobs("4242", "--json").stdout, `"2026-01-01T00:00:00Z"`)
+	// The last digits differ where a processor fuses multiply and add.
+	document = regexp.MustCompile(`\d+\.\d{5,}`).ReplaceAllStringFunc(document, func(number string) string {
+		value, _ := strconv.ParseFloat(number, 64)
+		return fmt.Sprintf("%.4f", value)
+	})
+	if *update {
+		require.NoError(t, os.WriteFile("testdata/jobs.json", []byte(document), 0o600))
+	}
+	golden, err := os.ReadFile("testdata/jobs.json")
+	require.NoError(t, err)
+	assert.JSONEq(t, string(golden), document)
 	assert.NotContains(t, c.jobs().stdout, "4242")
 	assert.Contains(t, c.jobs("4243").stdout, "job 4243: Nothing that shows on this node held it back.\n")
 
