@@ -19,6 +19,7 @@ import (
 type Source struct {
 	scanner   *pci.Scanner
 	endpoints []string
+	getenv    func(string) (string, bool)
 	gate      inflight.Gate
 	chips     []*chip
 	open      context.Context
@@ -27,7 +28,7 @@ type Source struct {
 
 // New returns the source for a machine.
 func New(m source.Machine, cfg config.Config) *Source {
-	s := &Source{scanner: pci.NewScanner(m.FS, isTPU)}
+	s := &Source{scanner: pci.NewScanner(m.FS, isTPU), getenv: m.Getenv}
 	s.open, s.stop = context.WithCancel(context.Background())
 	if !m.Offline && cfg.Detail == config.DetailAll {
 		s.endpoints = slices.Compact(slices.Sorted(slices.Values(cfg.TPU.Endpoints)))
@@ -71,6 +72,9 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		return chips[slices.Index(addresses, address)].Probe()
 	})
 	asking.Wait()
+	if _, inPod := s.getenv("KUBERNETES_SERVICE_HOST"); inPod && len(s.endpoints) > 0 {
+		report.Notes = append(report.Notes, "libtpu listens inside the job's pod, so TPUs have a duty cycle and memory only where that pod and this one both have hostNetwork")
+	}
 
 	for i, readings := range attribute(answers, chips, &report) {
 		a := chips[i].describe()

@@ -104,6 +104,14 @@ func TestIdleInventsNothing(t *testing.T) {
 	assert.Zero(t, report.Accelerators[0].Memory)
 }
 
+func TestAPodIsToldWhyTPUsMayLookIdle(t *testing.T) {
+	root := testkit.Root(t, testkit.Archive(t, "tpu-v5e"))
+	assert.Empty(t, read(t, open(testkit.Machine(root), refused(t))).Notes)
+	notes := read(t, open(testkit.Machine(root, "KUBERNETES_SERVICE_HOST=x"), refused(t))).Notes
+	require.Len(t, notes, 1)
+	assert.Contains(t, notes[0], "hostNetwork")
+}
+
 func TestWhichChipAValueIsFor(t *testing.T) {
 	for name, c := range map[string]struct {
 		processes [][][]byte
