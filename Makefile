@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/$(TOOLS):$(PATH)
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 .DELETE_ON_ERROR:
-.PHONY: build run demo test test-integration test-vm bench bench-long fuzz lint generate check-generated check-platforms clean help
+.PHONY: build run demo test test-integration test-vm test-kubelet bench bench-long fuzz lint generate check-generated check-platforms clean help
 
 build: $(COLLECTOR) $(COMMAND) ## Build the collector and the hwaccel command into _build
 
@@ -40,6 +40,11 @@ test-vm: _build/vm/root.img ## Test the .deb on Debian's kernel, under QEMU
 	.ci/install vm
 	$(MAKE) package PLATFORMS=linux/amd64
 	$(INTEGRATION) ./internal/e2e/vm
+
+test-kubelet: _build/vm/root.img _build/kubelet/pause.tar ## Run the chart's pod under a real kubelet, in that guest
+	.ci/install vm kubernetes
+	$(MAKE) image PLATFORMS=linux/amd64
+	HWACCEL_TEST_KUBELET=true $(INTEGRATION) ./internal/e2e/vm -run TestChartUnderAKubelet
 
 bench: build ## Benchmark each source and the whole process; peers: NODE_EXPORTER=, NVIDIA_GPU_EXPORTER=
 	go test -p 1 -run '^$$' -bench . -benchmem ./...
@@ -92,6 +97,9 @@ $(COMMAND): builder-config.yaml $(SOURCES)
 _build/vm/root.img: $(shell find testdata/vm -type f)
 	.ci/install vm
 	testdata/vm/build.sh $(@D)
+
+_build/kubelet/pause.tar: $(wildcard testdata/kubelet/* internal/testkit/deviceplugin/*)
+	testdata/kubelet/build.sh $(@D)
 
 $(TOOLS)/ocb: internal/tools/go.mod
 	go build -C internal/tools -o $(CURDIR)/$@ go.opentelemetry.io/collector/cmd/builder
