@@ -130,6 +130,10 @@ attributes:
     description: "Where the temperature is taken: core, memory or hotspot."
     type: string
     requirement_level: required
+  hw.serial_number:
+    description: The serial number that is printed on the board.
+    type: string
+    requirement_level: conditionally_required
   hw.state:
     description: "A verdict: ok, degraded, failed, or for accelerators predicted_failure."
     type: string
@@ -213,6 +217,14 @@ attributes:
     description: "What an estimate rests on: nominal, pcie_link, disk_kind or configured."
     type: string
     requirement_level: conditionally_required
+  hwaccel.fabric.clique:
+    description: The clique within the cluster. GPUs reach each other over NVLink if both are the same.
+    type: string
+    requirement_level: conditionally_required
+  hwaccel.fabric.cluster:
+    description: The UUID of the NVLink domain, on a rack-scale system.
+    type: string
+    requirement_level: conditionally_required
   hwaccel.fabric.state:
     description: ready, not_started, in_progress, degraded or failed.
     type: string
@@ -240,6 +252,11 @@ attributes:
   hwaccel.link.state:
     description: up, asleep or down.
     type: string
+    requirement_level: required
+  hwaccel.memory.location:
+    description: The accelerator's main memory, or the caches and registers on its chip.
+    type: string
+    enum: [dram, sram]
     requirement_level: required
   hwaccel.memory.repair.method:
     description: row_remapping or page_retirement.
@@ -294,6 +311,18 @@ attributes:
     description: What tasks wait for.
     type: string
     enum: [cpu, io, memory]
+  hwaccel.rack.serial_number:
+    description: The serial number of the chassis, on a rack-scale system.
+    type: string
+    requirement_level: conditionally_required
+  hwaccel.rack.slot:
+    description: The slot in the chassis, counting switch trays too.
+    type: string
+    requirement_level: conditionally_required
+  hwaccel.rack.tray:
+    description: The index of the compute tray in the chassis.
+    type: string
+    requirement_level: conditionally_required
   hwaccel.recovery.action:
     description: none, reset, reboot, drain_p2p, drain_and_reset, recover_imex_domain, bus_reset or system_reboot.
     type: string
@@ -644,7 +673,7 @@ metrics:
     stability: development
     unit: "{device}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
-    attributes: [hw.id, hw.name, hw.model, hw.vendor, hwaccel.accelerator.kind, hwaccel.accelerator.index, hwaccel.accelerator.architecture, hwaccel.accelerator.backend, hwaccel.accelerator.compute_capability, hwaccel.pci.address, hwaccel.numa.node, hw.driver_version, hw.firmware_version]
+    attributes: [hw.id, hw.name, hw.model, hw.vendor, hwaccel.accelerator.kind, hwaccel.accelerator.index, hwaccel.accelerator.architecture, hwaccel.accelerator.backend, hwaccel.accelerator.compute_capability, hwaccel.pci.address, hwaccel.numa.node, hw.driver_version, hw.firmware_version, hw.serial_number, hwaccel.rack.serial_number, hwaccel.rack.slot, hwaccel.rack.tray, hwaccel.fabric.cluster, hwaccel.fabric.clique]
   hwaccel.accelerator.unmonitored:
     enabled: true
     description: 1 for each accelerator on the PCI bus that no driver shows to us.
@@ -771,6 +800,13 @@ metrics:
     unit: "1"
     gauge: {value_type: double}
     attributes: [hw.id, hw.name, hw.model]
+  hwaccel.memory.lifetime_errors:
+    enabled: true
+    description: ECC errors in the accelerator's whole life. No reset clears them, and they may be minutes old.
+    stability: development
+    unit: "{error}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.name, hw.model, hwaccel.memory.location, error.type]
   hwaccel.memory.repair.failed:
     enabled: true
     description: 1 once a repair has failed, else 0.

@@ -470,6 +470,13 @@ groups:
             {{- else if eq $labels.reason "disk_io_errors" }}Within the last 15 minutes, a read, write or flush of a disk failed.
             {{- else if eq $labels.reason "filesystem_shut_down" }}After an error, ext4 has made a file system read-only, or XFS has shut one down.
             {{- else if eq $labels.reason "nfs_server_silent" }}The kernel logs that an NFS server is not responding.
+            {{- else if eq $labels.reason "memory_unrepairable" }}NVIDIA's driver flags memory that it cannot repair.
+            {{- else if eq $labels.reason "spare_memory_used_up" }}An NVIDIA GPU has remapped 512 rows for uncorrected errors, or retired 63 pages.
+            {{- else if eq $labels.reason "sram_threshold" }}The GPU's uncorrected SRAM errors have passed NVIDIA's threshold for a replacement.
+            {{- else if eq $labels.reason "link_bit_errors" }}An NVLink's bit error ratio after correction is above 1e-12. Blackwell and later give it.
+            {{- else if eq $labels.reason "no_links" }}Several GPUs have joined a fabric whose switches are not on the PCI bus, and none has a usable NVLink.
+            {{- else if eq $labels.reason "fabric_manager_down" }}The node has NVSwitches, or a port that manages them, and no `nv-fabricmanager` process. The GPUs may still say that their fabric is ready.
+            {{- else if eq $labels.reason "process_stuck" }}For 5 minutes, a process on the accelerator has been in state D without running once, or has exited and left threads behind.
             {{- else if $labels.reason }}See `hwaccel health` on the node.
             {{- end }}
           action: |-
@@ -491,6 +498,13 @@ groups:
             {{- else if eq $labels.reason "disk_io_errors" }}Check the disk's SMART data and its paths, and have it replaced.
             {{- else if eq $labels.reason "filesystem_shut_down" }}Unmount it, check it and the disk below it, and mount it again.
             {{- else if eq $labels.reason "nfs_server_silent" }}If many nodes have this, check the server; otherwise this node's network.
+            {{- else if eq $labels.reason "memory_unrepairable" }}Drain, run NVIDIA's field diagnostic, and have the GPU replaced.
+            {{- else if eq $labels.reason "spare_memory_used_up" }}Run NVIDIA's field diagnostic, and have the GPU replaced.
+            {{- else if eq $labels.reason "sram_threshold" }}Run NVIDIA's field diagnostic, and have the GPU replaced.
+            {{- else if eq $labels.reason "link_bit_errors" }}Drain, and reset all GPUs together; have the board or the cable cartridge serviced if it recurs.
+            {{- else if eq $labels.reason "no_links" }}Drain, reset all GPUs together, and restart Fabric Manager.
+            {{- else if eq $labels.reason "fabric_manager_down" }}Start `nvidia-fabricmanager`, and read its log. Its version must be the driver's.
+            {{- else if eq $labels.reason "process_stuck" }}See `/proc/PID/stack` for the driver or file system that it waits for. If it cannot be killed, restart the node.
             {{- else if $labels.reason }}See `hwaccel health` on the node.
             {{- end }}
           affected: *affected

@@ -24,6 +24,7 @@ var (
 		`meminfo|distance|pci\.ids|version|runtime_status|(current|max)_link_speed|aer_dev_\w+|name|type|model|vendor|\w+_label`,
 		`pressure/\w+|online|cpulist|core_siblings_list|scaling_governor|energy_performance_preference`, // the host
 		`stat|transport`, // disks
+		`taint`,          // of a kernel module
 		`fw_ver|hca_type|board_id|node_type|link_layer|state|phys_state|rate|operstate|(hw_)?counters/[^/]+`, // RDMA
 		`product_name|vbios_version|current_compute_partition|pp_dpm_\w+|\w+_err_count|gpu_vram_bad_pages`,   // AMD
 		`cpucp_ver|device_type|status|pci_addr`,                       // Gaudi
@@ -39,6 +40,9 @@ var (
 
 	keptUeventLine = oneOf(`(DRIVER|PCI_\w+|OF_NAME|OF_FULLNAME|OF_COMPATIBLE_\w+)=[ -~]*`)
 	kfdProperty    = oneOf(`(\w+) (-?\d+)`)
+
+	// kernelRelease leaves out the name that its builder gave a kernel.
+	kernelRelease = regexp.MustCompile(`^\d+\.\d+|\.el\d+`)
 
 	keptNCCLAttribute = oneOf(`version|numaid|arch|vendor|familyid|modelid|busid|class|device|link_speed|link_width`)
 )
@@ -67,6 +71,10 @@ func (m *masker) file(name, data string) string {
 		if serial, err := strconv.ParseUint(strings.TrimPrefix(value, "0x"), 16, 64); err == nil {
 			return fmt.Sprintf("%016x\n", m.serial(serial))
 		}
+	case processFile.MatchString(name):
+		return mapLines(data, keptProcessLine.FindString)
+	case name == "/proc/sys/kernel/osrelease":
+		return strings.Join(kernelRelease.FindAllString(value, 2), "") + "\n"
 	case base == "properties":
 		return mapLines(data, m.kfdLine)
 	case base == "uevent":

@@ -14,7 +14,7 @@ var (
 	// keptText matches the functions whose text is kept. One that gives a new text is added here.
 	keptText = oneOf(`nvmlDeviceGet(Name|UUID|VbiosVersion|PciInfo_v3|NvLinkRemotePciInfo_v2)`, `nvmlSystemGet(Driver|NVML)Version`)
 
-	keptSMIColumn = oneOf(keptColumn.String(), `pid|gpu_uuid|gpu_bus_id|used_gpu_memory|vbios_version|compute_cap|pstate|gpu_recovery_action`,
+	keptSMIColumn = oneOf(keptColumn.String(), `pid|gpu_uuid|gpu_bus_id|used_gpu_memory|vbios_version|compute_cap|pstate|gpu_recovery_action|persistence_mode`,
 		`(pci|pcie|mig|fan|enforced|clocks\w*|retired_pages|remapped_rows|reset_status)\.[\w.]+`, `fabric\.(state|status|health\.\w+)`)
 	// keptSMILine matches nvidia-smi's own messages, and the lines of -L and of nvlink.
 	keptSMILine = oneOf(
@@ -27,7 +27,11 @@ var (
 	smiLogLine = regexp.MustCompile(`^( *[\w .,()/:=-]*?)(?:( +: )(.*))?$`)
 	keptSMIKey = oneOf(`Product (Name|Architecture)|GPU UUID|Process ID`)
 	// keptSMIValue is too short for a serial number.
-	keptSMIValue = oneOf(`-?\d{1,6}(\.\d+)?( (MiB|C|W|MHz|%))?`, `N/A|Yes|No|None|Enabled|Disabled|(Not )?Active`)
+	keptSMIValue = oneOf(`-?\d{1,6}(\.\d+)?( (MiB|C|W|MHz|%))?`, `N/A|Yes|No|None|Enabled|Disabled|(Not )?Active`, `[0-]+`)
+	// placeSMIKey matches the keys whose small numbers say where in a rack the machine is.
+	placeSMIKey = oneOf(`Slot Number|Tray Index|Host ID|CliqueId`)
+	// placeValues says where such numbers start among the values of NVML's answers.
+	placeValues = map[string]int{"nvmlDeviceGetPlatformInfo": 0, "nvmlDeviceGetGpuFabricInfo": 4, "nvmlDeviceGetGpuFabricInfoV": 4}
 )
 
 // nvml masks the text of NVML's answers. Failures are masked as messages, in the second pass.
@@ -41,6 +45,9 @@ func (m *masker) nvml(r *round, change func(*call)) {
 
 func (m *masker) answerText(c *call) {
 	c.Function = text.Inert(c.Function)
+	if start, has := placeValues[c.Function]; has {
+		c.Values = c.Values[:min(start, len(c.Values))]
+	}
 	if c.Text = text.Inert(c.Text); c.Return == 0 && !keptText.MatchString(c.Function) {
 		c.Text = m.alias(c.Text)
 	}
@@ -101,6 +108,9 @@ func smiLog(line string) string {
 		return line[:len(line)-len(strings.TrimLeft(line, " "))] + masked
 	}
 	key, separator, value := parts[1], parts[2], parts[3]
+	if separator != "" && placeSMIKey.MatchString(strings.TrimSpace(key)) {
+		return key + separator + notAvailable
+	}
 	if separator == "" || keptSMIKey.MatchString(strings.TrimSpace(key)) || keptSMIValue.MatchString(value) {
 		return line
 	}

@@ -21,6 +21,8 @@ var (
 			`id|name|model|vendor|kind|nodes|architecture|backend|driver_version|firmware_version|address|path|`+
 			`state|status|faults|driver_faults|reason|profile|partition|sensor|source|type|method|`+
 			`thermal_pressure|fabric_state|recovery_action|peer|peer_pci_address|bandwidth_basis|saturated)`)
+	// placeField matches the numbers that say where in a rack the machine is. They are dropped.
+	placeField   = oneOf(`.*\.rack\.(slot|tray|clique)`)
 	messageField = oneOf(`\.(notes|warnings|denied|ordinal_caveat|problems\.subject)`, `.*\.cause`)
 )
 
@@ -68,6 +70,9 @@ func (m *masker) reports(reports map[string]report, change func(field, value str
 func mapStrings(field string, value json.RawMessage, change func(field, value string) string) (json.RawMessage, error) {
 	if len(value) == 0 {
 		return value, nil
+	}
+	if placeField.MatchString(field) {
+		return json.RawMessage("null"), nil
 	}
 	switch value[0] {
 	case '"':

@@ -37,6 +37,10 @@ func TestACaptureOfTheDemoNodeReplaysToTheSameSnapshot(t *testing.T) {
 	host := got.Environment.Host
 	assert.Regexp(t, `^masked-\d+ masked-\d+$`, host.Name+" "+host.ID)
 	want.Environment.Host.Name, want.Environment.Host.ID = host.Name, host.ID
+	for i := range got.Accelerators {
+		assert.Regexp(t, `^masked-\d+$`, got.Accelerators[i].Serial)
+		want.Accelerators[i].Serial = got.Accelerators[i].Serial
+	}
 	assert.Equal(t, want, got)
 }
 

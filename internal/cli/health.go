@@ -193,6 +193,9 @@ func faultLines(f *model.NodeFault, kind string) []cell {
 	if f.Device.ID != "" && f.Device != model.HostIdentity {
 		add("device", f.Device.Model+", "+f.Device.ID)
 	}
+	if kind == "" {
+		addAsset(add, &f.Asset)
+	}
 	add("evidence", f.Evidence)
 	add("since", f.Since.UTC().Format("2006-01-02 15:04:05 UTC"))
 	add("jobs", strings.Join(namesOf(f.Workloads, model.Workload.Name), ", "))

@@ -117,6 +117,7 @@ type Requirement struct {
 	Backend           string     `mapstructure:"backend"`
 	ComputeCapability Capability `mapstructure:"compute_capability"`
 	Name              string     `mapstructure:"name"`
+	Firmware          string     `mapstructure:"firmware"`
 	HostMemory        Size       `mapstructure:"host_memory"`
 	CPUs              int        `mapstructure:"cpus"`
 	NUMANodes         int        `mapstructure:"numa_nodes"`

@@ -13,6 +13,8 @@ type family struct {
 	// those that have no driver or belong to a virtual machine.
 	unread, withdrawn int
 	switches          int
+	// hasRDMA is set while a port is up that its jobs could use.
+	hasRDMA bool
 }
 
 func familiesOf(inv *model.Inventory) map[string]*family {
@@ -28,7 +30,7 @@ func familiesOf(inv *model.Inventory) map[string]*family {
 }
 
 func newFamily(inv *model.Inventory, vendor string) *family {
-	f := &family{}
+	f := &family{hasRDMA: slices.ContainsFunc(inv.Ports, carriesRDMA)}
 	for _, u := range inv.Unmonitored {
 		switch {
 		case u.Vendor != vendor:
@@ -49,6 +51,11 @@ func newFamily(inv *model.Inventory, vendor string) *family {
 func (e *evaluation) accelerator(a *model.Accelerator, f *family) {
 	e.driverFaults(a)
 	e.memory(a)
+	e.memoryWear(a)
+	e.settings(a, f)
+	e.memlock(a, f)
+	e.linkBitErrors(a)
+	e.noLinks(a, f)
 	e.slowdown(a)
 	e.check(model.FaultFabric, model.When(a.Fabric != model.FabricReady, a.Fabric != ""), "the fabric state is %s, not ready", a.Fabric)
 	e.acceleratorWidth(a, f)

@@ -58,6 +58,7 @@ var catalog = slices.Concat(
 	trendCatalog,
 	hostCatalog,
 	kernelLogCatalog,
+	upkeepCatalog,
 )
 
 var coreCatalog = []Entry{

@@ -28,6 +28,7 @@ func Evaluate(inv *model.Inventory, now time.Time, ignore ...model.Fault) {
 		d := &inv.Drivers[i]
 		e := &evaluation{device: &d.Condition, now: now}
 		e.check(model.FaultDriverUnresponsive, model.When(d.Status.Unreachable(), !d.Status.Unknown()), "%s", d.Cause)
+		e.driver(d, inv)
 		e.conclude(!d.Status.Unknown())
 	}
 	evaluateDisks(inv.Disks, now)

@@ -115,7 +115,7 @@ func deviceFaults(s *model.Snapshot, serving []string) (faults []model.NodeFault
 	}
 	for _, d := range s.Devices() {
 		for _, fault := range slices.Concat(d.Faults, d.Advisories) {
-			f := model.NodeFault{Device: *d.Identity, ActiveFault: fault, Workloads: workloadsOn(s, d.ID)}
+			f := model.NodeFault{Device: *d.Identity, ActiveFault: fault, Workloads: workloadsOn(s, d.ID), Asset: assetOf(s, d.ID)}
 			if spare[d.ID] {
 				f.Role = model.RoleTolerated
 			}
@@ -132,6 +132,15 @@ func workloadsOn(s *model.Snapshot, id string) (workloads []model.Workload) {
 		}
 	}
 	return workloads
+}
+
+func assetOf(s *model.Snapshot, id string) model.Asset {
+	for i := range s.Accelerators {
+		if a := &s.Accelerators[i]; a.ID == id {
+			return model.Asset{Serial: a.Serial, Rack: a.Rack, Wear: a.Wear}
+		}
+	}
+	return model.Asset{}
 }
 
 // assessmentOf is satisfied where no requirement is named.

@@ -61,6 +61,8 @@ func AcceleratorSignals(a *model.Accelerator, all []model.Accelerator) (s Signal
 		s.linkErrors(&a.Interconnects[i])
 	}
 	s.heat(a)
+	s.lowClock(a)
+	s.holders(a)
 	// A GPU on the processor's package has a PCIe link in name only.
 	if !a.Memory.Shared && !a.PCIe.Onboard {
 		load, _ := a.Utilization.General.Get()

@@ -38,8 +38,9 @@ type AcceleratorInfo struct {
 	Hidden bool
 	// Nodes are its device files, without /dev: nvidia3, dri/renderD128, accel/accel0.
 	Nodes []string
-	// Serial is set only where a scheduler names devices by it. It is never printed or sent.
+	// Serial is the number that is printed on the board.
 	Serial string
+	Rack   Rack
 
 	Architecture      string // lower case: hopper, gfx942
 	Backend           string // lower case: cuda, rocm, metal
@@ -79,6 +80,9 @@ type Readings struct {
 	Recovery         RecoveryAction
 	// Licensed says whether a vGPU licence is held. It is false where none is needed.
 	Licensed Opt[bool]
+	Settings Settings
+	Wear     Wear
+	Holders  Holders
 
 	Interconnects []Interconnect
 	// InactiveLinks is a kind of link of which the driver says that none is up, but not how many there are.

@@ -180,6 +180,7 @@ func (s *Switch) Device() Device {
 // Driver is a vendor's driver, which can fail apart from its devices.
 type Driver struct {
 	Identity
+	DriverReadings
 	Condition
 }
 

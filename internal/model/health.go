@@ -113,6 +113,8 @@ type MemoryRepair struct {
 	Uncorrected Opt[int64]
 	Pending     Opt[bool] // takes effect at the next reset
 	Failed      Opt[bool] // there was nothing left to repair with
+	// Limit is the count at which the vendor calls the spares used up, or 0.
+	Limit int64
 }
 
 // FabricState says how far a GPU has joined its switched fabric.

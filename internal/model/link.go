@@ -115,6 +115,8 @@ type Link struct {
 	Number      int
 	State       LinkState
 	PeerAddress string
+	// BitErrorRatio is the share of bits that are still wrong after correction.
+	BitErrorRatio Opt[float64]
 	LinkStats
 }
 

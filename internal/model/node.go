@@ -39,6 +39,8 @@ type NodeFault struct {
 	Meaning, Action string
 	// Workloads hold the device now.
 	Workloads []Workload
+	// Asset is set on a fault of an accelerator.
+	Asset Asset
 }
 
 // FaultRole is the part that a fault plays in the node's verdict.

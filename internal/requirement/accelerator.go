@@ -19,7 +19,7 @@ type test struct {
 }
 
 func tests(r config.Requirement, host model.HostMemory) []test {
-	return []test{
+	all := []test{
 		memory(r.Memory, host),
 		text("vendor", r.Vendor, strings.EqualFold, func(a *model.Accelerator) string { return a.Vendor }),
 		text("architecture", r.Architecture, strings.EqualFold, func(a *model.Accelerator) string { return a.Architecture }),
@@ -27,6 +27,11 @@ func tests(r config.Requirement, host model.HostMemory) []test {
 		capability(r.ComputeCapability),
 		text("name", r.Name, hasWords, productName),
 	}
+	// Unlike the first release's fields, it is listed only when asked for.
+	if firmware := text("firmware", r.Firmware, strings.EqualFold, func(a *model.Accelerator) string { return a.Firmware }); firmware.required != "" {
+		all = append(all, firmware)
+	}
+	return all
 }
 
 func text(field, required string, match func(have, want string) bool, get func(*model.Accelerator) string) test {

@@ -31,6 +31,8 @@ type accelerator struct {
 	Cores             model.Opt[int64] `json:"cores,omitzero"`
 	Driver            string           `json:"driver_version,omitempty"`
 	Firmware          string           `json:"firmware_version,omitempty"`
+	Serial            string           `json:"serial_number,omitempty"`
+	Rack              rack             `json:"rack,omitzero"`
 	PCI               pci              `json:"pci,omitzero"`
 	readings
 }
@@ -135,4 +137,6 @@ type pcieLink struct {
 type driver struct {
 	identity
 	condition
+	FabricManager model.Opt[bool] `json:"fabric_manager_running,omitzero"`
+	GPUDirect     model.Opt[bool] `json:"gpudirect_rdma,omitzero"`
 }

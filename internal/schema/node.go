@@ -37,6 +37,7 @@ type nodeFault struct {
 	Meaning   string     `json:"meaning"`
 	Action    string     `json:"action"`
 	Workloads []workload `json:"workloads,omitempty"`
+	Asset     asset      `json:"asset,omitzero"`
 }
 
 // Health is the output of hwaccel health.

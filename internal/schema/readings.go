@@ -3,26 +3,28 @@ package schema
 import "github.com/hwaccel-project/hwaccel/internal/model"
 
 type readings struct {
-	Utilization      utilization      `json:"utilization,omitzero"`
-	Memory           deviceMemory     `json:"memory,omitzero"`
-	Temperatures     []temperature    `json:"temperatures,omitempty"`
-	ThermalPressure  string           `json:"thermal_pressure,omitempty"`
-	Fan              fan              `json:"fan,omitzero"`
-	Power            power            `json:"power,omitzero"`
-	Clocks           clocks           `json:"clocks,omitzero"`
-	PerformanceState model.Opt[int64] `json:"performance_state,omitzero"`
-	Throttles        []throttle       `json:"throttles,omitempty"`
-	Engines          []engine         `json:"engines,omitempty"`
-	Activity         activity         `json:"activity,omitzero"`
-	Errors           []errorCount     `json:"errors,omitempty"`
-	Repairs          []memoryRepair   `json:"memory_repairs,omitempty"`
-	Fabric           string           `json:"fabric_state,omitempty"`
-	Recovery         string           `json:"recovery_action,omitempty"`
-	Licensed         model.Opt[bool]  `json:"vgpu_licensed,omitzero"`
-	Interconnects    []interconnect   `json:"interconnects,omitempty"`
-	InactiveLinks    string           `json:"inactive_links,omitempty"`
-	Partitions       []partition      `json:"partitions,omitempty"`
-	Processes        []process        `json:"processes,omitempty"`
+	Utilization      utilization         `json:"utilization,omitzero"`
+	Memory           deviceMemory        `json:"memory,omitzero"`
+	Temperatures     []temperature       `json:"temperatures,omitempty"`
+	ThermalPressure  string              `json:"thermal_pressure,omitempty"`
+	Fan              fan                 `json:"fan,omitzero"`
+	Power            power               `json:"power,omitzero"`
+	Clocks           clocks              `json:"clocks,omitzero"`
+	PerformanceState model.Opt[int64]    `json:"performance_state,omitzero"`
+	Throttles        []throttle          `json:"throttles,omitempty"`
+	Engines          []engine            `json:"engines,omitempty"`
+	Activity         activity            `json:"activity,omitzero"`
+	Errors           []errorCount        `json:"errors,omitempty"`
+	Repairs          []memoryRepair      `json:"memory_repairs,omitempty"`
+	Fabric           string              `json:"fabric_state,omitempty"`
+	Recovery         string              `json:"recovery_action,omitempty"`
+	Licensed         model.Opt[bool]     `json:"vgpu_licensed,omitzero"`
+	Settings         acceleratorSettings `json:"settings,omitzero"`
+	Wear             memoryWear          `json:"lifetime_errors,omitzero"`
+	Interconnects    []interconnect      `json:"interconnects,omitempty"`
+	InactiveLinks    string              `json:"inactive_links,omitempty"`
+	Partitions       []partition         `json:"partitions,omitempty"`
+	Processes        []process           `json:"processes,omitempty"`
 }
 
 type utilization struct {
@@ -120,6 +122,7 @@ type memoryRepair struct {
 	Uncorrected model.Opt[int64] `json:"uncorrected,omitzero"`
 	Pending     model.Opt[bool]  `json:"pending,omitzero"`
 	Failed      model.Opt[bool]  `json:"failed,omitzero"`
+	Limit       int64            `json:"limit,omitempty"`
 }
 
 type linkStats struct {
@@ -147,8 +150,9 @@ type interconnect struct {
 }
 
 type link struct {
-	Number      int    `json:"number"`
-	State       string `json:"state,omitempty"`
-	PeerAddress string `json:"peer_pci_address,omitempty"`
+	Number        int                `json:"number"`
+	State         string             `json:"state,omitempty"`
+	PeerAddress   string             `json:"peer_pci_address,omitempty"`
+	BitErrorRatio model.Opt[float64] `json:"bit_error_ratio,omitzero"`
 	linkStats
 }

@@ -51,6 +51,8 @@ type acceleratorInfo struct {
 	Cores             model.Opt[int64] `json:"cores,omitzero"`
 	Driver            string           `json:"driver_version,omitempty"`
 	Firmware          string           `json:"firmware_version,omitempty"`
+	Serial            string           `json:"serial_number,omitempty"`
+	Rack              rack             `json:"rack,omitzero"`
 	Partitioned       bool             `json:"partitioned,omitempty"`
 	MemorySize        model.Opt[int64] `json:"memory_bytes,omitzero"`
 	PCI               pci              `json:"pci,omitzero"`

@@ -70,6 +70,10 @@ func mergeAccelerator(a *model.Accelerator, known *model.AcceleratorInfo) {
 	}
 	a.Name, a.Number, a.MemorySize = known.Name, known.Number, known.MemorySize
 	a.Model = cmp.Or(a.Model, known.Model)
+	// A slow driver gives these some scrapes after the first readings.
+	if a.HealthIncomplete {
+		a.Serial, a.Rack = cmp.Or(a.Serial, known.Serial), cmp.Or(a.Rack, known.Rack)
+	}
 }
 
 func mergePort(p *model.Port, known *model.PortInfo) {

@@ -27,6 +27,7 @@ func (s *Survey) assemble(ctx context.Context, snapshot *model.Snapshot, results
 		for j := range r.Accelerators {
 			a := &r.Accelerators[j]
 			a.ID, a.Vendor = cmp.Or(a.ID, a.PCI.Address), cmp.Or(a.Vendor, r.entry.Vendor)
+			a.Holders.Unowned = s.unowned[a.ID]
 		}
 		inv.Merge(&r.Inventory)
 		if scrape.Outcomes[r.entry.Name] = r.outcome(); r.released() {

@@ -50,6 +50,8 @@ type Survey struct {
 	affinity affinityFinder
 	// absent holds the sources that found no hardware when they last answered.
 	absent map[string]bool
+	// unowned says, by id, whether no workload held an accelerator at the last scrape.
+	unowned map[string]model.Opt[bool]
 }
 
 // New returns a survey of a machine's sources, which it then owns. It reads nothing yet.
@@ -115,6 +117,7 @@ func (s *Survey) Collect(ctx context.Context, timeout time.Duration) *model.Snap
 	s.addWorkloads(snapshot, results)
 	snapshot.Lookups = lookups(results)
 	s.tracker.Account(snapshot, s.store.interval)
+	s.unowned = unownedAccelerators(snapshot)
 	for _, name := range slices.Sorted(maps.Keys(s.cfg.Requirements)) {
 		snapshot.Requirements = append(snapshot.Requirements, requirement.Assess(name, s.cfg.Requirements[name], snapshot))
 	}

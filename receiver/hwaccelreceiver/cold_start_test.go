@@ -3,6 +3,7 @@ package hwaccelreceiver
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -75,13 +76,21 @@ var coldStarts = map[model.Fault]struct{ seen, missed cause }{
 	model.FaultBondMemberDown:   {seen: inFiles(bondedCard(onRootPort(0x1d), "down"))},
 	model.FaultHostMemory:       {seen: inFiles("-- proc/meminfo --\nMemTotal: 9 kB\n-- sys/devices/system/edac/mc/mc0/ue_count --\n1\n")},
 	model.FaultLinkRecovery:     {missed: inGPU0(func(g *fakenvml.GPU) { g.Links[0].Recoveries++ })},
+	model.FaultSparesUsedUp:     {seen: inGPU0(func(g *fakenvml.GPU) { g.Remapped.Uncorrected = 512 })},
+	model.FaultUnrepairable:     {seen: inGPU0(func(g *fakenvml.GPU) { g.Remapped.Uncorrected, g.Lifetime.Unrepairable = 9, true })},
+	model.FaultSRAMThreshold: {seen: inGPU0(func(g *fakenvml.GPU) {
+		g.ECC.Uncorrected, g.Lifetime.SRAM.Uncorrected, g.Lifetime.SRAMThreshold = 1, 5, true
+	})},
 }
+
+// onOtherMachines need another machine than the H100 node, or minutes. Their own tests compare a first read.
+var onOtherMachines = []model.Fault{model.FaultLinkBitErrors, model.FaultNoLinks, model.FaultFabricManagerDown}
 
 func TestAFirstReadAgreesOrTheCatalogSaysWhyNot(t *testing.T) {
 	for _, entry := range health.Catalog() {
 		causes, tried := coldStarts[entry.Reason]
 		// An advisory goes by a setting or a lifetime count, which every read sees.
-		if entry.ColdStart == "" && entry.Effect != health.Advisory {
+		if entry.ColdStart == "" && entry.Effect != health.Advisory && !slices.Contains(onOtherMachines, entry.Reason) {
 			assert.NotNil(t, causes.seen, "%s needs a cause in coldStarts, or a ColdStart in the catalog", entry.Reason)
 		}
 		if !tried {

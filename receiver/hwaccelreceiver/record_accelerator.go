@@ -22,6 +22,7 @@ func (r recorder) recordAccelerators(s *model.Snapshot) {
 		d.recordPCIe(a.PCIe, metadata.AttributeHwTypeGpu)
 		d.recordStatus(a.Health, metadata.AttributeHwTypeGpu)
 		d.recordHealthReadings(a)
+		d.recordMemoryWear(a.Wear)
 		d.recordPartitions(a)
 	}
 }
@@ -33,7 +34,7 @@ func (d deviceRecorder) recordInfo(a *model.Accelerator) {
 		text(metadata.WithHwaccelAcceleratorArchitectureMetricAttribute, a.Architecture).
 		text(metadata.WithHwaccelAcceleratorBackendMetricAttribute, a.Backend).
 		text(metadata.WithHwaccelAcceleratorComputeCapabilityMetricAttribute, capability).
-		location(a.PCI).
+		location(a.PCI).asset(&a.AcceleratorInfo).
 		text(metadata.WithHwDriverVersionMetricAttribute, a.Driver).
 		text(metadata.WithHwFirmwareVersionMetricAttribute, a.Firmware)...)
 	recordReading(d, d.mb.RecordHwaccelAcceleratorCoreCountDataPoint, a.Cores)

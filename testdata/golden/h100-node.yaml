@@ -1392,6 +1392,9 @@ resourceMetrics:
                     - key: hw.name
                       value:
                         stringValue: gpu1
+                    - key: hw.serial_number
+                      value:
+                        stringValue: "1650000000001"
                     - key: hw.vendor
                       value:
                         stringValue: nvidia
@@ -1887,6 +1890,88 @@ resourceMetrics:
                   timeUnixNano: "2000000"
             name: hwaccel.memory.bus.utilization
             unit: "1"
+          - description: ECC errors in the accelerator's whole life. No reset clears them, and they may be minutes old.
+            name: hwaccel.memory.lifetime_errors
+            sum:
+              aggregationTemporality: 2
+              dataPoints:
+                - asInt: "21"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-5eed0001-51a1-4000-8000-000000000001
+                    - key: hw.model
+                      value:
+                        stringValue: NVIDIA H100 80GB HBM3
+                    - key: hw.name
+                      value:
+                        stringValue: gpu1
+                    - key: hwaccel.memory.location
+                      value:
+                        stringValue: dram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: corrected
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-5eed0001-51a1-4000-8000-000000000001
+                    - key: hw.model
+                      value:
+                        stringValue: NVIDIA H100 80GB HBM3
+                    - key: hw.name
+                      value:
+                        stringValue: gpu1
+                    - key: hwaccel.memory.location
+                      value:
+                        stringValue: sram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-5eed0001-51a1-4000-8000-000000000001
+                    - key: hw.model
+                      value:
+                        stringValue: NVIDIA H100 80GB HBM3
+                    - key: hw.name
+                      value:
+                        stringValue: gpu1
+                    - key: hwaccel.memory.location
+                      value:
+                        stringValue: dram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: error.type
+                      value:
+                        stringValue: uncorrected
+                    - key: hw.id
+                      value:
+                        stringValue: GPU-5eed0001-51a1-4000-8000-000000000001
+                    - key: hw.model
+                      value:
+                        stringValue: NVIDIA H100 80GB HBM3
+                    - key: hw.name
+                      value:
+                        stringValue: gpu1
+                    - key: hwaccel.memory.location
+                      value:
+                        stringValue: sram
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+            unit: '{error}'
           - description: 1 once a repair has failed, else 0.
             name: hwaccel.memory.repair.failed
             sum:
@@ -2934,49 +3019,49 @@ resourceMetrics:
           - description: Time that a source took.
             gauge:
               dataPoints:
-                - asDouble: 0.000463066
+                - asDouble: 0.000236634
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: environment
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.0021918
+                - asDouble: 0.006009923
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: kmsg
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.000596773
+                - asDouble: 0.00032246
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: memory
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.026320413
+                - asDouble: 0.069639858
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: nvidia
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.000382604
+                - asDouble: 0.005796164
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: pci
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.014335608
+                - asDouble: 0.036266473
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: rdma
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.001847044
+                - asDouble: 0.001339855
                   attributes:
                     - key: hwaccel.source.name
                       value:

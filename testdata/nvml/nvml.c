@@ -107,7 +107,8 @@ NUMBER(nvmlDeviceGetPersistenceMode, nvmlEnableState_t, "persistence_mode")
 NUMBER(nvmlDeviceGetVirtualizationMode, nvmlGpuVirtualizationMode_t, "virtualization_mode")
 NUMBER(nvmlDeviceGetPowerManagementLimit, unsigned, "enforced_limit")
 NUMBER(nvmlDeviceGetPowerManagementDefaultLimit, unsigned, "default_limit")
-NUMBER_AT(nvmlDeviceGetApplicationsClock, nvmlClockType_t, unsigned, "max_clock")
+NUMBER_AT(nvmlDeviceGetApplicationsClock, nvmlClockType_t, unsigned, "application_clock")
+NUMBER_AT(nvmlDeviceGetDefaultApplicationsClock, nvmlClockType_t, unsigned, "default_application_clock")
 TEXT(nvmlDeviceGetSerial, "serial")
 TEXT(nvmlDeviceGetInforomImageVersion, "inforom")
 nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t h, nvmlInforomObject_t object, char *out, unsigned size) {
@@ -206,6 +207,8 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t h, nvmlGpuFabricInfo_t *out
   ENTER(INDEX(h));
   GET(out->state, "fabric", 0);
   GET(out->status, "fabric", 1);
+  GET(out->clusterUuid[15], "cluster", 0);
+  GET(out->cliqueId, "cluster", 1);
   return NVML_SUCCESS;
 }
 
@@ -216,6 +219,38 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t h, nvmlGpuFabricInfoV_t *o
   GET(out->state, "fabric", 0);
   GET(out->status, "fabric", 1);
   GET(out->healthMask, "fabric", 2);
+  GET(out->clusterUuid[15], "cluster", 0);
+  GET(out->cliqueId, "cluster", 1);
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t h, nvmlPlatformInfo_t *out) {
+  ENTER(INDEX(h));
+  if (out->version != nvmlPlatformInfo_v1) VERSION(out->version, nvmlPlatformInfo_v2); // they differ only in names
+  GET(out->slotNumber, "platform", 0);
+  GET(out->trayIndex, "platform", 1);
+  text(d, "chassis", (char *)out->chassisSerialNumber, sizeof out->chassisSerialNumber);
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t h, nvmlMemoryErrorType_t type, nvmlEccCounterType_t counter,
+                                             nvmlMemoryLocation_t location, unsigned long long *out) {
+  ENTER(INDEX(h));
+  if (counter != NVML_AGGREGATE_ECC || location != NVML_MEMORY_LOCATION_SRAM) return NVML_ERROR_NOT_SUPPORTED;
+  GET(*out, "sram", type);
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t h, nvmlEccSramErrorStatus_t *out) {
+  ENTER(INDEX(h));
+  VERSION(out->version, nvmlEccSramErrorStatus_v1);
+  GET(out->bThresholdExceeded, "sram_threshold", 0);
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t h, nvmlUnrepairableMemoryStatus_v1_t *out) {
+  ENTER(INDEX(h));
+  GET(out->bUnrepairableMemory, "unrepairable", 0);
   return NVML_SUCCESS;
 }
 

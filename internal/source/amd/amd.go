@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/pci"
+	"github.com/hwaccel-project/hwaccel/internal/source/process"
 )
 
 // Source reads every GPU that is bound to amdgpu.
@@ -24,13 +26,18 @@ type Source struct {
 	topology topology
 	// shared holds the serials that two GPUs have shown, which identify neither.
 	shared map[uint64]bool
+
+	watcher *process.Watcher
+	// holders are the last that were read, at holdersAt. That is zero after a failure.
+	holders   []holder
+	holdersAt time.Time
 }
 
 // New returns the source for a machine.
 func New(m source.Machine, cfg config.Config) *Source {
 	names := pci.NewNames(m.FS)
 	open := func(card pci.Card) *gpu { return newGPU(card, names, m.Now, cfg.Detail) }
-	return &Source{machine: m, cfg: cfg, cards: pci.NewCards(m.FS, open, "amdgpu"), shared: map[uint64]bool{}}
+	return &Source{machine: m, cfg: cfg, cards: pci.NewCards(m.FS, open, "amdgpu"), shared: map[uint64]bool{}, watcher: process.NewWatcher(m)}
 }
 
 // Read implements [source.Source].
@@ -66,9 +73,11 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 			a.Partitions = s.topology.partitions(a.ID, result.Value.mode, own)
 			a.Interconnects = xgmi(result.Value.table, s.topology.peers(own), gpus[result.Key].isVF())
 			addProcesses(&a, own, holders, &report)
+			a.Holders = holdersOf(own, s.holders, !s.holdersAt.IsZero())
 		}
 		report.Accelerators = append(report.Accelerators, a)
 	}
+	s.watcher.Describe(ctx, report.Accelerators)
 	if s.cfg.HonorVisibleDevices {
 		applyVisibility(&report, s.machine.Getenv, s.topology, nodes)
 	}
@@ -76,6 +85,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 }
 
 // readKFD refreshes the topology, and returns the processes if they are wanted.
+// Otherwise they are read once a minute, as the GPUs' holders.
 func (s *Source) readKFD(ctx context.Context, report *source.Report) []holder {
 	root, before := s.machine.FS, s.topology
 	t, err := inflight.One(ctx, &s.gate, topologyDir, func() (topology, error) { return readTopology(root, before), nil })
@@ -88,10 +98,17 @@ func (s *Source) readKFD(ctx context.Context, report *source.Report) []holder {
 	if s.topology.denied {
 		report.MissingPrivileges = append(report.MissingPrivileges, "AMD architecture, partitions and XGMI peers (access to /dev/dri/renderD*)")
 	}
-	if !s.cfg.Processes {
+	now := s.machine.Now()
+	if !s.cfg.Processes && (s.cfg.Detail != config.DetailAll || now.Sub(s.holdersAt).Abs() < time.Minute) {
 		return nil
 	}
 	holders, err := inflight.One(ctx, &s.gate, processDir, func() ([]holder, error) { return readHolders(root.Sub(processDir)) })
+	if s.holders, s.holdersAt = holders, now; err != nil {
+		s.holders, s.holdersAt = nil, time.Time{}
+	}
+	if !s.cfg.Processes {
+		return nil
+	}
 	if err != nil {
 		report.Problem(processDir, err)
 	}

@@ -64,6 +64,7 @@ func TestMI300X(t *testing.T) {
 				Links: []model.Link{{PeerAddress: "0001:23:00.0", LinkStats: model.LinkStats{Bandwidth: n(64e9)}}},
 			}},
 			Processes: []model.Process{{PID: 4242, Memory: n(150e9)}},
+			Holders:   model.HoldersOf([]int{4242}, true),
 		},
 	}, report.Accelerators[0])
 	assert.Equal(t, secondID, report.Accelerators[1].ID)
@@ -116,7 +117,7 @@ func TestSleepingGPUIsNotWoken(t *testing.T) {
 	assert.Zero(t, a.PCIe)
 	for _, name := range r.Opened() {
 		if strings.HasPrefix(name, "/"+slotDir) {
-			assert.Regexp(t, `/(vendor|device|class|numa_node|drm|runtime_status|unique_id|product_name|vbios_version|mem_info_\w+|aer_\w+)$`, name)
+			assert.Regexp(t, `/(vendor|device|class|numa_node|drm|runtime_status|unique_id|product_name|vbios_version|serial_number|mem_info_\w+|aer_\w+)$`, name)
 		}
 	}
 

@@ -40,6 +40,7 @@ type gpu struct {
 
 	serial                  model.Opt[uint64]
 	product, vbios, version string
+	boardSerial             string
 	apu                     bool
 	classified              bool // apu is final
 	maxGraphics, maxMemory  model.Opt[int64]
@@ -100,10 +101,11 @@ func (g *gpu) identify() sample {
 	}
 	if g.vbios == "" {
 		g.vbios, g.version = g.Dir.Text("vbios_version"), g.Dir.Text("/sys/module/amdgpu/version")
+		g.boardSerial = g.Dir.Text("serial_number") // from the FRU EEPROM of a server's card
 	}
 	s := sample{Accelerator: g.describe()}
 	s.serial, _ = g.serial.Get()
-	s.Model, s.Firmware, s.Driver = g.product, g.vbios, g.version
+	s.Model, s.Firmware, s.Driver, s.Serial = g.product, g.vbios, g.version, g.boardSerial
 	if s.Model == "" {
 		s.Model = g.names.Of(g.Device)
 	}

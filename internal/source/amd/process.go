@@ -58,10 +58,20 @@ func addProcesses(a *model.Accelerator, own []node, holders []holder, report *so
 			report.Notes = append(report.Notes, fmt.Sprintf("%s: only the %d processes with the most memory are listed", a.ID, source.MaxProcesses))
 			return
 		}
-		process := model.Process{PID: h.pid, Memory: model.Some(h.bytes)}
+		p := model.Process{PID: h.pid, Memory: model.Some(h.bytes)}
 		if len(a.Partitions) > 0 {
-			process.Partition = a.Partitions[i].ID
+			p.Partition = a.Partitions[i].ID
 		}
-		a.Processes = append(a.Processes, process)
+		a.Processes = append(a.Processes, p)
 	}
+}
+
+func holdersOf(own []node, holders []holder, listed bool) model.Holders {
+	var pids []int
+	for _, h := range holders {
+		if slices.ContainsFunc(own, func(n node) bool { return n.gpuID == h.gpuID }) {
+			pids = append(pids, h.pid)
+		}
+	}
+	return model.HoldersOf(pids, listed && len(own) > 0)
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -60,6 +61,9 @@ func TestCaptureOfNVMLReplaysToTheSameReport(t *testing.T) {
 	require.Equal(t, "ok ok ok lost denied", states(want))
 	require.True(t, want.Accelerators[1].Partitions[0].Activity.SM.Known())
 	n.calls()
+	for i := range 3 {
+		want.Accelerators[i].Serial = fmt.Sprint("masked-", i+1)
+	}
 	assert.Equal(t, want, replay(t, strings.NewReader(document)))
 	assert.Empty(t, n.calls())
 	assert.NotContains(t, document, n.lib.Path)
@@ -122,6 +126,7 @@ func TestCaptureOfNvidiaSMIIsMaskedAndParsedAgain(t *testing.T) {
 	for _, secret := range []string{"1654922012345", "7ab0c0de", "someone", "secret"} {
 		assert.NotContains(t, document, secret)
 	}
+	want.Accelerators[0].Serial, want.Accelerators[0].Rack.Cluster = "masked", "masked"
 	assert.Equal(t, want, replay(t, strings.NewReader(document)))
 	edited := strings.ReplaceAll(document, ": 92 C", ": 95 C")
 	assert.Equal(t, model.Some(95.0), replay(t, strings.NewReader(edited)).Accelerators[0].Temperatures[0].Shutdown)

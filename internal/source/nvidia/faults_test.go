@@ -279,5 +279,5 @@ func TestOneFieldThatSpoilsItsBatchCostsNoOther(t *testing.T) {
 			assert.Len(t, a.Interconnects[0].Errors, 3)
 		}
 	}
-	assert.Equal(t, 2*3, count(n.calls(), "nvmlDeviceGetFieldValues"), "the field is left out from then on")
+	assert.Equal(t, 2*2, count(n.calls(), "nvmlDeviceGetFieldValues"), "the field is left out from then on")
 }

@@ -87,7 +87,7 @@ func TestPerLinkCountersOfNVLink5(t *testing.T) {
 	}
 	errors := []model.Counter{{Name: "receive", Count: 3}, {Name: "link_recovery", Count: 4}, {Name: "symbol", Count: 5}}
 	c := n.nvlink()
-	assert.Equal(t, model.Link{Number: 4, State: model.LinkUp, LinkStats: model.LinkStats{
+	assert.Equal(t, model.Link{Number: 4, State: model.LinkUp, BitErrorRatio: model.Some(0.0), LinkStats: model.LinkStats{
 		Bandwidth: some(53_125_000_000), SentBytes: some(1024), ReceivedBytes: some(2048), Errors: errors,
 	}}, c.Links[4])
 	assert.Equal(t, errors, c.Errors)

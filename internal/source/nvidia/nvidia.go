@@ -17,6 +17,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/facts"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/nvml"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/scheduler"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/smi"
@@ -42,6 +43,7 @@ type Source struct {
 	cfg     config.Config
 	nvml    *nvml.Reader
 	smi     *smi.Reader
+	host    *host
 
 	scanner *pci.Scanner
 	names   *pci.Names
@@ -56,7 +58,7 @@ type Source struct {
 // New returns the source for a machine.
 func New(m source.Machine, cfg config.Config) *Source {
 	return &Source{
-		machine: m, cfg: cfg, nvml: nvml.New(m, cfg), smi: smi.New(m, cfg),
+		machine: m, cfg: cfg, nvml: nvml.New(m, cfg), smi: smi.New(m, cfg), host: newHost(m),
 		scanner: pci.NewScanner(m.FS, isGPU), names: pci.NewNames(m.FS),
 	}
 }
@@ -103,6 +105,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	}
 	s.complete(&report, cards)
 	s.addDriver(&report, cards, err)
+	s.addHost(ctx, &report)
 	return report, err
 }
 
@@ -248,6 +251,9 @@ func (s *Source) complete(report *source.Report, cards cards) {
 		a.Vendor, a.Kind, a.Backend, a.ID = vendor, model.GPU, "cuda", cmp.Or(a.ID, a.PCI.Address)
 		if c := cards.at(a.PCI.Address); c != nil {
 			c.addTo(a)
+		}
+		for j := range a.Repairs {
+			a.Repairs[j].Limit = facts.RepairLimits[a.Repairs[j].Method]
 		}
 	}
 	visible.Apply(report, s.getenv)

@@ -53,6 +53,7 @@ func TestH100Node(t *testing.T) {
 			Cores:             some(16896),
 			Driver:            "590.48.01",
 			Firmware:          "96.00.99.00.01",
+			Serial:            "1650000000003",
 			PCI:               model.PCI{Address: "0000:5d:00.0", NUMANode: model.Some(1), Path: []string{"pci0000:00", "0000:00:01.0", "0000:5d:00.0"}},
 		},
 		Readings: model.Readings{
@@ -88,7 +89,12 @@ func TestH100Node(t *testing.T) {
 			},
 			Errors: []model.ErrorCount{{Source: "memory", Type: "corrected"}, {Source: "memory", Type: "uncorrected"}},
 			Repairs: []model.MemoryRepair{
-				{Method: model.RowRemapping, Corrected: some(0), Uncorrected: some(0), Pending: no, Failed: no},
+				{Method: model.RowRemapping, Corrected: some(0), Uncorrected: some(0), Pending: no, Failed: no, Limit: 512},
+			},
+			Settings: model.Settings{ECC: model.Some(true), PendingECC: model.Some(true), Persistence: model.Some(true), DefaultPowerLimit: f(700)},
+			Wear: model.Wear{
+				DRAM: model.LifetimeErrors{Corrected: some(23), Uncorrected: some(0)}, SRAM: model.LifetimeErrors{Corrected: some(0), Uncorrected: some(0)},
+				SRAMThreshold: no, Unrepairable: no,
 			},
 			Fabric: model.FabricReady, Recovery: model.RecoveryNone, Licensed: model.Some(false),
 			Interconnects: []model.Interconnect{{
@@ -168,8 +174,8 @@ func TestHealthSignals(t *testing.T) {
 	a := n.gpu()
 	assert.Equal(t, []model.ErrorCount{{Source: "memory", Type: "corrected", Count: 7}, {Source: "memory", Type: "uncorrected", Count: 2}}, a.Errors)
 	assert.Equal(t, []model.MemoryRepair{
-		{Method: model.RowRemapping, Corrected: some(3), Uncorrected: some(4), Pending: model.Some(false), Failed: model.Some(true)},
-		{Method: model.PageRetirement, Corrected: some(5), Uncorrected: some(6), Pending: model.Some(true)},
+		{Method: model.RowRemapping, Corrected: some(3), Uncorrected: some(4), Pending: model.Some(false), Failed: model.Some(true), Limit: 512},
+		{Method: model.PageRetirement, Corrected: some(5), Uncorrected: some(6), Pending: model.Some(true), Limit: 63},
 	}, a.Repairs)
 	assert.Contains(t, a.Throttles, model.Throttle{Reason: model.ThrottleHWThermal, Active: model.Some(true), Seconds: model.Some(1.5)})
 	assert.Equal(t, model.RecoveryReboot, a.Recovery)
@@ -271,20 +277,25 @@ func TestAFactThatFailedIsAskedForAgain(t *testing.T) {
 
 func TestCallBudget(t *testing.T) {
 	t.Parallel()
-	n := newNode(t, 8)
-	n.cfg.NVIDIA.PerLink, n.cfg.Processes = true, true
-	for i := range n.GPUs {
-		n.GPUs[i].Processes = []fakenvml.Process{{PID: 7, Memory: mib, Utilization: 50}}
-	}
-	n.read()
-	n.calls()
-	n.read()
-	perGPU := map[int]int{}
-	for _, c := range n.calls() {
-		perGPU[c.GPU]++
-	}
-	assert.Equal(t, 1, perGPU[-1])
-	for i := range n.GPUs {
-		assert.InDelta(t, 20, perGPU[i], 5, "GPU %d", i)
+	const scrapes = int(time.Minute / interval)
+	// Listing processes in every scrape takes two lists, and go-nvml's two calls for their utilization.
+	for processes, budget := range map[bool]int{false: 20, true: 24} {
+		n := newNode(t, 8)
+		n.cfg.NVIDIA.PerLink, n.cfg.Processes = true, processes
+		for i := range n.GPUs {
+			n.GPUs[i].Processes = []fakenvml.Process{{PID: 7, Memory: mib, Utilization: 50}}
+		}
+		n.read()
+		n.calls()
+		// Six minutes include a new probe of what is unsupported.
+		var minutes []float64
+		for range 6 {
+			for range scrapes {
+				n.read()
+			}
+			minutes = append(minutes, float64(len(n.calls()))/float64(scrapes*len(n.GPUs)))
+		}
+		t.Logf("calls for each GPU and scrape, by minute: %v", minutes)
+		assert.LessOrEqual(t, slices.Max(minutes), float64(budget))
 	}
 }

@@ -104,5 +104,8 @@ func TestProcessesAreNotListedUnasked(t *testing.T) {
 	n := newNode(t, 1)
 	n.GPUs[0].Processes = []fakenvml.Process{{PID: 10}}
 	assert.Empty(t, n.gpu().Processes)
-	assert.Zero(t, count(n.calls(), "nvmlDeviceGetComputeRunningProcesses_v3"))
+	for range 3 {
+		n.read()
+	}
+	assert.Equal(t, 1, count(n.calls(), "nvmlDeviceGetComputeRunningProcesses_v3"), "the holders are listed once a minute")
 }

@@ -46,10 +46,11 @@ func H100(index int, address string) GPU {
 		PCIe:        PCIe{Generation: 5, MaxGeneration: 5, Width: 16, MaxWidth: 16},
 
 		Serial: fmt.Sprint(1650000000000 + index), Brand: 14, PersistenceMode: 1,
-		// ECC is on, with its lifetime counts; then the time lost to the board's limit, low use and reliability.
-		Fields: map[int64]int64{1: 1, 2: 1, 5: 20 + i, 6: 0, 77: 0, 78: (i + 1) * 1e9, 79: 0},
+		// The lifetime totals of ECC errors; then the time lost to the board's limit, low use and reliability.
+		Fields: map[int64]int64{5: 20 + i, 6: 0, 77: 0, 78: (i + 1) * 1e9, 79: 0},
 
 		ECC:      &Errors{},
+		Lifetime: &Lifetime{DRAM: Errors{Corrected: 20 + i}},
 		Remapped: &Repairs{},
 		Fabric:   &Fabric{State: 3, Mask: 0xaa, Summary: model.Some[int64](1)},
 		GPM: &Activity{

@@ -111,7 +111,13 @@ type GPU struct {
 	// OffBus makes the GPU lost to running processes. Later ones do not list it, and renumber the rest.
 	OffBus bool
 
-	// Serial, Brand and the modes are what only a counters file asks for.
+	// ECCOff and PendingECCOff are the modes of a GPU that has ECC.
+	ECCOff, PendingECCOff bool
+	Lifetime              *Lifetime
+	// ApplicationClock and its default are in megahertz. Without a default, the application clock is the highest.
+	ApplicationClock, DefaultApplicationClock int64
+	Platform                                  *Platform
+
 	Serial                              string
 	Brand, ComputeMode, PersistenceMode int64
 	// Fields gives further fields their values, by id.
@@ -145,6 +151,18 @@ type PCIe struct{ Generation, MaxGeneration, Width, MaxWidth, Replays int64 }
 // Errors counts memory errors.
 type Errors struct{ Corrected, Uncorrected int64 }
 
+// Lifetime is what a GPU's InfoROM records of its memory.
+type Lifetime struct {
+	DRAM, SRAM                  Errors
+	SRAMThreshold, Unrepairable bool
+}
+
+// Platform is a GPU's place in a rack.
+type Platform struct {
+	Chassis    string
+	Slot, Tray int64
+}
+
 // Repairs counts remapped rows or retired pages.
 type Repairs struct {
 	Corrected, Uncorrected int64
@@ -157,6 +175,8 @@ type Fabric struct {
 	Status  Return
 	Mask    int64
 	Summary model.Opt[int64] // 1 healthy, 2 unhealthy, 3 limited; unknown on older drivers
+	// Cluster is the last byte of the cluster's UUID, whose others are 0.
+	Cluster, Clique int64
 }
 
 // LinkState is NVML's state of an NVLink.
@@ -177,6 +197,8 @@ type Link struct {
 	ToSwitch                       bool
 	SentKiB, ReceivedKiB           int64
 	Replays, Recoveries, CRCErrors int64 // with NVLink5: receive errors, recoveries, symbol errors
+	// BitErrors is the packed ratio, with NVLink5. 0 stands for the driver's 15e-255.
+	BitErrors int64
 }
 
 // Activity is what GPM reports: percentages, and rates in MiB/s.

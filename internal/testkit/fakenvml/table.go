@@ -51,6 +51,7 @@ func (s Scenario) table(epoch time.Time) ([]byte, error) {
 		r.identity(g)
 		r.readings(g)
 		r.health(g)
+		r.upkeep(g)
 		r.events(g, s.OnlyXidEvents)
 		r.links(g)
 		r.instances(g)
@@ -167,6 +168,7 @@ func (r rows) readings(g *GPU) {
 		r.numbers("enforced_limit", g.EnforcedLimit)
 		r.narrow(190, 0, g.EnforcedLimit)
 		r.numbers("default_limit", g.MaxLimit)
+		r.narrow(189, 0, g.MaxLimit)
 		r.numbers("power_limits", g.MaxLimit/4, g.MaxLimit)
 	}
 
@@ -225,6 +227,7 @@ func (r rows) health(g *GPU) {
 	if f := g.Fabric; f != nil {
 		r.numbers("fabric", f.State, int64(f.Status), f.Mask)
 		r.optional("fabric", 3, f.Summary)
+		r.numbers("cluster", f.Cluster, f.Clique)
 	}
 	r.optional("license", 0, g.License)
 	if id, ok := g.SpoilsBatch.Get(); ok {
@@ -244,6 +247,27 @@ func (r rows) health(g *GPU) {
 	}
 	for id, ret := range g.FieldReturns {
 		r.row("field_return", id, 0, int64(ret), 0, "")
+	}
+}
+
+func (r rows) upkeep(g *GPU) {
+	r.numbers("application_clock", cmp.Or(g.ApplicationClock, g.MaxClocks.Graphics), g.MaxClocks.SM, g.MaxClocks.Memory)
+	r.optional("default_application_clock", 0, model.Some(g.DefaultApplicationClock).If(model.Positive))
+	if p := g.Platform; p != nil {
+		r.text("chassis", p.Chassis)
+		r.numbers("platform", p.Slot, p.Tray)
+	}
+	if g.ECC == nil {
+		return
+	}
+	r.wide(1, 0, flag(!g.ECCOff), 0)
+	r.wide(2, 0, flag(!g.PendingECCOff), 0)
+	if l := g.Lifetime; l != nil {
+		r.wide(22, 0, l.DRAM.Corrected, 0)
+		r.wide(23, 0, l.DRAM.Uncorrected, 0)
+		r.numbers("sram", l.SRAM.Corrected, l.SRAM.Uncorrected)
+		r.numbers("sram_threshold", flag(l.SRAMThreshold))
+		r.numbers("unrepairable", flag(l.Unrepairable))
 	}
 }
 
@@ -295,6 +319,7 @@ func (r rows) links(g *GPU) {
 		sent, received, unit, errors := int64(138), int64(139), int64(1), []int64{161, 162, 163}
 		if g.NVLink5 {
 			sent, received, unit, errors = 202, 204, 1024, []int64{208, 215, 221}
+			r.wide(220, n, cmp.Or(l.BitErrors, 0xfff), 0)
 		} else if i == 0 {
 			r.narrow(90, 0, l.MBps)
 		}

@@ -87,6 +87,9 @@ func (n *Node) Settings() string {
 	return settings + fmt.Sprintf("nvidia: {via: %s, library_path: %q}\n", n.Via, n.library.Path)
 }
 
+// LibraryPath is that of its stand-in for NVML, if it has one.
+func (n *Node) LibraryPath() string { return n.library.Path }
+
 // Change changes what NVIDIA's driver answers from now on.
 func (n *Node) Change(tb testing.TB, change func(*fakenvml.Scenario)) {
 	tb.Helper()

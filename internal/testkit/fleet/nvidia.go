@@ -23,7 +23,7 @@ func nvidiaMachines() []Machine {
 		Board("one H100 of an HGX board", "github.com/utkuozdemir/nvidia_gpu_exporter, internal/captures",
 			"NVIDIA H100 80GB HBM3", testkit.NoSlot, 1, switched(18), fabric),
 		Board("GB200", "github.com/NVIDIA/k8s-test-infra/issues/371; one lane is assumed",
-			"NVIDIA GB200", testkit.PhysicalSlot, 4, switched(18), fabric, nvlink5, Lanes(1)),
+			"NVIDIA GB200", testkit.PhysicalSlot, 4, switched(18), InRack, nvlink5, Lanes(1)),
 		Board("GH200", "github.com/open-mpi/hwloc/issues/633; one lane and idle NVLinks are assumed",
 			"NVIDIA GH200 480GB", testkit.PhysicalSlot, 1, Direct(18, 0), Lanes(1)),
 
@@ -119,6 +119,13 @@ func switched(total int) Trait {
 }
 
 func fabric(index int, g *fakenvml.GPU) { g.Fabric = fakenvml.H100(index, g.Address).Fabric }
+
+// InRack makes a GPU a Blackwell in a rack-scale system.
+func InRack(index int, g *fakenvml.GPU) {
+	fabric(index, g)
+	g.Capability, g.Fabric.Cluster, g.Fabric.Clique = model.Capability{Major: 10}, 0xc1, 32766
+	g.Platform = &fakenvml.Platform{Chassis: "1820000000001", Slot: 214, Tray: 204}
+}
 
 func nvlink5(_ int, g *fakenvml.GPU) { g.NVLink5 = true }
 

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,7 +26,10 @@ func smiGPUs(s fakenvml.Scenario) []smiGPU {
 		cells["index"], cells["driver_version"] = strconv.Itoa(i), s.Driver
 		header := fmt.Sprintf("GPU %d: %s (UUID: %s)\n", i, g.Name, g.UUID)
 		status, counters := smiLinks(g)
-		gpus[i] = smiGPU{g.Address, cells, map[string]string{"-L": header, "nvlink -s": header + status, "nvlink -e": header + counters}}
+		gpus[i] = smiGPU{g.Address, cells, map[string]string{
+			"-L": header, "nvlink -s": header + status, "nvlink -e": header + counters,
+			"-q": smiLog(g), "--query-compute-apps": smiProcesses(g),
+		}}
 	}
 	return gpus
 }
@@ -45,7 +49,6 @@ func smiCells(g *fakenvml.GPU) map[string]string {
 			cells[name] = fmt.Sprint(value)
 		}
 	}
-	yesNo := map[bool]string{true: "Yes", false: "No"}
 	if g.ECC != nil {
 		cells["ecc.errors.uncorrected.volatile.total"] = fmt.Sprint(g.ECC.Uncorrected)
 	}
@@ -55,7 +58,65 @@ func smiCells(g *fakenvml.GPU) map[string]string {
 	if g.Fabric != nil {
 		cells["fabric.state"], cells["fabric.status"] = []string{"N/A", "Not Started", "In Progress", "Completed"}[g.Fabric.State], "Success"
 	}
+	addUpkeep(cells, g)
 	return cells
+}
+
+func addUpkeep(cells map[string]string, g *fakenvml.GPU) {
+	mode := map[bool]string{true: "Enabled", false: "Disabled"}
+	cells["persistence_mode"], cells["vbios_version"] = mode[g.PersistenceMode == 1], g.VBIOS
+	cells["pstate"], cells["memory.used"], cells["memory.reserved"] = fmt.Sprint("P", g.PerformanceState), fmt.Sprint(g.Memory.Used>>20), fmt.Sprint(g.Memory.Reserved>>20)
+	for name, value := range map[string]int64{
+		"enforced.power.limit": g.EnforcedLimit / 1000, "power.default_limit": g.MaxLimit / 1000,
+		"clocks.applications.graphics": g.ApplicationClock, "clocks.default_applications.graphics": g.DefaultApplicationClock,
+		"clocks.current.graphics": g.Clocks.Graphics, "clocks.max.graphics": g.MaxClocks.Graphics,
+	} {
+		if value > 0 {
+			cells[name] = fmt.Sprint(value)
+		}
+	}
+	if r := g.Remapped; r != nil {
+		cells["remapped_rows.correctable"], cells["remapped_rows.uncorrectable"] = fmt.Sprint(r.Corrected), fmt.Sprint(r.Uncorrected)
+	}
+	if r := g.Retired; r != nil {
+		cells["retired_pages.single_bit_ecc.count"], cells["retired_pages.double_bit.count"] = fmt.Sprint(r.Corrected), fmt.Sprint(r.Uncorrected)
+	}
+	if g.ECC == nil {
+		return
+	}
+	cells["ecc.mode.current"], cells["ecc.mode.pending"] = mode[!g.ECCOff], mode[!g.PendingECCOff]
+	cells["ecc.errors.corrected.volatile.total"] = fmt.Sprint(g.ECC.Corrected)
+	if l := g.Lifetime; l != nil {
+		for location, counts := range map[string]fakenvml.Errors{"dram": l.DRAM, "sram": l.SRAM} {
+			cells["ecc.errors.corrected.aggregate."+location] = fmt.Sprint(counts.Corrected)
+			cells["ecc.errors.uncorrected.aggregate."+location] = fmt.Sprint(counts.Uncorrected)
+		}
+		cells["ecc.errors.uncorrected.aggregate.sram.thresholdExceeded"] = yesNo[l.SRAMThreshold]
+	}
+}
+
+var yesNo = map[bool]string{true: "Yes", false: "No"}
+
+// smiLog has the lines of -q that no field of --query-gpu is asked for.
+func smiLog(g *fakenvml.GPU) string {
+	log := fmt.Sprintf("GPU 0000%s\n    Serial Number : %s\n    Temperature\n        GPU Current Temp : %d C\n", g.Address, g.Serial, g.Temperature)
+	if p := g.Platform; p != nil {
+		log += fmt.Sprintf("    Platform Info\n        Chassis Serial Number : %s\n        Slot Number : %d\n        Tray Index : %d\n", p.Chassis, p.Slot, p.Tray)
+	}
+	if f := g.Fabric; f != nil {
+		log += fmt.Sprintf("    Fabric\n        CliqueId : %d\n        ClusterUUID : 00000000-0000-0000-0000-%012x\n", f.Clique, f.Cluster)
+	}
+	if g.ECC != nil && g.Lifetime != nil {
+		log += fmt.Sprintf("    ECC Errors\n        Unrepairable Memory : %s\n", yesNo[g.Lifetime.Unrepairable])
+	}
+	return log
+}
+
+func smiProcesses(g *fakenvml.GPU) (rows string) {
+	for _, p := range g.Processes {
+		rows += fmt.Sprintf("0000%s, %s, %d, %d\n", g.Address, g.UUID, p.PID, p.Memory>>20)
+	}
+	return rows
 }
 
 func smiLinks(g *fakenvml.GPU) (status, counters string) {
@@ -68,6 +129,9 @@ func smiLinks(g *fakenvml.GPU) (status, counters string) {
 		status += fmt.Sprintf("\t Link %d: %s\n", i, state)
 		if link.State != fakenvml.LinkDown {
 			counters += fmt.Sprintf("\t Link %d: %s: %d\n", i, label, link.Recoveries)
+		}
+		if packed := cmp.Or(link.BitErrors, 0xfff); g.NVLink5 && link.State != fakenvml.LinkDown {
+			counters += fmt.Sprintf("\t Link %d: Effective BER: %de-%d\n", i, packed>>8, packed&0xff)
 		}
 	}
 	if len(g.Links) > 0 && counters == "" {

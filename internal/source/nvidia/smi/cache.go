@@ -13,9 +13,13 @@ import (
 type cached struct {
 	facts      *staticFacts
 	factsAfter time.Time
-	links      int // the most that were seen
-	linksAfter time.Time
-	counted    map[int]model.LinkStats // each link's last counters
+	// factsIn is the condition in which facts were read.
+	factsIn      condition
+	holders      model.Holders
+	holdersAfter time.Time
+	links        int // the most that were seen
+	linksAfter   time.Time
+	counted      map[int]model.LinkStats // each link's last counters
 }
 
 // cache saves runs. It is safe for concurrent use.

@@ -81,6 +81,11 @@ var columns = []column{
 
 	{"ecc.errors.corrected.volatile.total", setMemoryErrors(model.Corrected)},
 	{"ecc.errors.uncorrected.volatile.total", setMemoryErrors(model.Uncorrected)},
+	{"ecc.errors.corrected.aggregate.dram", func(g *gpu, c cell) { g.Wear.DRAM.Corrected = c.count() }},
+	{"ecc.errors.uncorrected.aggregate.dram", func(g *gpu, c cell) { g.Wear.DRAM.Uncorrected = c.count() }},
+	{"ecc.errors.corrected.aggregate.sram", func(g *gpu, c cell) { g.Wear.SRAM.Corrected = c.count() }},
+	{"ecc.errors.uncorrected.aggregate.sram", func(g *gpu, c cell) { g.Wear.SRAM.Uncorrected = c.count() }},
+	{"ecc.errors.uncorrected.aggregate.sram.thresholdExceeded", func(g *gpu, c cell) { g.Wear.SRAMThreshold = c.yes() }},
 	{"retired_pages.single_bit_ecc.count", func(g *gpu, c cell) { g.pages.Corrected = c.count() }},
 	{"retired_pages.double_bit.count", func(g *gpu, c cell) { g.pages.Uncorrected = c.count() }},
 	{"retired_pages.pending", func(g *gpu, c cell) { g.pages.Pending = c.yes() }},
@@ -88,6 +93,13 @@ var columns = []column{
 	{"remapped_rows.uncorrectable", func(g *gpu, c cell) { g.rows.Uncorrected = c.count() }},
 	{remappedRows, func(g *gpu, c cell) { g.rows.Pending = c.yes() }},
 	{"remapped_rows.failure", func(g *gpu, c cell) { g.rows.Failed = c.yes() }},
+
+	{"ecc.mode.current", func(g *gpu, c cell) { g.Settings.ECC = c.enabled() }},
+	{"ecc.mode.pending", func(g *gpu, c cell) { g.Settings.PendingECC = c.enabled() }},
+	{"persistence_mode", func(g *gpu, c cell) { g.Settings.Persistence = c.enabled() }},
+	{"power.default_limit", func(g *gpu, c cell) { g.Settings.DefaultPowerLimit = c.amount().If(model.Positive) }},
+	{"clocks.applications.graphics", func(g *gpu, c cell) { g.Settings.ApplicationClock = c.megahertz().If(model.Positive) }},
+	{"clocks.default_applications.graphics", func(g *gpu, c cell) { g.Settings.DefaultApplicationClock = c.megahertz().If(model.Positive) }},
 
 	{"fabric.state", func(g *gpu, c cell) { g.Fabric = fabricStates[c.words()] }},
 	{"fabric.status", setFabricStatus},
@@ -197,6 +209,7 @@ var withHostMemory = []model.Capability{{Major: 8, Minor: 7}, {Major: 11}, {Majo
 // finish puts the parts together.
 func (g *gpu) finish() model.Accelerator {
 	a := g.Accelerator
+	a.Holders = g.holders
 	a.Vendor, a.Kind, a.Backend = "nvidia", model.GPU, "cuda"
 	if capability, ok := a.ComputeCapability.Get(); ok {
 		a.Architecture = cmp.Or(facts.Architecture(capability), a.Architecture)

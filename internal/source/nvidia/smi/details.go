@@ -28,17 +28,17 @@ func (r *Reader) addDetails(run runner, g *gpu, siblings []model.AcceleratorInfo
 		return out
 	}
 	now, gpus, everything := r.machine.Now(), []*gpu{g}, r.cfg.Detail == config.DetailAll
-	if r.cfg.Processes && everything {
-		applyProcesses(ask("--query-compute-apps=gpu_bus_id,gpu_uuid,pid,used_gpu_memory "+csv), gpus)
+	if everything {
+		g.addProcesses(ask, r.cfg.Processes, now)
 	}
 	switch {
 	case g.mig:
 		instances := parseList(ask("-L"), gpus)
 		applyLog(ask("-q"), gpus, instances)
 	case !everything:
-	case g.facts == nil && !now.Before(g.factsAfter):
+	case g.facts == nil && !now.Before(g.factsAfter), g.facts != nil && g.factsIn != g.condition():
+		g.factsIn, g.factsAfter = g.condition(), now.Add(retryAfter)
 		applyLog(ask("-q"), gpus, nil)
-		g.factsAfter = now.Add(retryAfter)
 	case r.fields.lacks(remappedRows) && g.facts != nil && g.facts.remaps:
 		applyLog(ask("-q -d ROW_REMAPPER"), gpus, nil)
 	}

@@ -104,6 +104,8 @@ func applyLinkCounters(out string, gpus []*gpu) {
 		label, value, _ := strings.Cut(rest, ": ")
 		count, ok := cell(value).count().Get()
 		switch {
+		case link != nil && link.Usable() && label == "Effective BER":
+			link.BitErrorRatio = bitErrorRatio(value)
 		case link == nil || !ok:
 		case label == "Data Tx" && strings.HasSuffix(value, " KiB"):
 			link.SentBytes = model.Mul(model.Some(count), 1<<10)

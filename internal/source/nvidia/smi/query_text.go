@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/facts"
 )
 
 // node is a line of nvidia-smi -q, with the lines that are indented below it.
@@ -47,13 +48,16 @@ func (n *node) child(keys ...string) *node {
 	return &node{}
 }
 
-// staticFacts are what only -q tells, and is asked once.
+// staticFacts are what only -q tells, and is asked only when the GPU's [condition] changes.
 type staticFacts struct {
 	minor                              model.Opt[int]
 	architecture                       string
 	shutdown, slowdown, most, acoustic model.Opt[float64]
 	memoryMost                         model.Opt[float64]
 	remaps                             bool
+	serial                             string
+	rack                               model.Rack
+	unrepairable                       model.Opt[bool]
 }
 
 func (g *gpu) applyFacts() {
@@ -67,6 +71,7 @@ func (g *gpu) applyFacts() {
 	g.Architecture = f.architecture
 	g.core.Shutdown, g.core.Slowdown, g.core.Max, g.core.Acoustic = f.shutdown, f.slowdown, f.most, f.acoustic
 	g.memory.Max = f.memoryMost
+	g.Serial, g.Rack, g.Wear.Unrepairable = f.serial, f.rack, f.unrepairable
 }
 
 // applyLog takes the whole of -q, or the part that -d chose.
@@ -108,6 +113,9 @@ func parseFacts(n *node) *staticFacts {
 		acoustic:     limit("GPU Target Temperature"),
 		memoryMost:   limit("Memory Max Operating Temp"),
 		remaps:       len(n.child("Remapped Rows").children) > 0,
+		serial:       facts.Identifier(n.child("Serial Number").value.text()),
+		rack:         parseRack(n),
+		unrepairable: n.child("ECC Errors").child("Unrepairable Memory").value.yes(),
 	}
 }
 

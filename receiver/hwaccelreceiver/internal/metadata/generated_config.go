@@ -770,6 +770,26 @@ func (ms *HwaccelMemoryBusUtilizationMetricConfig) Unmarshal(parser *confmap.Con
 	return nil
 }
 
+// HwaccelMemoryLifetimeErrorsMetricConfig provides config for the hwaccel.memory.lifetime_errors metric.
+type HwaccelMemoryLifetimeErrorsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelMemoryLifetimeErrorsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwaccelMemoryRepairFailedMetricConfig provides config for the hwaccel.memory.repair.failed metric.
 type HwaccelMemoryRepairFailedMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1713,6 +1733,7 @@ type MetricsConfig struct {
 	HwaccelLinkCount                HwaccelLinkCountMetricConfig                `mapstructure:"hwaccel.link.count"`
 	HwaccelLinkInfo                 HwaccelLinkInfoMetricConfig                 `mapstructure:"hwaccel.link.info"`
 	HwaccelMemoryBusUtilization     HwaccelMemoryBusUtilizationMetricConfig     `mapstructure:"hwaccel.memory.bus.utilization"`
+	HwaccelMemoryLifetimeErrors     HwaccelMemoryLifetimeErrorsMetricConfig     `mapstructure:"hwaccel.memory.lifetime_errors"`
 	HwaccelMemoryRepairFailed       HwaccelMemoryRepairFailedMetricConfig       `mapstructure:"hwaccel.memory.repair.failed"`
 	HwaccelMemoryRepairPending      HwaccelMemoryRepairPendingMetricConfig      `mapstructure:"hwaccel.memory.repair.pending"`
 	HwaccelMemoryRepairs            HwaccelMemoryRepairsMetricConfig            `mapstructure:"hwaccel.memory.repairs"`
@@ -1871,6 +1892,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HwaccelMemoryBusUtilization: HwaccelMemoryBusUtilizationMetricConfig{
+			Enabled: true,
+		},
+		HwaccelMemoryLifetimeErrors: HwaccelMemoryLifetimeErrorsMetricConfig{
 			Enabled: true,
 		},
 		HwaccelMemoryRepairFailed: HwaccelMemoryRepairFailedMetricConfig{

@@ -184,6 +184,32 @@ var MapAttributeHwaccelClockDomain = map[string]AttributeHwaccelClockDomain{
 	"memory":   AttributeHwaccelClockDomainMemory,
 }
 
+// AttributeHwaccelMemoryLocation specifies the value hwaccel.memory.location attribute.
+type AttributeHwaccelMemoryLocation int
+
+const (
+	_ AttributeHwaccelMemoryLocation = iota
+	AttributeHwaccelMemoryLocationDram
+	AttributeHwaccelMemoryLocationSram
+)
+
+// String returns the string representation of the AttributeHwaccelMemoryLocation.
+func (av AttributeHwaccelMemoryLocation) String() string {
+	switch av {
+	case AttributeHwaccelMemoryLocationDram:
+		return "dram"
+	case AttributeHwaccelMemoryLocationSram:
+		return "sram"
+	}
+	return ""
+}
+
+// MapAttributeHwaccelMemoryLocation is a helper map of string to AttributeHwaccelMemoryLocation attribute value.
+var MapAttributeHwaccelMemoryLocation = map[string]AttributeHwaccelMemoryLocation{
+	"dram": AttributeHwaccelMemoryLocationDram,
+	"sram": AttributeHwaccelMemoryLocationSram,
+}
+
 // AttributeHwaccelNumaMemoryState specifies the value hwaccel.numa.memory.state attribute.
 type AttributeHwaccelNumaMemoryState int
 
@@ -552,7 +578,7 @@ var MetricsInfo = metricsInfo{
 	},
 	HwaccelAcceleratorInfo: metricInfo{
 		Name:       "hwaccel.accelerator.info",
-		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.vendor", "hwaccel.accelerator.kind", "hwaccel.accelerator.index", "hwaccel.accelerator.architecture", "hwaccel.accelerator.backend", "hwaccel.accelerator.compute_capability", "hwaccel.pci.address", "hwaccel.numa.node", "hw.driver_version", "hw.firmware_version"},
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.vendor", "hwaccel.accelerator.kind", "hwaccel.accelerator.index", "hwaccel.accelerator.architecture", "hwaccel.accelerator.backend", "hwaccel.accelerator.compute_capability", "hwaccel.pci.address", "hwaccel.numa.node", "hw.driver_version", "hw.firmware_version", "hw.serial_number", "hwaccel.rack.serial_number", "hwaccel.rack.slot", "hwaccel.rack.tray", "hwaccel.fabric.cluster", "hwaccel.fabric.clique"},
 	},
 	HwaccelAcceleratorUnmonitored: metricInfo{
 		Name:       "hwaccel.accelerator.unmonitored",
@@ -625,6 +651,10 @@ var MetricsInfo = metricsInfo{
 	HwaccelMemoryBusUtilization: metricInfo{
 		Name:       "hwaccel.memory.bus.utilization",
 		Attributes: []string{"hw.id", "hw.name", "hw.model"},
+	},
+	HwaccelMemoryLifetimeErrors: metricInfo{
+		Name:       "hwaccel.memory.lifetime_errors",
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.memory.location", "error.type"},
 	},
 	HwaccelMemoryRepairFailed: metricInfo{
 		Name:       "hwaccel.memory.repair.failed",
@@ -833,6 +863,7 @@ type metricsInfo struct {
 	HwaccelLinkCount                metricInfo
 	HwaccelLinkInfo                 metricInfo
 	HwaccelMemoryBusUtilization     metricInfo
+	HwaccelMemoryLifetimeErrors     metricInfo
 	HwaccelMemoryRepairFailed       metricInfo
 	HwaccelMemoryRepairPending      metricInfo
 	HwaccelMemoryRepairs            metricInfo
@@ -910,6 +941,12 @@ func WithHwParentMetricAttribute(hwParentAttributeValue string) MetricAttributeO
 	})
 }
 
+func WithHwSerialNumberMetricAttribute(hwSerialNumberAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hw.serial_number", hwSerialNumberAttributeValue)
+	})
+}
+
 func WithHwaccelAcceleratorArchitectureMetricAttribute(hwaccelAcceleratorArchitectureAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("hwaccel.accelerator.architecture", hwaccelAcceleratorArchitectureAttributeValue)
@@ -937,6 +974,18 @@ func WithHwaccelAcceleratorIndexMetricAttribute(hwaccelAcceleratorIndexAttribute
 func WithHwaccelEstimateBasisMetricAttribute(hwaccelEstimateBasisAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("hwaccel.estimate.basis", hwaccelEstimateBasisAttributeValue)
+	})
+}
+
+func WithHwaccelFabricCliqueMetricAttribute(hwaccelFabricCliqueAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hwaccel.fabric.clique", hwaccelFabricCliqueAttributeValue)
+	})
+}
+
+func WithHwaccelFabricClusterMetricAttribute(hwaccelFabricClusterAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hwaccel.fabric.cluster", hwaccelFabricClusterAttributeValue)
 	})
 }
 
@@ -985,6 +1034,24 @@ func WithHwaccelPortPhysicalStateMetricAttribute(hwaccelPortPhysicalStateAttribu
 func WithHwaccelPortStateMetricAttribute(hwaccelPortStateAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("hwaccel.port.state", hwaccelPortStateAttributeValue)
+	})
+}
+
+func WithHwaccelRackSerialNumberMetricAttribute(hwaccelRackSerialNumberAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hwaccel.rack.serial_number", hwaccelRackSerialNumberAttributeValue)
+	})
+}
+
+func WithHwaccelRackSlotMetricAttribute(hwaccelRackSlotAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hwaccel.rack.slot", hwaccelRackSlotAttributeValue)
+	})
+}
+
+func WithHwaccelRackTrayMetricAttribute(hwaccelRackTrayAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hwaccel.rack.tray", hwaccelRackTrayAttributeValue)
 	})
 }
 
@@ -3240,6 +3307,64 @@ func (m *metricHwaccelMemoryBusUtilization) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHwaccelMemoryBusUtilization(cfg HwaccelMemoryBusUtilizationMetricConfig) metricHwaccelMemoryBusUtilization {
 	m := metricHwaccelMemoryBusUtilization{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelMemoryLifetimeErrors struct {
+	data     pmetric.Metric                          // data buffer for generated metric.
+	config   HwaccelMemoryLifetimeErrorsMetricConfig // metric config provided by user.
+	capacity int                                     // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.memory.lifetime_errors metric with initial data.
+func (m *metricHwaccelMemoryLifetimeErrors) init() {
+	m.data.SetName("hwaccel.memory.lifetime_errors")
+	m.data.SetDescription("ECC errors in the accelerator's whole life. No reset clears them, and they may be minutes old.")
+	m.data.SetUnit("{error}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelMemoryLifetimeErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelMemoryLocationAttributeValue string, errorTypeAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	dp.Attributes().PutStr("hwaccel.memory.location", hwaccelMemoryLocationAttributeValue)
+	dp.Attributes().PutStr("error.type", errorTypeAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelMemoryLifetimeErrors) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelMemoryLifetimeErrors) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelMemoryLifetimeErrors(cfg HwaccelMemoryLifetimeErrorsMetricConfig) metricHwaccelMemoryLifetimeErrors {
+	m := metricHwaccelMemoryLifetimeErrors{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -5729,6 +5854,7 @@ type MetricsBuilder struct {
 	metricHwaccelLinkCount                metricHwaccelLinkCount
 	metricHwaccelLinkInfo                 metricHwaccelLinkInfo
 	metricHwaccelMemoryBusUtilization     metricHwaccelMemoryBusUtilization
+	metricHwaccelMemoryLifetimeErrors     metricHwaccelMemoryLifetimeErrors
 	metricHwaccelMemoryRepairFailed       metricHwaccelMemoryRepairFailed
 	metricHwaccelMemoryRepairPending      metricHwaccelMemoryRepairPending
 	metricHwaccelMemoryRepairs            metricHwaccelMemoryRepairs
@@ -5834,6 +5960,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricHwaccelLinkCount:                newMetricHwaccelLinkCount(mbc.Metrics.HwaccelLinkCount),
 		metricHwaccelLinkInfo:                 newMetricHwaccelLinkInfo(mbc.Metrics.HwaccelLinkInfo),
 		metricHwaccelMemoryBusUtilization:     newMetricHwaccelMemoryBusUtilization(mbc.Metrics.HwaccelMemoryBusUtilization),
+		metricHwaccelMemoryLifetimeErrors:     newMetricHwaccelMemoryLifetimeErrors(mbc.Metrics.HwaccelMemoryLifetimeErrors),
 		metricHwaccelMemoryRepairFailed:       newMetricHwaccelMemoryRepairFailed(mbc.Metrics.HwaccelMemoryRepairFailed),
 		metricHwaccelMemoryRepairPending:      newMetricHwaccelMemoryRepairPending(mbc.Metrics.HwaccelMemoryRepairPending),
 		metricHwaccelMemoryRepairs:            newMetricHwaccelMemoryRepairs(mbc.Metrics.HwaccelMemoryRepairs),
@@ -6083,6 +6210,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwaccelLinkCount.emit(ils.Metrics())
 	mb.metricHwaccelLinkInfo.emit(ils.Metrics())
 	mb.metricHwaccelMemoryBusUtilization.emit(ils.Metrics())
+	mb.metricHwaccelMemoryLifetimeErrors.emit(ils.Metrics())
 	mb.metricHwaccelMemoryRepairFailed.emit(ils.Metrics())
 	mb.metricHwaccelMemoryRepairPending.emit(ils.Metrics())
 	mb.metricHwaccelMemoryRepairs.emit(ils.Metrics())
@@ -6344,6 +6472,11 @@ func (mb *MetricsBuilder) RecordHwaccelLinkInfoDataPoint(ts pcommon.Timestamp, v
 // RecordHwaccelMemoryBusUtilizationDataPoint adds a data point to hwaccel.memory.bus.utilization metric.
 func (mb *MetricsBuilder) RecordHwaccelMemoryBusUtilizationDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
 	mb.metricHwaccelMemoryBusUtilization.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue)
+}
+
+// RecordHwaccelMemoryLifetimeErrorsDataPoint adds a data point to hwaccel.memory.lifetime_errors metric.
+func (mb *MetricsBuilder) RecordHwaccelMemoryLifetimeErrorsDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelMemoryLocationAttributeValue AttributeHwaccelMemoryLocation, errorTypeAttributeValue string) {
+	mb.metricHwaccelMemoryLifetimeErrors.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelMemoryLocationAttributeValue.String(), errorTypeAttributeValue)
 }
 
 // RecordHwaccelMemoryRepairFailedDataPoint adds a data point to hwaccel.memory.repair.failed metric.

@@ -136,7 +136,7 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwaccelAcceleratorCountDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordHwaccelAcceleratorInfoDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hw.vendor-val", "hwaccel.accelerator.kind-val", WithHwaccelAcceleratorIndexMetricAttribute(25), WithHwaccelAcceleratorArchitectureMetricAttribute("hwaccel.accelerator.architecture-val"), WithHwaccelAcceleratorBackendMetricAttribute("hwaccel.accelerator.backend-val"), WithHwaccelAcceleratorComputeCapabilityMetricAttribute("hwaccel.accelerator.compute_capability-val"), WithHwaccelPciAddressMetricAttribute("hwaccel.pci.address-val"), WithHwaccelNumaNodeMetricAttribute(17), WithHwDriverVersionMetricAttribute("hw.driver_version-val"), WithHwFirmwareVersionMetricAttribute("hw.firmware_version-val"))
+			mb.RecordHwaccelAcceleratorInfoDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hw.vendor-val", "hwaccel.accelerator.kind-val", WithHwaccelAcceleratorIndexMetricAttribute(25), WithHwaccelAcceleratorArchitectureMetricAttribute("hwaccel.accelerator.architecture-val"), WithHwaccelAcceleratorBackendMetricAttribute("hwaccel.accelerator.backend-val"), WithHwaccelAcceleratorComputeCapabilityMetricAttribute("hwaccel.accelerator.compute_capability-val"), WithHwaccelPciAddressMetricAttribute("hwaccel.pci.address-val"), WithHwaccelNumaNodeMetricAttribute(17), WithHwDriverVersionMetricAttribute("hw.driver_version-val"), WithHwFirmwareVersionMetricAttribute("hw.firmware_version-val"), WithHwSerialNumberMetricAttribute("hw.serial_number-val"), WithHwaccelRackSerialNumberMetricAttribute("hwaccel.rack.serial_number-val"), WithHwaccelRackSlotMetricAttribute("hwaccel.rack.slot-val"), WithHwaccelRackTrayMetricAttribute("hwaccel.rack.tray-val"), WithHwaccelFabricClusterMetricAttribute("hwaccel.fabric.cluster-val"), WithHwaccelFabricCliqueMetricAttribute("hwaccel.fabric.clique-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwaccelAcceleratorUnmonitoredDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hw.vendor-val", "hwaccel.unmonitored.reason-val")
@@ -191,6 +191,9 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwaccelMemoryBusUtilizationDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwaccelMemoryLifetimeErrorsDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", AttributeHwaccelMemoryLocationDram, "error.type-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwaccelMemoryRepairFailedDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.memory.repair.method-val")
@@ -926,6 +929,24 @@ func TestMetricsBuilder(t *testing.T) {
 					hwFirmwareVersionAttrVal, ok := dp.Attributes().Get("hw.firmware_version")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.firmware_version-val", hwFirmwareVersionAttrVal.Str())
+					hwSerialNumberAttrVal, ok := dp.Attributes().Get("hw.serial_number")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.serial_number-val", hwSerialNumberAttrVal.Str())
+					hwaccelRackSerialNumberAttrVal, ok := dp.Attributes().Get("hwaccel.rack.serial_number")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.rack.serial_number-val", hwaccelRackSerialNumberAttrVal.Str())
+					hwaccelRackSlotAttrVal, ok := dp.Attributes().Get("hwaccel.rack.slot")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.rack.slot-val", hwaccelRackSlotAttrVal.Str())
+					hwaccelRackTrayAttrVal, ok := dp.Attributes().Get("hwaccel.rack.tray")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.rack.tray-val", hwaccelRackTrayAttrVal.Str())
+					hwaccelFabricClusterAttrVal, ok := dp.Attributes().Get("hwaccel.fabric.cluster")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.fabric.cluster-val", hwaccelFabricClusterAttrVal.Str())
+					hwaccelFabricCliqueAttrVal, ok := dp.Attributes().Get("hwaccel.fabric.clique")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.fabric.clique-val", hwaccelFabricCliqueAttrVal.Str())
 				case "hwaccel.accelerator.unmonitored":
 					assert.False(t, validatedMetrics["hwaccel.accelerator.unmonitored"], "Found a duplicate in the metrics slice: hwaccel.accelerator.unmonitored")
 					validatedMetrics["hwaccel.accelerator.unmonitored"] = true
@@ -1432,6 +1453,35 @@ func TestMetricsBuilder(t *testing.T) {
 					hwModelAttrVal, ok := dp.Attributes().Get("hw.model")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.model-val", hwModelAttrVal.Str())
+				case "hwaccel.memory.lifetime_errors":
+					assert.False(t, validatedMetrics["hwaccel.memory.lifetime_errors"], "Found a duplicate in the metrics slice: hwaccel.memory.lifetime_errors")
+					validatedMetrics["hwaccel.memory.lifetime_errors"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "ECC errors in the accelerator's whole life. No reset clears them, and they may be minutes old.", mi.Description())
+					assert.Equal(t, "{error}", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					hwNameAttrVal, ok := dp.Attributes().Get("hw.name")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.name-val", hwNameAttrVal.Str())
+					hwModelAttrVal, ok := dp.Attributes().Get("hw.model")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.model-val", hwModelAttrVal.Str())
+					hwaccelMemoryLocationAttrVal, ok := dp.Attributes().Get("hwaccel.memory.location")
+					assert.True(t, ok)
+					assert.Equal(t, "dram", hwaccelMemoryLocationAttrVal.Str())
+					errorTypeAttrVal, ok := dp.Attributes().Get("error.type")
+					assert.True(t, ok)
+					assert.Equal(t, "error.type-val", errorTypeAttrVal.Str())
 				case "hwaccel.memory.repair.failed":
 					assert.False(t, validatedMetrics["hwaccel.memory.repair.failed"], "Found a duplicate in the metrics slice: hwaccel.memory.repair.failed")
 					validatedMetrics["hwaccel.memory.repair.failed"] = true

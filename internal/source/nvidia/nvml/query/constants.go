@@ -69,6 +69,15 @@ const (
 	fieldPowerBrakeTime      = 271 // NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN
 )
 
+// Fields that change seldom.
+const (
+	fieldECCMode                 = 1   // NVML_FI_DEV_ECC_CURRENT
+	fieldPendingECCMode          = 2   // NVML_FI_DEV_ECC_PENDING
+	fieldLifetimeDRAMCorrected   = 22  // NVML_FI_DEV_ECC_SBE_AGG_DEV
+	fieldLifetimeDRAMUncorrected = 23  // NVML_FI_DEV_ECC_DBE_AGG_DEV
+	fieldDefaultPowerLimit       = 189 // NVML_FI_DEV_POWER_DEFAULT_LIMIT
+)
+
 // Fields of NVLink.
 const (
 	fieldFirstLinkErrors      = 32  // NVML_FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_L0
@@ -95,6 +104,7 @@ const (
 	fieldLinkFailedRecoveries = 214 // NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS
 	fieldLinkRecoveryEvents   = 215 // NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS
 	fieldLinkEffectiveErrors  = 219 // NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS
+	fieldLinkBitErrorRatio    = 220 // NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER
 	fieldLinkSymbolErrors     = 221 // NVML_FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS
 )
 
@@ -126,6 +136,9 @@ const (
 	thresholdMax        = 3  // NVML_TEMPERATURE_THRESHOLD_GPU_MAX
 	thresholdAcoustic   = 5  // NVML_TEMPERATURE_THRESHOLD_ACOUSTIC_CURR
 	slowestState        = 15 // NVML_PSTATE_15
+	errorCorrected      = 0  // NVML_MEMORY_ERROR_TYPE_CORRECTED
+	errorUncorrected    = 1  // NVML_MEMORY_ERROR_TYPE_UNCORRECTED
+	migDisabled         = 0  // NVML_DEVICE_MIG_DISABLE
 	migEnabled          = 1  // NVML_DEVICE_MIG_ENABLE
 	maxLinks            = 36 // NVML_NVLINK_MAX_LINKS
 	peerGPU             = 0  // NVML_NVLINK_DEVICE_TYPE_GPU

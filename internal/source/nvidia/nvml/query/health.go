@@ -93,15 +93,24 @@ func recovery(v values) model.RecoveryAction {
 	return ""
 }
 
-// fabric asks for the newest struct that the driver knows.
 func (g *gpu) fabric() model.FabricState {
+	const clique = 4
+	info := g.fabricInfo()
+	if info.ok {
+		g.static.cluster, g.static.clique = info.text, info.uint32(clique)
+	}
+	return fabricState(info)
+}
+
+// fabricInfo asks for the newest struct that the driver knows.
+func (g *gpu) fabricInfo() answer {
 	const versioned = "nvmlDeviceGetGpuFabricInfoV"
 	for _, version := range []int{3, 2} {
 		if info := g.getAt(versioned, version); !g.lacks(query{function: versioned, arg: version}) {
-			return fabricState(info)
+			return info
 		}
 	}
-	return fabricState(g.get("nvmlDeviceGetGpuFabricInfo"))
+	return g.get("nvmlDeviceGetGpuFabricInfo")
 }
 
 // fabricState takes a member that an older struct lacks as 0, which is "not supported".

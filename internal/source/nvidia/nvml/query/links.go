@@ -1,7 +1,10 @@
 package query
 
 import (
+	"slices"
+
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/facts"
 )
 
 // link is what is remembered of one NVLink.
@@ -37,12 +40,16 @@ var linkCounters = func() []uint32 {
 	ids := []uint32{
 		fieldLinkSentKiB, fieldLinkReceivedKiB,
 		fieldLinkSentBytes, fieldLinkReceivedBytes,
+		fieldLinkBitErrorRatio,
 	}
 	for _, counter := range linkErrors {
 		ids = append(ids, counter.field)
 	}
 	return ids
 }()
+
+// linkFields make one batch.
+var linkFields = append([]uint32{fieldLinkState}, linkCounters...)
 
 var (
 	linkStates = map[int64]model.LinkState{0: model.LinkDown, 1: model.LinkUp, 2: model.LinkAsleep, 3: model.LinkDown}
@@ -61,14 +68,14 @@ func (g *gpu) nvlink() []model.Interconnect {
 			k.linkCounts = map[uint32][]int64{}
 		}
 	}
-	c := model.Interconnect{Kind: model.NVLink, Links: g.linkStates()}
+	v, links := g.readLinks()
+	c := model.Interconnect{Kind: model.NVLink, Links: links}
 	if len(c.Links) == 0 {
 		return nil
 	}
 	if g.tries > 0 {
 		g.learnLinks()
 	}
-	v := g.fields(len(k.links), linkCounters...)
 	for key, count := range v {
 		if k.linkCounts[key.id] == nil {
 			k.linkCounts[key.id] = make([]int64, len(k.links))
@@ -80,6 +87,9 @@ func (g *gpu) nvlink() []model.Interconnect {
 		known := &k.links[l.Number]
 		if g.options.PerLink {
 			l.LinkStats = g.linkStats(func(id uint32) model.Opt[int64] { return v.at(id, l.Number) })
+		}
+		if packed, ok := v.at(fieldLinkBitErrorRatio, l.Number).Get(); ok && l.Usable() {
+			l.BitErrorRatio = facts.BitErrorRatio(packed)
 		}
 		l.PeerAddress, _ = known.address.Get()
 		if l.Usable() {
@@ -93,10 +103,21 @@ func (g *gpu) nvlink() []model.Interconnect {
 	return []model.Interconnect{c}
 }
 
+// readLinks takes states and counters in one call. It asks again if a link has
+// come up, since its counters were left out while it was down.
+func (g *gpu) readLinks() (values, []model.Link) {
+	before := slices.Clone(g.static.links)
+	v := g.fields(len(before), linkFields...)
+	links := g.linkStates(v)
+	if slices.ContainsFunc(links, func(l model.Link) bool { return l.Usable() && !before[l.Number].usable }) {
+		v = g.fields(len(before), linkCounters...)
+	}
+	return v, links
+}
+
 // linkStates leaves out the links that the GPU does not have.
-func (g *gpu) linkStates() []model.Link {
+func (g *gpu) linkStates(v values) []model.Link {
 	const id, older = fieldLinkState, "nvmlDeviceGetNvLinkState"
-	v := g.fields(len(g.static.links), id)
 	links := make([]model.Link, 0, len(g.static.links))
 	for n := range g.static.links {
 		state := v.at(id, n)

@@ -20,7 +20,11 @@ type instance struct {
 func (g *gpu) partitions() (partitions []model.Partition) {
 	k := &g.static
 	var slots int64
-	mode := g.get("nvmlDeviceGetMigMode").uint32(0)
+	// A GPU in MIG mode has no utilization (nvml.h), so that shows a change of mode without a call.
+	mode := k.migMode
+	if !mode.Is(migDisabled) || !g.vitals.rates.ok || g.tries == tries {
+		mode = g.get("nvmlDeviceGetMigMode").uint32(0)
+	}
 	if mode.Known() && k.migMode.Known() && mode != k.migMode {
 		g.reprobe() // the mode decides what the GPU itself supports
 	}

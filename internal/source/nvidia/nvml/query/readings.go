@@ -77,6 +77,7 @@ func (g *gpu) readDetails() (r model.Readings) {
 		g.identify()
 		g.listen()
 		g.learnLimits()
+		g.learnAsset()
 	}
 	r.Utilization.Encoder = model.Div(g.get("nvmlDeviceGetEncoderUtilization").uint32(0), 100)
 	r.Utilization.Decoder = model.Div(g.get("nvmlDeviceGetDecoderUtilization").uint32(0), 100)
@@ -96,6 +97,7 @@ func (g *gpu) readDetails() (r model.Readings) {
 		r.Interconnects = facts.LinksUnderMIG(r.Interconnects)
 	}
 	r.Raw = g.rawAnswers()
+	g.addPeriodic(&r)
 	if g.options.Processes {
 		r.Processes = g.processes()
 	}

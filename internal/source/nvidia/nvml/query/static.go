@@ -27,6 +27,14 @@ type staticInfo struct {
 	linkCounts         map[uint32][]int64
 	instances          map[string]instance // by UUID
 	lastProcessSampled uint64
+
+	serial  model.Opt[string]
+	chassis model.Opt[model.Rack]
+	// cluster and clique come with each reading of the fabric.
+	cluster      string
+	clique       model.Opt[int64]
+	defaultClock model.Opt[int64]
+	periodic     periodic
 }
 
 // identify reads what labels every point about the GPU. These calls come before
@@ -67,11 +75,36 @@ func (g *gpu) learnLimits() {
 	learn(&k.gpm, func() model.Opt[int64] { return g.get("nvmlGpmQueryDeviceSupport").uint32(0).If(model.Positive) })
 }
 
+// learnAsset takes a lack of support as final, which spares each new probe these calls.
+func (g *gpu) learnAsset() {
+	const blackwell = 10 // the first with a platform (nvml.h)
+	k := &g.static
+	final := func(a answer) bool { return a.ok || isRefusal(a.code) && !isDenial(a.code) }
+	learn(&k.serial, func() model.Opt[string] {
+		serial := g.get("nvmlDeviceGetSerial")
+		return model.When(facts.Identifier(serial.text), final(serial))
+	})
+	learn(&k.defaultClock, func() model.Opt[int64] {
+		clock := g.getAt("nvmlDeviceGetDefaultApplicationsClock", clockGraphics)
+		return clock.uint32(0).Or(model.When[int64](0, final(clock)))
+	})
+	if capability, _ := k.capability.Get(); capability.Major >= blackwell {
+		learn(&k.chassis, func() model.Opt[model.Rack] {
+			platform := g.get("nvmlDeviceGetPlatformInfo")
+			return model.When(model.Rack{Serial: platform.text, Slot: platform.uint32(0), Tray: platform.uint32(1)}, final(platform))
+		})
+	}
+}
+
 // describe sets the GPU's identity.
 func (g *gpu) describe(a *model.AcceleratorInfo) {
 	k := &g.static
 	a.ID, a.Model, a.PCI.Address = k.id, k.model, k.address
 	a.Driver, a.Firmware = g.version, k.firmware
+	a.Serial, _ = k.serial.Get()
+	rack, _ := k.chassis.Get()
+	rack.Cluster, rack.Clique = k.cluster, k.clique
+	a.Rack = facts.Rack(rack)
 	a.Cores, a.ComputeCapability = k.cores.If(model.Positive), k.capability
 	if capability, ok := k.capability.Get(); ok {
 		a.Architecture = facts.Architecture(capability)

@@ -4,7 +4,9 @@ package worker
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
+	"strings"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -28,16 +30,30 @@ var bindings = map[string]binding{
 	"nvmlDeviceGetUUID":         text(nvml.Device.GetUUID),
 	"nvmlDeviceGetVbiosVersion": text(nvml.Device.GetVbiosVersion),
 
+	"nvmlDeviceGetApplicationsClock":        numberAt(nvml.Device.GetApplicationsClock),
+	"nvmlDeviceGetDefaultApplicationsClock": numberAt(nvml.Device.GetDefaultApplicationsClock),
+	"nvmlDeviceGetPersistenceMode":          number(nvml.Device.GetPersistenceMode),
+	"nvmlDeviceGetSerial":                   text(nvml.Device.GetSerial),
+	"nvmlDeviceGetPlatformInfo":             platformInfo,
+	"nvmlDeviceGetMemoryErrorCounter": func(t target) libcall.Answer {
+		return numberOf(t.device.GetMemoryErrorCounter(nvml.MemoryErrorType(t.Arg), nvml.AGGREGATE_ECC, nvml.MEMORY_LOCATION_SRAM))
+	},
+	"nvmlDeviceGetSramEccErrorStatus": func(t target) libcall.Answer {
+		status, ret := t.device.GetSramEccErrorStatus()
+		return numberOf(status.BThresholdExceeded, ret)
+	},
+	"nvmlDeviceGetUnrepairableMemoryFlag_v1": func(t target) libcall.Answer {
+		status, ret := t.device.GetUnrepairableMemoryFlag_v1()
+		return numberOf(status.BUnrepairableMemory, ret)
+	},
+
 	// Only a counters file asks for these.
-	"nvmlDeviceGetApplicationsClock":           numberAt(nvml.Device.GetApplicationsClock),
 	"nvmlDeviceGetBrand":                       number(nvml.Device.GetBrand),
 	"nvmlDeviceGetComputeMode":                 number(nvml.Device.GetComputeMode),
 	"nvmlDeviceGetInforomImageVersion":         text(nvml.Device.GetInforomImageVersion),
 	"nvmlDeviceGetInforomVersion":              func(t target) libcall.Answer { return textOf(t.device.GetInforomVersion(nvml.InforomObject(t.Arg))) },
-	"nvmlDeviceGetPersistenceMode":             number(nvml.Device.GetPersistenceMode),
 	"nvmlDeviceGetPowerManagementDefaultLimit": number(nvml.Device.GetPowerManagementDefaultLimit),
 	"nvmlDeviceGetPowerManagementLimit":        number(nvml.Device.GetPowerManagementLimit),
-	"nvmlDeviceGetSerial":                      text(nvml.Device.GetSerial),
 	"nvmlDeviceGetVirtualizationMode":          number(nvml.Device.GetVirtualizationMode),
 
 	"nvmlDeviceGetComputeInstanceId":            number(nvml.Device.GetComputeInstanceId),
@@ -94,7 +110,7 @@ var bindings = map[string]binding{
 	},
 	"nvmlDeviceGetGpuFabricInfo": func(t target) libcall.Answer {
 		info, ret := t.device.GetGpuFabricInfo()
-		return values(ret, uint64(info.State), uint64(info.Status))
+		return inCluster(info.ClusterUuid, values(ret, uint64(info.State), uint64(info.Status), 0, 0, uint64(info.CliqueId)))
 	},
 	"nvmlDeviceGetGpuFabricInfoV":            fabricInfo,
 	"nvmlDeviceGetGridLicensableFeatures_v4": licensableFeatures,
@@ -190,14 +206,30 @@ func pciInfo(info nvml.PciInfo, ret nvml.Return) libcall.Answer {
 	return answer
 }
 
-// fabricInfo takes the struct's version as its argument. It leaves out the cluster's UUID.
+// fabricInfo takes the struct's version as its argument. A member that a version lacks is 0.
 func fabricInfo(t target) libcall.Answer {
 	if t.Arg == 2 {
 		info, ret := t.device.GetGpuFabricInfoV().V2()
-		return values(ret, uint64(info.State), uint64(info.Status), uint64(info.HealthMask))
+		return inCluster(info.ClusterUuid, values(ret, uint64(info.State), uint64(info.Status), uint64(info.HealthMask), 0, uint64(info.CliqueId)))
 	}
 	info, ret := t.device.GetGpuFabricInfoV().V3()
-	return values(ret, uint64(info.State), uint64(info.Status), uint64(info.HealthMask), uint64(info.HealthSummary))
+	return inCluster(info.ClusterUuid, values(ret, uint64(info.State), uint64(info.Status), uint64(info.HealthMask), uint64(info.HealthSummary), uint64(info.CliqueId)))
+}
+
+// inCluster gives an answer a cluster's UUID as its text, unless that is all zeros.
+func inCluster(id [16]uint8, answer libcall.Answer) libcall.Answer {
+	if id != [16]uint8{} {
+		answer.Text = fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+	}
+	return answer
+}
+
+// platformInfo has the chassis's serial number as its text, as NCCL prints it (src/init.cc).
+func platformInfo(t target) libcall.Answer {
+	info, ret := t.device.GetPlatformInfo()
+	answer := values(ret, uint64(info.SlotNumber), uint64(info.TrayIndex))
+	answer.Text, _, _ = strings.Cut(string(info.ChassisSerialNumber[:]), "\x00")
+	return answer
 }
 
 // licensableFeatures gives whether licensing is supported, and then each feature's state.

@@ -77,6 +77,8 @@ all_set:
       enabled: true
     hwaccel.memory.bus.utilization:
       enabled: true
+    hwaccel.memory.lifetime_errors:
+      enabled: true
     hwaccel.memory.repair.failed:
       enabled: true
     hwaccel.memory.repair.pending:
@@ -291,6 +293,8 @@ reaggregate_set:
       enabled: true
     hwaccel.memory.bus.utilization:
       enabled: true
+    hwaccel.memory.lifetime_errors:
+      enabled: true
     hwaccel.memory.repair.failed:
       enabled: true
     hwaccel.memory.repair.pending:
@@ -504,6 +508,8 @@ none_set:
     hwaccel.link.info:
       enabled: false
     hwaccel.memory.bus.utilization:
+      enabled: false
+    hwaccel.memory.lifetime_errors:
       enabled: false
     hwaccel.memory.repair.failed:
       enabled: false

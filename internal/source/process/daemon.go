@@ -1,0 +1,78 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hwaccel-project/hwaccel/internal/hostfs"
+	"github.com/hwaccel-project/hwaccel/internal/inflight"
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
+)
+
+// commLength is how much of a program's name the kernel keeps.
+const commLength = 15
+
+// Daemon watches for a program among the host's processes.
+type Daemon struct {
+	machine source.Machine
+	comm    string
+	gate    inflight.Gate
+
+	// The rest belongs to the running read.
+	pid        string
+	searchedAt time.Time
+	missing    bool
+}
+
+// NewDaemon touches nothing.
+func NewDaemon(m source.Machine, program string) *Daemon {
+	return &Daemon{machine: m, comm: program[:min(len(program), commLength)]}
+}
+
+// Running is unknown where the host's processes are hidden. All of them are
+// searched when the daemon's has gone, and then once a minute.
+func (d *Daemon) Running(ctx context.Context) model.Opt[bool] {
+	running, _ := inflight.One(ctx, &d.gate, d.comm, func() (model.Opt[bool], error) {
+		proc, now := d.machine.FS.Sub("/proc"), d.machine.Now()
+		stale := now.Sub(d.searchedAt).Abs() >= time.Minute
+		if d.pid == "" && stale || d.pid != "" && !d.is(proc, d.pid).Is(true) {
+			d.pid, d.missing = d.search(proc)
+			d.searchedAt = now
+		}
+		return model.When(d.pid != "", d.pid != "" || d.missing), nil
+	})
+	return running
+}
+
+// search finds a daemon missing only if it could read every process.
+func (d *Daemon) search(proc hostfs.FS) (pid string, missing bool) {
+	if !showsHost(proc) {
+		return "", false
+	}
+	names, err := proc.Entries(".")
+	missing = err == nil
+	for _, name := range names {
+		if strings.Trim(name, "0123456789") != "" {
+			continue
+		}
+		found := d.is(proc, name)
+		if found.Is(true) {
+			return name, false
+		}
+		missing = missing && found.Known()
+	}
+	return "", missing
+}
+
+func (d *Daemon) is(proc hostfs.FS, pid string) model.Opt[bool] {
+	comm, err := proc.ReadText(pid + "/comm")
+	if err != nil {
+		return model.When(false, errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH))
+	}
+	return model.Some(comm == d.comm && parseStatus(proc.Text(pid+"/status")).state != "Z")
+}

@@ -1,0 +1,157 @@
+// Package process reads what /proc says of the processes that hold accelerators,
+// and of a driver's daemons. It opens no file that takes a process's memory lock.
+package process
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hwaccel-project/hwaccel/internal/hostfs"
+	"github.com/hwaccel-project/hwaccel/internal/inflight"
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
+)
+
+const (
+	// hostNamespace is PROC_PID_INIT_INO (Linux, include/linux/proc_ns.h).
+	hostNamespace = "pid:[4026531836]"
+	// capIPCLock lifts the limit on locked memory (Linux, drivers/infiniband/core/umem.c).
+	capIPCLock = 1 << 14
+)
+
+// showsHost reports whether proc has every process of the host. The kernel's
+// threads are hidden both in a PID namespace and by hidepid.
+func showsHost(proc hostfs.FS) bool { return proc.Text("2/comm") == "kthreadd" }
+
+// InHostNamespace says whether this process is in the host's PID namespace.
+func InHostNamespace(root hostfs.FS) model.Opt[bool] {
+	link, err := root.ReadLink("/proc/self/ns/pid")
+	return model.When(link == hostNamespace, err == nil)
+}
+
+// Watcher follows the holders of one source's accelerators.
+type Watcher struct {
+	machine source.Machine
+	gate    inflight.Gate
+	last    map[int]sample // it belongs to the running read
+}
+
+// sample is one read of a process.
+type sample struct {
+	model.Holder
+	switches  model.Opt[int64]
+	limitedAt time.Time // when Lockable was read
+}
+
+// NewWatcher touches nothing.
+func NewWatcher(m source.Machine) *Watcher { return &Watcher{machine: m} }
+
+// Describe completes the holders, which have only their ids in the host's namespace.
+// What cannot be read in time stays unknown.
+func (w *Watcher) Describe(ctx context.Context, accelerators []model.Accelerator) {
+	var pids []int
+	for i := range accelerators {
+		for _, h := range accelerators[i].Holders.Processes {
+			pids = append(pids, h.PID)
+		}
+	}
+	if len(pids) == 0 {
+		return
+	}
+	samples, _ := inflight.One(ctx, &w.gate, "/proc", func() (map[int]sample, error) { return w.read(pids), nil })
+	for i := range accelerators {
+		holders := slices.Clone(accelerators[i].Holders.Processes)
+		for j := range holders {
+			s := samples[holders[j].PID]
+			holders[j].Blocked, holders[j].Lockable = s.Blocked, s.Lockable
+		}
+		accelerators[i].Holders.Processes = holders
+	}
+}
+
+func (w *Watcher) read(pids []int) map[int]sample {
+	proc, now := w.machine.FS.Sub("/proc"), w.machine.Now()
+	if !showsHost(proc) {
+		return nil
+	}
+	samples := map[int]sample{}
+	for _, pid := range pids {
+		if _, done := samples[pid]; !done {
+			samples[pid] = readSample(proc.Sub(strconv.Itoa(pid)), w.last[pid], now)
+		}
+	}
+	w.last = samples
+	return samples
+}
+
+func readSample(dir hostfs.FS, last sample, now time.Time) (s sample) {
+	st := parseStatus(dir.Text("status"))
+	if st.state == "" {
+		return s
+	}
+	// A process that waits for many short reads is mostly in state D too. As the
+	// kernel does (kernel/hung_task.c), take it as blocked only if it never ran.
+	s.switches = st.switches
+	s.Blocked = model.When(st.unwakeable() && st.switches == last.switches, !st.unwakeable() || st.switches.Known() && last.switches.Known())
+	switch capabilities, known := st.capabilities.Get(); {
+	case !known:
+	case capabilities&capIPCLock != 0:
+		s.Lockable = model.Some[int64](math.MaxInt64)
+	case last.Lockable.Known() && now.Sub(last.limitedAt).Abs() < time.Minute:
+		s.Lockable, s.limitedAt = last.Lockable, last.limitedAt
+	default:
+		s.Lockable, s.limitedAt = parseMemlock(dir.Text("limits")), now
+	}
+	return s
+}
+
+// status is a part of /proc/PID/status.
+type status struct {
+	state             string
+	threads, switches model.Opt[int64]
+	capabilities      model.Opt[uint64]
+}
+
+// unwakeable includes a process that has exited, but whose other threads cannot.
+func (s status) unwakeable() bool {
+	threads, _ := s.threads.Get()
+	return s.state == "D" || s.state == "Z" && threads > 1
+}
+
+func parseStatus(text string) (s status) {
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(line, ":")
+		value, _, _ = strings.Cut(strings.TrimSpace(value), " ")
+		switch key {
+		case "State":
+			s.state = value
+		case "Threads":
+			s.threads = parseCount(value)
+		case "voluntary_ctxt_switches":
+			s.switches = parseCount(value)
+		case "CapEff":
+			bits, err := strconv.ParseUint(value, 16, 64)
+			s.capabilities = model.When(bits, err == nil)
+		}
+	}
+	return s
+}
+
+// parseMemlock returns the soft limit in /proc/PID/limits.
+func parseMemlock(text string) model.Opt[int64] {
+	_, rest, _ := strings.Cut(text, "Max locked memory")
+	soft, _, _ := strings.Cut(strings.TrimLeft(rest, " "), " ")
+	if soft == "unlimited" {
+		return model.Some[int64](math.MaxInt64)
+	}
+	return parseCount(soft)
+}
+
+func parseCount(text string) model.Opt[int64] {
+	n, err := strconv.ParseInt(text, 10, 64)
+	return model.When(n, err == nil && n >= 0)
+}
