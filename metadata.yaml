@@ -107,7 +107,7 @@ attributes:
     enum: [general, encoder, decoder, dla]
     requirement_level: required
   hw.id:
-    description: "The device's id, unique on its host: a UUID, a PCI address, a port such as mlx5_0:1, or a disk's name."
+    description: "The device's id, unique on its host: a UUID, a PCI address, a port such as mlx5_0:1, a disk's name, or a mount point."
     type: string
     requirement_level: required
   hw.model:
@@ -122,6 +122,11 @@ attributes:
     description: The id of the accelerator that a link or partition belongs to.
     type: string
     requirement_level: conditionally_required
+  hw.physical_disk.state:
+    description: The part of the endurance.
+    type: string
+    enum: [remaining]
+    requirement_level: required
   hw.physical_disk.type:
     description: "The disk's technology: nvme, sata_ssd, ssd, hdd, virtual, network or unknown."
     type: string
@@ -139,9 +144,9 @@ attributes:
     type: string
     requirement_level: required
   hw.type:
-    description: The sort of device. Every accelerator is a gpu, every RDMA port a network, and an NVSwitch a switch.
+    description: The sort of device. Every accelerator is a gpu, every RDMA port a network, an NVSwitch a switch, and a RAID array or file system a logical_disk.
     type: string
-    enum: [gpu, host, network, physical_disk, switch]
+    enum: [gpu, host, network, physical_disk, switch, logical_disk]
     requirement_level: required
   hw.vendor:
     description: The vendor, in lower case.
@@ -236,6 +241,11 @@ attributes:
   hwaccel.fault.reasons:
     description: Every reason why the status is not ok.
     type: slice
+    requirement_level: required
+  hwaccel.filesystem.operation:
+    description: The sort of operation. All but reads and writes are metadata.
+    type: string
+    enum: [read, write, metadata]
     requirement_level: required
   hwaccel.link.counter:
     description: The counter's name.
@@ -477,6 +487,19 @@ attributes:
     description: The task of the Slurm job's processes on the device, if they have one in common.
     type: string
     requirement_level: conditionally_required
+  system.filesystem.mountpoint:
+    description: The mount point on the host, which is also the file system's hw.id.
+    type: string
+    requirement_level: required
+  system.filesystem.state:
+    description: Only root can use what is reserved.
+    type: string
+    enum: [used, free, reserved]
+    requirement_level: required
+  system.filesystem.type:
+    description: The file system's type, such as ext4, nfs4 or lustre.
+    type: string
+    requirement_level: required
   system.memory.state:
     description: Whether the memory can be given to a new program.
     type: string
@@ -612,6 +635,13 @@ metrics:
     unit: "1"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [hw.id, hw.name, hw.model, hw.parent, hwaccel.link.kind]
+  hw.physical_disk.endurance_utilization:
+    enabled: true
+    description: The share of an NVMe drive's rated endurance that is left. It needs root.
+    stability: development
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.name, hw.model, hw.physical_disk.state]
   hw.physical_disk.size:
     enabled: true
     description: Size of a disk.
@@ -765,6 +795,41 @@ metrics:
     unit: "{fault}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [hw.id, hw.name, hw.model, hwaccel.fault.reason]
+  hwaccel.filesystem.inodes:
+    enabled: true
+    description: A file system's inodes.
+    stability: development
+    unit: "{inode}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [system.filesystem.mountpoint, system.filesystem.type, system.filesystem.state]
+  hwaccel.filesystem.io:
+    enabled: true
+    description: Bytes that NFS moved to and from its server, or that programs read and wrote on Lustre.
+    stability: development
+    unit: By
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [system.filesystem.mountpoint, system.filesystem.type, disk.io.direction]
+  hwaccel.filesystem.operation_time:
+    enabled: true
+    description: The time that finished operations on NFS or Lustre took, summed.
+    stability: development
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [system.filesystem.mountpoint, system.filesystem.type, hwaccel.filesystem.operation]
+  hwaccel.filesystem.operations:
+    enabled: true
+    description: Finished operations, which are NFS's calls to its server, or programs' calls on Lustre.
+    stability: development
+    unit: "{operation}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [system.filesystem.mountpoint, system.filesystem.type, hwaccel.filesystem.operation]
+  hwaccel.gpudirect_storage.errors:
+    enabled: true
+    description: Reads and writes through GPUDirect Storage that failed.
+    stability: development
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [disk.io.direction]
   hwaccel.interconnect.bandwidth:
     enabled: true
     description: Bandwidth in one direction, summed over the links of one kind that are up.
@@ -963,7 +1028,7 @@ metrics:
     attributes: [hwaccel.source.name]
   hwaccel.storage.ingestion_time:
     enabled: true
-    description: Estimated time to read a dataset from the fastest disk.
+    description: Estimated time to read a dataset from the devices under its path, or without one from the fastest disk.
     stability: development
     unit: s
     gauge: {value_type: double}
@@ -982,6 +1047,13 @@ metrics:
     unit: By/s
     gauge: {value_type: int}
     attributes: [hw.id, hw.name, hw.model, hwaccel.estimate.basis]
+  hwaccel.storage.spare:
+    enabled: true
+    description: The share of an NVMe drive's spare blocks that is left. It needs root.
+    stability: development
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.name, hw.model]
   hwaccel.temperature.margin:
     enabled: true
     description: Distance to the operating limit, on devices that give this instead of the limit. Smaller is hotter.
@@ -1082,6 +1154,13 @@ metrics:
     unit: s
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [hw.id, hw.name, hw.model, hwaccel.workload.state, hw.parent, k8s.namespace.name, k8s.pod.name, k8s.container.name, slurm.job.id, slurm.job.user, slurm.job.account]
+  system.filesystem.usage:
+    enabled: true
+    description: A file system's space.
+    stability: development
+    unit: By
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [system.filesystem.mountpoint, system.filesystem.type, system.filesystem.state]
   system.memory.limit:
     enabled: true
     description: Size of the host's memory.

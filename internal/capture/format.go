@@ -165,6 +165,7 @@ var kinds = []struct {
 	{"ENXIO", syscall.ENXIO},
 	{"EOPNOTSUPP", syscall.EOPNOTSUPP},
 	{"ETIMEDOUT", syscall.ETIMEDOUT},
+	{"unsupported", errors.ErrUnsupported},
 	{"denied", fs.ErrPermission},
 	{hung.Kind, inflight.ErrLate},
 }

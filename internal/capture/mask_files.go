@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/text"
 )
 
@@ -23,13 +24,13 @@ var (
 	keptFile = oneOf(`.*/(` + strings.Join([]string{
 		`meminfo|distance|pci\.ids|version|runtime_status|(current|max)_link_speed|aer_dev_\w+|name|type|model|vendor|\w+_label`,
 		`pressure/\w+|online|cpulist|core_siblings_list|scaling_governor|energy_performance_preference`, // the host
-		`stat|transport`, // disks
-		`taint`,          // of a kernel module
+		`taint`, // of a kernel module
+		`stat|transport|level|array_state|sync_action|raid_disks`,                                            // disks
 		`fw_ver|hca_type|board_id|node_type|link_layer|state|phys_state|rate|operstate|(hw_)?counters/[^/]+`, // RDMA
 		`product_name|vbios_version|current_compute_partition|pp_dpm_\w+|\w+_err_count|gpu_vram_bad_pages`,   // AMD
-		`cpucp_ver|device_type|status|pci_addr`,                       // Gaudi
-		`device_name|unhealthy_components|fw_build|connected_devices`, // Neuron
-		`nv_tegra_release|compatible|rail_name_\d+`,                   // Jetson
+		`cpucp_ver|device_type|status|pci_addr`,                                                              // Gaudi
+		`device_name|unhealthy_components|fw_build|connected_devices`,                                        // Neuron
+		`nv_tegra_release|compatible|rail_name_\d+`,                                                          // Jetson
 	}, "|") + `)`)
 	// keptValue matches what any other file may keep: a reading, or a PCI id or class.
 	keptValue = oneOf(`-?\d{0,20}(\.\d{1,9})?`, `0x[0-9a-fA-F]{1,8}`)
@@ -37,6 +38,8 @@ var (
 	serialFile = oneOf(`serial|serial_number|.*_serial|wwid|subsysnqn|uuid|.*guid|eui|address`)
 	// serialText is the prefix that a source goes by, and the serial after it.
 	serialText = regexp.MustCompile(`(?s)^(naa\.|mpath-)?(.*)$`)
+
+	nvmeNode = oneOf(`/dev/nvme\d+`)
 
 	keptUeventLine = oneOf(`(DRIVER|PCI_\w+|OF_NAME|OF_FULLNAME|OF_COMPATIBLE_\w+)=[ -~]*`)
 	kfdProperty    = oneOf(`(\w+) (-?\d+)`)
@@ -65,6 +68,8 @@ func (m *masker) file(name, data string) string {
 	switch base := path.Base(name); {
 	case value == "", base == "gpu_metrics": // a binary table of readings
 		return data
+	case nvmeNode.MatchString(name): // the start of a SMART log
+		return data[:min(len(data), hostfs.NVMeHealthSize)]
 	case base == "vpd" && strings.Contains(data, managementMark):
 		return managementMark
 	case base == "unique_id":

@@ -16,6 +16,7 @@ var (
 		`\.environment\.(host\.(type|arch|os)|cloud\.(provider|platform|region|zone)|container\.runtime)`,
 		`\.claims\.resource`,
 		`\.driver_errors\.(time|kind|device|signature)`,
+		`\.filesystems\.(model|status|mount)`,
 		`\.(accounted|withheld)`,
 		`\.(accelerators|unmonitored|switches|drivers)(\.\w+)*\.(`+
 			`id|name|model|vendor|kind|nodes|architecture|backend|driver_version|firmware_version|address|path|`+
@@ -23,7 +24,10 @@ var (
 			`thermal_pressure|fabric_state|recovery_action|peer|peer_pci_address|bandwidth_basis|saturated)`)
 	// placeField matches the numbers that say where in a rack the machine is. They are dropped.
 	placeField   = oneOf(`.*\.rack\.(slot|tray|clique)`)
-	messageField = oneOf(`\.(notes|warnings|denied|ordinal_caveat|problems\.subject)`, `.*\.cause`)
+	messageField = oneOf(`\.(notes|warnings|denied|ordinal_caveat|problems\.subject)`, `.*\.cause`, `\.filesystems\.failure`)
+	// deviceField holds names of block devices. That of one which is gone may be its owner's choice.
+	deviceField = oneOf(`\.(filesystems|datasets)\.devices`)
+	keptDevice  = oneOf(`(sd|vd|xvd)[a-z]{1,3}`, `(nvme\d{1,4}n|md|mmcblk|pmem|nbd|rbd|loop)\d{1,4}`)
 )
 
 const (
@@ -34,7 +38,7 @@ const (
 // reportName is the first pass over a report's text, and reportText the second.
 func (m *masker) reportName(field, value string) string {
 	switch {
-	case keptField.MatchString(field):
+	case keptField.MatchString(field), deviceField.MatchString(field) && keptDevice.MatchString(value):
 		return text.Inert(value)
 	case messageField.MatchString(field), field == driverTextField, field == claimedField:
 		return value

@@ -58,7 +58,7 @@ func (m *masker) indexNames() {
 // message keeps plain words, small numbers, system paths and the names of devices.
 func (m *masker) message(s string) string {
 	return token.ReplaceAllStringFunc(m.amdUUIDs(text.Inert(s)), func(word string) string {
-		if len(word) <= maxPath && systemPath.MatchString(word) {
+		if len(word) <= maxPath && systemPath.MatchString(word) && m.aliases[word] == "" {
 			return m.path("/", word)
 		}
 		if library := keptLibrary.FindString(word); library != "" {

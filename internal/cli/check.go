@@ -101,6 +101,8 @@ func needsOf(r config.Requirement) needs {
 		case f.Required == "", f.Field == "count" && f.Outcome == model.Satisfied:
 		case strings.HasPrefix(f.Field, "rdma_"):
 			n.ports = true
+		case strings.HasPrefix(f.Field, "disk"):
+			n.disks = true
 		case f.Field == "host_memory", f.Field == "cpus", f.Field == "numa_nodes":
 			n.hostMemory = true
 		default:
@@ -131,6 +133,9 @@ func requirementFlags(r *config.Requirement) *pflag.FlagSet {
 	flags.Var((*decimalFlag)(&r.RDMAPorts), "rdma-ports", "at least `N` active RDMA ports")
 	flags.Var(&textFlag{value: &r.RDMASpeed}, "rdma-speed", "at least this `SPEED` on each of them, in Gb/s")
 	flags.StringVar(&r.RDMAKind, "rdma-kind", r.RDMAKind, "count only ports of this `KIND`: infiniband, roce, iwarp, efa")
+	flags.Var((*decimalFlag)(&r.Disks), "disks", "at least `N` disks that have not failed")
+	flags.Var(&textFlag{value: &r.DiskSize}, "disk-size", "at least this `SIZE` on each of them: 3.8TB")
+	flags.StringVar(&r.DiskKind, "disk-kind", r.DiskKind, "count only disks of this `KIND`: nvme, sata_ssd, ssd, hdd, virtual, network")
 	return flags
 }
 

@@ -30,6 +30,7 @@ func screen(t terminal, o *session, s *model.Snapshot) *page {
 	p.table(linkTable(s), "MODEL", "PCIE")
 	p.wiring(s, topology.New(&s.Inventory, o.hints))
 	p.table(diskTable(s), "MODEL", "PCIE")
+	p.table(fileSystemTable(s), "ON")
 	p.table(datasetTable(s))
 	p.table(workloadTable(s))
 	p.table(requirementTable(s))

@@ -61,7 +61,7 @@ func (o *showOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	merged := map[string]config.Size{}
+	merged := map[string]config.Dataset{}
 	maps.Copy(merged, t.cfg.Storage.Datasets)
 	maps.Copy(merged, datasets)
 	t.cfg.Storage.Datasets = merged
@@ -85,8 +85,8 @@ func (o *showOptions) run(cmd *cobra.Command) error {
 	return o.print(cmd.OutOrStdout(), sess, o.withVerdict(cmd, sess, s))
 }
 
-func parseDatasets(flags []string) (map[string]config.Size, error) {
-	datasets := map[string]config.Size{}
+func parseDatasets(flags []string) (map[string]config.Dataset, error) {
+	datasets := map[string]config.Dataset{}
 	for _, flag := range flags {
 		name, text, named := strings.Cut(flag, "=")
 		if !named {
@@ -99,7 +99,7 @@ func parseDatasets(flags []string) (map[string]config.Size, error) {
 		if err := size.UnmarshalText([]byte(text)); err != nil || size <= 0 {
 			return nil, fmt.Errorf("--dataset: %q is not a size above zero, such as 150GB", text)
 		}
-		datasets[name] = size
+		datasets[name] = config.Dataset{Size: size}
 	}
 	return datasets, nil
 }

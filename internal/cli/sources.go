@@ -14,11 +14,11 @@ import (
 )
 
 // needs says which parts of the machine a command reads. The PCI bus goes with
-// accelerators and ports. Only everything includes disks, whose reads can stall for a minute.
-type needs struct{ everything, accelerators, driverErrors, ports, hostMemory bool }
+// accelerators and ports. Reads of disks can stall for a minute, and those of mounts for good.
+type needs struct{ everything, accelerators, driverErrors, ports, hostMemory, disks bool }
 
 func (n needs) filter(entries []source.Entry) []source.Entry {
-	byName := map[string]bool{"pci": n.accelerators || n.ports, "kmsg": n.driverErrors, "memory": n.hostMemory}
+	byName := map[string]bool{"pci": n.accelerators || n.ports, "kmsg": n.driverErrors, "memory": n.hostMemory, "storage": n.disks}
 	return slices.DeleteFunc(entries, func(e source.Entry) bool {
 		return !n.everything && !byName[e.Name] && (!n.accelerators || e.Vendor == "") && (!n.ports || !e.Ports)
 	})

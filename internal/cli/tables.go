@@ -180,11 +180,29 @@ func diskTable(s *model.Snapshot) table {
 	return groupRows(t)
 }
 
+func fileSystemTable(s *model.Snapshot) table {
+	const most = 16 // --json has all, and those with a fault are listed above
+	t := table{header: []string{"FILE SYSTEMS", "TYPE", "FREE", "USED", "ON"}}
+	for i := range s.FileSystems[:min(len(s.FileSystems), most)] {
+		f := &s.FileSystems[i]
+		used := formatOptional(f.Bytes.Utilization(), func(share float64) string { return fmt.Sprintf("%d%%", int(100*share)) })
+		t.add(plain(f.Name), plain(f.Model), plain(formatOptional(f.Bytes.Free, decimalBytes)), plain(used), plain(strings.Join(f.Devices, ", ")))
+	}
+	if more := len(s.FileSystems) - most; more > 0 {
+		t.add(plainf("and %d more", more), nil, nil, nil, nil)
+	}
+	return t
+}
+
 func datasetTable(s *model.Snapshot) table {
 	t := table{header: []string{"DATASET", "SIZE", "TIME TO READ"}}
 	for _, d := range s.Datasets {
-		time := formatOptional(d.IngestionSeconds, func(seconds float64) string { return "~" + duration(seconds) + " from the fastest disk" })
-		t.add(plain(d.Name), plain(decimalBytes(d.Bytes)), plain(cmp.Or(time, "unknown: no disk's speed is known")))
+		from, unknown := "the fastest disk", "unknown: no disk's speed is known"
+		if d.Path != "" {
+			from, unknown = strings.Join(d.Devices, ", "), "unknown: no speed is known for "+d.Path
+		}
+		time := formatOptional(d.IngestionSeconds, func(seconds float64) string { return "~" + duration(seconds) + " from " + from })
+		t.add(plain(d.Name), plain(decimalBytes(d.Bytes)), plain(cmp.Or(time, unknown)))
 	}
 	return t
 }

@@ -31,7 +31,8 @@ func (c Config) Check(sources []string) error {
 	}
 	p.patterns("rdma.exclude", c.RDMA.Exclude)
 	p.patterns("storage.exclude", c.Storage.Exclude)
-	p.sizes("storage.datasets", c.Storage.Datasets)
+	p.datasets(c.Storage.Datasets)
+	p.fileSystems(c.FileSystems)
 	p.sizes("storage.read_bandwidth", c.Storage.ReadBandwidth)
 	for _, disk := range slices.Sorted(maps.Keys(c.Storage.ReadBandwidth)) {
 		p.notPath("storage.read_bandwidth", disk)
@@ -114,6 +115,8 @@ func (p *problems) requirement(prefix string, r Requirement) {
 	memory("host_memory", r.HostMemory)
 	notNegative("cpus", int64(r.CPUs))
 	notNegative("numa_nodes", int64(r.NUMANodes))
+	memory("disk_size", r.DiskSize)
+	p.disks(prefix, r)
 	notNegative("rdma_ports", int64(r.RDMAPorts))
 	if !(r.RDMASpeed >= 0 && r.RDMASpeed < 1e6) {
 		p.add(prefix+"rdma_speed", fmt.Errorf("%v is not a speed in gigabits, such as 400Gb/s", r.RDMASpeed))

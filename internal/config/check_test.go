@@ -26,7 +26,7 @@ func TestTheCheckNamesEveryProblemAtOnce(t *testing.T) {
 		NVIDIA:          config.NVIDIA{Via: "dcgm"},
 		RDMA:            config.RDMA{Exclude: config.Patterns{"mlx5_[", "mlx5_*", "mlx*["}},
 		Storage: config.Storage{
-			Exclude: config.Patterns{""}, Datasets: map[string]config.Size{"empty": 0}, ReadBandwidth: map[string]config.Size{"vda": -1},
+			Exclude: config.Patterns{""}, Datasets: map[string]config.Dataset{"empty": {}}, ReadBandwidth: map[string]config.Size{"vda": -1},
 		},
 		TPU: config.TPU{Endpoints: []string{"localhost", ":8431", "localhost:0", "localhost:70000"}},
 		Requirements: map[string]config.Requirement{

@@ -11,6 +11,7 @@ type Config struct {
 	NVIDIA              NVIDIA                 `mapstructure:"nvidia"`
 	RDMA                RDMA                   `mapstructure:"rdma"`
 	Storage             Storage                `mapstructure:"storage"`
+	FileSystems         FileSystems            `mapstructure:"filesystems"`
 	TPU                 TPU                    `mapstructure:"tpu"`
 	Topology            Topology               `mapstructure:"topology"`
 	Requirements        map[string]Requirement `mapstructure:"requirements"`
@@ -76,9 +77,9 @@ type RDMA struct {
 
 // Storage holds the settings for disks.
 type Storage struct {
-	Exclude       Patterns        `mapstructure:"exclude"`
-	Datasets      map[string]Size `mapstructure:"datasets"`
-	ReadBandwidth map[string]Size `mapstructure:"read_bandwidth"` // per second, by disk
+	Exclude       Patterns           `mapstructure:"exclude"`
+	Datasets      map[string]Dataset `mapstructure:"datasets"`
+	ReadBandwidth map[string]Size    `mapstructure:"read_bandwidth"` // per second, by disk
 }
 
 // TPU holds the settings for Google TPUs.
@@ -124,4 +125,7 @@ type Requirement struct {
 	RDMAPorts         int        `mapstructure:"rdma_ports"`
 	RDMASpeed         Speed      `mapstructure:"rdma_speed"`
 	RDMAKind          string     `mapstructure:"rdma_kind"`
+	Disks             int        `mapstructure:"disks"`
+	DiskSize          Size       `mapstructure:"disk_size"`
+	DiskKind          string     `mapstructure:"disk_kind"`
 }

@@ -117,6 +117,8 @@ func looseHook(from, to reflect.Value) (any, error) {
 			byText[fmt.Sprint(key)] = value.Interface()
 		}
 		return byText, nil
+	case to.Type() == reflect.TypeFor[Dataset]() && from.Kind() != reflect.String && from.Kind() != reflect.Struct:
+		return map[string]any{"size": from.Interface()}, nil
 	case from.Kind() == reflect.String && to.Kind() == reflect.Slice:
 		return strings.FieldsFunc(from.String(), func(r rune) bool { return r == ',' || r == ' ' }), nil
 	case from.CanInt() && to.Kind() == reflect.String:

@@ -36,7 +36,7 @@ exporters: {debug: }
 func TestLoadTakesACollectorsFile(t *testing.T) {
 	want := Default()
 	want.TPU.Endpoints = []string{}
-	want.Storage.Datasets = map[string]Size{"imagenet": 150e9, "2024": 1000}
+	want.Storage.Datasets = map[string]Dataset{"imagenet": {Size: 150e9}, "2024": {Size: 1000}}
 	want.Requirements = map[string]Requirement{
 		"any":   {},
 		"train": {Count: new(8), Memory: 80 << 30, ComputeCapability: 9, RDMASpeed: 400},

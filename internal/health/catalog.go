@@ -59,6 +59,7 @@ var catalog = slices.Concat(
 	hostCatalog,
 	kernelLogCatalog,
 	upkeepCatalog,
+	storageCatalog,
 )
 
 var coreCatalog = []Entry{
@@ -66,7 +67,7 @@ var coreCatalog = []Entry{
 		Reason: model.FaultLost, State: model.StateFailed, Effect: Conclusive, Hardware: true,
 		Meaning:   "The driver or the PCI bus says that the device is gone, or its driver no longer lists it",
 		Action:    "Drain and restart the node; have the device serviced if it recurs",
-		Clears:    "When it is back, or at a reboot",
+		Clears:    "When it is back, or at a reboot. After removing a disk for good, run `hwaccel clear`",
 		ColdStart: "A device that has left the PCI bus, or that its driver does not list, is known only from stored state or from the kernel log",
 	},
 	{

@@ -32,6 +32,8 @@ func Evaluate(inv *model.Inventory, now time.Time, ignore ...model.Fault) {
 		e.conclude(!d.Status.Unknown())
 	}
 	evaluateDisks(inv.Disks, now)
+	evaluateArrays(inv.Arrays, now)
+	evaluateFileSystems(inv.FileSystems, now)
 	evaluateHosts(inv, now)
 	ignoreFaults(inv, ignore)
 }

@@ -20,6 +20,7 @@ func Node(s *model.Snapshot, absent []model.NodeFault, cfg config.Health, past m
 	next.UnsatisfiedSince = unsatisfiedSince(requirement.Overall, past.UnsatisfiedSince, s.Time)
 
 	node := model.Node{Faults: deviceFaults(s, next.ServingPorts)}
+	tolerateSpareStorage(s, node.Faults, cfg.DrainOn)
 	node.Faults = append(node.Faults, absent...)
 	if !next.UnsatisfiedSince.IsZero() {
 		node.Faults = append(node.Faults, requirementFault(requirement, next.UnsatisfiedSince))
@@ -222,7 +223,7 @@ func blindness(s *model.Snapshot, serving []string) string {
 			return p.ID + " was not read"
 		}
 	}
-	return ""
+	return unreadFileSystem(s)
 }
 
 func mayHideAFault(u model.Unmonitored, monitored []model.Accelerator) bool {

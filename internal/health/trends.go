@@ -2,7 +2,6 @@ package health
 
 import (
 	"slices"
-	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
@@ -89,14 +88,5 @@ func (e *evaluation) trends() {
 		if entry, _ := Lookup(past.Reason); entry.Trend && !slices.Contains(unread, past.Reason) {
 			e.cleared = append(e.cleared, past.Reason)
 		}
-	}
-}
-
-// evaluateDisks gives a verdict only to a disk that has a fault or had one, since too little of a disk is read to call it ok.
-func evaluateDisks(disks []model.Disk, now time.Time) {
-	for i := range disks {
-		e := &evaluation{device: &disks[i].Condition, now: now}
-		e.trends()
-		e.conclude(false)
 	}
 }

@@ -77,6 +77,7 @@ type History struct {
 	Recovery RecoveryAction
 	Port     PortHistory
 	Links    []LinkHistory
+	Storage  StorageHistory
 }
 
 // PortHistory is the past of a port's link.

@@ -33,7 +33,9 @@ type DiskInfo struct {
 	// WWID is the same on every path to one volume. It is empty where it cannot be trusted.
 	WWID string
 	Kind DiskKind
-	Size Opt[int64]
+	// Removable is set on a disk that is meant to come and go, such as one on USB.
+	Removable bool
+	Size      Opt[int64]
 	// ReadBandwidth is an estimate for sequential reads, and Basis its ground.
 	ReadBandwidth Opt[int64]
 	Basis         Basis
@@ -44,6 +46,9 @@ type DiskInfo struct {
 type DiskReadings struct {
 	ReadBytes    Opt[int64]
 	WrittenBytes Opt[int64]
+	KernelState  KernelState
+	Paths        DiskPaths
+	Wear         Wear
 	Celsius      Opt[float64]
 	PCIe         PCIeLink
 }
@@ -52,7 +57,10 @@ type DiskReadings struct {
 type Dataset struct {
 	Name  string
 	Bytes int64
-	// IngestionSeconds is the time to read it from the fastest disk.
+	// Path is where it is, if the operator says, and Devices names the disks and arrays there.
+	Path    string
+	Devices []string
+	// IngestionSeconds is the time to read it from those, or without a path from the fastest disk.
 	IngestionSeconds Opt[float64]
 }
 

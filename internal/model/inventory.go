@@ -21,6 +21,9 @@ type Inventory struct {
 	// UnmonitoredAdapters are on the PCI bus, and have no RDMA device that we can see.
 	UnmonitoredAdapters []Unmonitored
 	Disks               []Disk
+	Arrays              []Array
+	FileSystems         []FileSystem
+	GPUDirectStorage    GPUDirectStorage
 	Drivers             []Driver
 	Hosts               []HostDevice // at most one
 	Datasets            []Dataset
@@ -32,6 +35,8 @@ func (inv *Inventory) lists() []deviceList {
 		listOf(&inv.Accelerators),
 		listOf(&inv.Ports),
 		listOf(&inv.Disks),
+		listOf(&inv.Arrays),
+		listOf(&inv.FileSystems),
 		listOf(&inv.Switches),
 		listOf(&inv.Drivers),
 		listOf(&inv.Hosts),
@@ -66,6 +71,7 @@ func (inv *Inventory) Merge(other *Inventory) {
 	inv.UnmonitoredAdapters = slices.Concat(inv.UnmonitoredAdapters, other.UnmonitoredAdapters)
 	inv.Unmonitored = slices.Concat(inv.Unmonitored, other.Unmonitored)
 	inv.Pods = slices.Concat(inv.Pods, other.Pods)
+	inv.GPUDirectStorage = cmp.Or(inv.GPUDirectStorage, other.GPUDirectStorage)
 	inv.Datasets = slices.Concat(inv.Datasets, other.Datasets)
 }
 

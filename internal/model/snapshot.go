@@ -26,6 +26,8 @@ type Snapshot struct {
 	DisabledVendors []string
 	// PortsUnknown is set when there may be more RDMA ports than are listed.
 	PortsUnknown bool
+	// DisksUnknown is set when there may be more disks than are listed.
+	DisksUnknown bool
 
 	Affinities   []Affinity
 	Requirements []Assessment

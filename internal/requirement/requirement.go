@@ -17,7 +17,8 @@ import (
 const Together = "together"
 
 // Assess compares a machine with a requirement. The result always has the same
-// fields in the same order; one that is not asked for is satisfied.
+// fields in the same order; one that is not asked for is satisfied. Those of
+// disks follow, where they are asked for.
 func Assess(name string, r config.Requirement, s *model.Snapshot) model.Assessment {
 	p := newPool(r, s)
 	fields := []model.Finding{p.count()}
@@ -30,6 +31,7 @@ func Assess(name string, r config.Requirement, s *model.Snapshot) model.Assessme
 	}
 	fields = append(fields, p.together(asked), hostMemory(r, s.Memory), activePorts(r, s), portSpeed(r, s))
 	fields = append(fields, processors(r, s)...)
+	fields = append(fields, disks(r, s)...)
 
 	overall := model.Satisfied
 	for _, f := range fields {

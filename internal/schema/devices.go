@@ -109,6 +109,9 @@ type disk struct {
 	Size          model.Opt[int64]   `json:"size_bytes,omitzero"`
 	ReadBytes     model.Opt[int64]   `json:"read_bytes,omitzero"`
 	WrittenBytes  model.Opt[int64]   `json:"written_bytes,omitzero"`
+	KernelState   string             `json:"kernel_state,omitempty"`
+	Paths         diskPaths          `json:"paths,omitzero"`
+	Wear          wear               `json:"wear,omitzero"`
 	Celsius       model.Opt[float64] `json:"celsius,omitzero"`
 	ReadBandwidth model.Opt[int64]   `json:"read_bandwidth_bytes_per_second,omitzero"`
 	Basis         string             `json:"read_bandwidth_basis,omitempty"`

@@ -43,5 +43,7 @@ type hostMemory struct {
 type dataset struct {
 	Name             string             `json:"name"`
 	Bytes            int64              `json:"size_bytes"`
+	Path             string             `json:"path,omitempty"`
+	Devices          []string           `json:"devices,omitempty"`
 	IngestionSeconds model.Opt[float64] `json:"ingestion_seconds,omitzero"`
 }

@@ -17,6 +17,9 @@ type inventory struct {
 	Ports               []port               `json:"ports,omitempty"`
 	UnmonitoredAdapters []unmonitoredAdapter `json:"unmonitored_adapters,omitempty"`
 	Disks               []disk               `json:"disks,omitempty"`
+	Arrays              []array              `json:"arrays,omitempty"`
+	FileSystems         []fileSystem         `json:"filesystems,omitempty"`
+	GPUDirectStorage    gpuDirectStorage     `json:"gpudirect_storage,omitzero"`
 	Drivers             []driver             `json:"drivers,omitempty"`
 	Datasets            []dataset            `json:"datasets,omitempty"`
 }
@@ -37,6 +40,7 @@ func (inv *inventory) encodeRest(from *model.Inventory) {
 	for i := range inv.Disks {
 		inv.Disks[i].Faults, inv.Disks[i].PCI.Link = from.Disks[i].Reasons(), Encode[pcieLink](&from.Disks[i].PCIe)
 	}
+	inv.encodeStorage(from)
 	for i := range inv.Switches {
 		inv.Switches[i].Faults = from.Switches[i].Reasons()
 	}

@@ -17,6 +17,8 @@ type State struct {
 	Accelerators     []record[acceleratorInfo] `json:"accelerators,omitempty"`
 	Ports            []record[portInfo]        `json:"ports,omitempty"`
 	Disks            []record[diskInfo]        `json:"disks,omitempty"`
+	Arrays           []record[arrayInfo]       `json:"arrays,omitempty"`
+	FileSystems      []record[fileSystemInfo]  `json:"filesystems,omitempty"`
 	Switches         []record[switchInfo]      `json:"switches,omitempty"`
 	Drivers          []record[identity]        `json:"drivers,omitempty"`
 	Hosts            []record[identity]        `json:"hosts,omitempty"`
@@ -73,6 +75,7 @@ type portInfo struct {
 type diskInfo struct {
 	identity
 	WWID          string           `json:"wwid,omitempty"`
+	Removable     bool             `json:"removable,omitempty"`
 	Kind          string           `json:"kind"`
 	Size          model.Opt[int64] `json:"size_bytes,omitzero"`
 	ReadBandwidth model.Opt[int64] `json:"read_bandwidth_bytes_per_second,omitzero"`
@@ -96,6 +99,7 @@ type history struct {
 	Recovery      string             `json:"recovery_action,omitempty"`
 	Port          portHistory        `json:"port,omitzero"`
 	Links         []linkHistory      `json:"links,omitempty"`
+	Storage       storageHistory     `json:"storage,omitzero"`
 
 	Trends      []trend `json:"trends,omitempty"`
 	FastestPCIe int64   `json:"fastest_pcie,omitempty"`

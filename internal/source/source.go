@@ -54,10 +54,11 @@ type Entry struct {
 	// One of Source and Enricher is set.
 	Source   Source
 	Enricher Enricher
-	// Vendor is set on a source of accelerators, and Ports on one of RDMA ports.
+	// Vendor is set on a source of accelerators, Ports on one of RDMA ports, and Disks on one of disks.
 	// While it fails, those are unknown rather than absent.
 	Vendor string
 	Ports  bool
+	Disks  bool
 	// OffBus is set where this machine may have such accelerators although its PCI bus shows none.
 	OffBus bool
 	// SelfNumbered is set where users know the accelerators by the driver's index.

@@ -27,10 +27,22 @@ func newClasses() []trackedClass {
 			canBeLost: func(p *model.PortInfo) bool { return !p.Virtual },
 		},
 		&class[model.Disk, model.DiskInfo, *model.Disk]{
-			devices: func(inv *model.Inventory) *[]model.Disk { return &inv.Disks },
-			records: func(s *State) *[]Record[model.DiskInfo] { return &s.Disks },
-			info:    func(d *model.Disk) *model.DiskInfo { return &d.DiskInfo },
-			merge:   mergeDisk,
+			devices:   func(inv *model.Inventory) *[]model.Disk { return &inv.Disks },
+			records:   func(s *State) *[]Record[model.DiskInfo] { return &s.Disks },
+			info:      func(d *model.Disk) *model.DiskInfo { return &d.DiskInfo },
+			merge:     mergeDisk,
+			canBeLost: (*model.DiskInfo).Local,
+		},
+		&class[model.Array, model.ArrayInfo, *model.Array]{
+			devices: func(inv *model.Inventory) *[]model.Array { return &inv.Arrays },
+			records: func(s *State) *[]Record[model.ArrayInfo] { return &s.Arrays },
+			info:    func(a *model.Array) *model.ArrayInfo { return &a.ArrayInfo },
+			merge:   mergeArray,
+		},
+		&class[model.FileSystem, model.FileSystemInfo, *model.FileSystem]{
+			devices: func(inv *model.Inventory) *[]model.FileSystem { return &inv.FileSystems },
+			records: func(s *State) *[]Record[model.FileSystemInfo] { return &s.FileSystems },
+			info:    func(f *model.FileSystem) *model.FileSystemInfo { return &f.FileSystemInfo },
 		},
 		&class[model.Switch, model.SwitchInfo, *model.Switch]{
 			devices:   func(inv *model.Inventory) *[]model.Switch { return &inv.Switches },

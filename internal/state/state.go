@@ -18,6 +18,8 @@ type State struct {
 	Accelerators []Record[model.AcceleratorInfo]
 	Ports        []Record[model.PortInfo]
 	Disks        []Record[model.DiskInfo]
+	Arrays       []Record[model.ArrayInfo]
+	FileSystems  []Record[model.FileSystemInfo]
 	Switches     []Record[model.SwitchInfo]
 	Drivers      []Record[model.Identity]
 	Hosts        []Record[model.Identity]

@@ -63,6 +63,7 @@ func (t *Tracker) Restore(inv *model.Inventory, scrape Scrape) {
 		c.eachDormant(forgetLink)
 	}
 	t.markOffenders(inv)
+	advanceStorage(inv)
 	advanceTrends(inv, scrape.Time)
 	// The last known environment stays, or one late read would start new series for all.
 	if inv.Environment == (model.Environment{}) {

@@ -59,6 +59,7 @@ func (s *Survey) assemble(ctx context.Context, snapshot *model.Snapshot, results
 	placeOnBus(inv, onBus)
 	s.tracker.Name(inv, selfNumbered)
 	sumSwitches(inv)
+	timeDatasets(inv)
 }
 
 func (s *Survey) presence(ctx context.Context, addresses []string, timeout time.Duration) map[string]model.Presence {
@@ -76,7 +77,7 @@ func (s *Survey) presence(ctx context.Context, addresses []string, timeout time.
 
 // markUnknown records what the snapshot may lack, since a source failed.
 func markUnknown(s *model.Snapshot, results []sourceResult) {
-	s.PortsUnknown = true
+	s.PortsUnknown, s.DisksUnknown = true, true
 	seesErrors, needsErrors := false, false
 	for i := range results {
 		r := &results[i]
@@ -85,6 +86,7 @@ func markUnknown(s *model.Snapshot, results []sourceResult) {
 			s.SilentVendors = append(s.SilentVendors, r.entry.Vendor)
 		}
 		s.PortsUnknown = s.PortsUnknown && (!r.entry.Ports || inconclusive)
+		s.DisksUnknown = s.DisksUnknown && (!r.entry.Disks || inconclusive)
 		seesErrors = seesErrors || r.SeesDriverErrors
 		needsErrors = needsErrors || r.entry.HasDriverErrors && slices.ContainsFunc(r.Accelerators, func(a model.Accelerator) bool { return a.Status.Answered() })
 	}

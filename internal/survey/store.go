@@ -73,7 +73,7 @@ func (s *Survey) resume(ctx context.Context, timeout time.Duration) bool {
 			return false
 		}
 	}
-	resumed := state.Resume(s.store.saved, bootID, s.started)
+	resumed := state.Resume(s.store.saved, bootID, s.started).WithoutDisks(s.cfg.Storage.Exclude.Match)
 	s.machine.Errors.SkipTo(resumed.NextKernelRecord)
 	s.tracker = state.NewTracker(resumed)
 	s.tracker.ResumeUsage(s.store.published(ctx, timeout), s.started)

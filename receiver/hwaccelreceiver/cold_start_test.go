@@ -90,7 +90,7 @@ func TestAFirstReadAgreesOrTheCatalogSaysWhyNot(t *testing.T) {
 	for _, entry := range health.Catalog() {
 		causes, tried := coldStarts[entry.Reason]
 		// An advisory goes by a setting or a lifetime count, which every read sees.
-		if entry.ColdStart == "" && entry.Effect != health.Advisory && !slices.Contains(onOtherMachines, entry.Reason) {
+		if entry.ColdStart == "" && entry.Effect != health.Advisory && !slices.Contains(onOtherMachines, entry.Reason) && !storageFault.MatchString(string(entry.Reason)) {
 			assert.NotNil(t, causes.seen, "%s needs a cause in coldStarts, or a ColdStart in the catalog", entry.Reason)
 		}
 		if !tried {

@@ -33,7 +33,7 @@ requirements:
   c: {compute_capability: "9.0"}
   d: {compute_capability: sm_90}`)
 	require.NoError(t, err)
-	assert.Equal(t, map[string]config.Size{"a": 150e9, "b": 150e9, "c": 80 << 30, "d": 1.5e12, "e": 4096}, cfg.Machine.Storage.Datasets)
+	assert.Equal(t, map[string]config.Dataset{"a": {Size: 150e9}, "b": {Size: 150e9}, "c": {Size: 80 << 30}, "d": {Size: 1.5e12}, "e": {Size: 4096}}, cfg.Machine.Storage.Datasets)
 	assert.Equal(t, []string{"127.0.0.1:1"}, cfg.Machine.TPU.Endpoints)
 	assert.Equal(t, 15*time.Second, cfg.scrapeTimeout(), "never unlimited")
 	assert.True(t, cfg.machine(&dcgm.Counters{}).Processes)

@@ -10,8 +10,8 @@ func (d deviceRecorder) recordStatus(h model.Health, hwType metadata.AttributeHw
 		return
 	}
 	states := []model.State{model.StateOK, model.StateDegraded, model.StateFailed, model.StatePredictedFailure}
-	if hwType == metadata.AttributeHwTypeNetwork || hwType == metadata.AttributeHwTypeSwitch {
-		states = states[:3] // the conventions predict no failure of a port
+	if hwType == metadata.AttributeHwTypeNetwork || hwType == metadata.AttributeHwTypeSwitch || hwType == metadata.AttributeHwTypeLogicalDisk {
+		states = states[:3] // the conventions predict no failure of these
 	}
 	for _, state := range states {
 		recordByTwo(d, d.mb.RecordHwStatusDataPoint, model.Some(boolToInt(state == h.State)), hwType, string(state))

@@ -13,6 +13,7 @@ func (r recorder) recordSnapshot(s *model.Snapshot) {
 	r.recordHostMemory(s.Memory)
 	r.recordHosts(s.Hosts)
 	r.recordStorage(s)
+	r.recordVolumes(s)
 	r.recordPlacement(s)
 	r.recordWorkloadHosts(s.WorkloadHosts)
 	r.recordUsage(s)
@@ -41,6 +42,7 @@ func (r recorder) recordStorage(s *model.Snapshot) {
 	for i := range s.Disks {
 		disk := &s.Disks[i]
 		d := r.forDevice(disk.Identity)
+		d.recordDiskHealth(disk)
 		recordBy(d, r.mb.RecordHwPhysicalDiskSizeDataPoint, disk.Size, string(disk.Kind))
 		recordBy(d, r.mb.RecordHwaccelStorageIoDataPoint, disk.ReadBytes, metadata.AttributeDiskIoDirectionRead)
 		recordBy(d, r.mb.RecordHwaccelStorageIoDataPoint, disk.WrittenBytes, metadata.AttributeDiskIoDirectionWrite)

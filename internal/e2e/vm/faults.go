@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -124,16 +125,18 @@ func commas(values []int) string {
 	return strings.Join(texts, ",")
 }
 
-// StallDrive takes bus mastering from an NVMe controller until the test ends, so that
+// StallDrive takes bus mastering from an NVMe controller until resume or the end of the test, so that
 // each command to it, such as a read of its temperature, blocks in D state.
-func (g *Guest) StallDrive(tb testing.TB, drive Card) {
+func (g *Guest) StallDrive(tb testing.TB, drive Card) (resume func()) {
 	tb.Helper()
 	// After this many seconds the kernel resets the controller, which ends the stall.
 	const timeout = "/sys/module/nvme_core/parameters/admin_timeout"
-	tb.Cleanup(func() {
+	resume = sync.OnceFunc(func() {
 		g.Run(tb, "echo 60 >%s; setpci -s %s COMMAND=4:4; cd %s/nvme/nvme*; echo 1 >reset_controller", timeout, drive.Address, drive.sysfs())
 	})
+	tb.Cleanup(resume)
 	g.Run(tb, "echo 86400 >%s; setpci -s %s COMMAND=0:4", timeout, drive.Address)
+	return resume
 }
 
 // Printk has the kernel itself log a line.

@@ -161,7 +161,7 @@ func testNVMeLosesItsFirstPath(t *testing.T, g *Guest) {
 	scrape := service.Next()
 	assert.Equal(t, id, diskOf(t, scrape, MultipathDriveBytes).Attribute("hw.id"))
 	assertDriveReadings(t, scrape, id)
-	assert.Empty(t, Faults(scrape))
+	assert.Equal(t, []string{id + " disk_path_lost"}, Faults(scrape))
 }
 
 func testXidsCountOnce(t *testing.T, g *Guest) {

@@ -32,11 +32,13 @@ type disk struct {
 	traits   traits
 	facts    reading
 	nvme     controller
+	wear     wearLog
 }
 
 type reading struct {
 	model.Disk
-	problems []source.Problem
+	problems   []source.Problem
+	wearDenied bool
 }
 
 func (d *disk) read(now time.Time) reading {
@@ -51,10 +53,14 @@ func (d *disk) read(now time.Time) reading {
 		d.refresh.Done(now, len(r.problems) == 0)
 		size = r.number(d.dir, "size")
 	}
-	d.facts.Size = model.Mul(size, sector)
+	state, paths := d.state()
+	// The kernel sets the size of a dead namespace to zero, as if it were an empty slot.
+	if !state.Dead() || !size.Is(0) {
+		d.facts.Size = model.Mul(size, sector)
+	}
 	d.outline.Store(new(d.facts))
 	r.Disk = d.facts.Disk
-	if r.Size.Is(0) {
+	if r.KernelState, r.Paths = state, paths; r.Size.Is(0) {
 		return r
 	}
 
@@ -67,7 +73,7 @@ func (d *disk) read(now time.Time) reading {
 		}
 	}
 	if r.Kind == model.DiskNVMe {
-		d.nvme.read(&r)
+		d.nvme.read(&r, &d.wear, now)
 		// The estimate stays while the drive sleeps, and its link cannot be read.
 		if rate := linkEstimate(r.PCIe); rate.Known() {
 			d.facts.ReadBandwidth, d.facts.Basis = rate, model.BasisPCIeLink
@@ -77,12 +83,38 @@ func (d *disk) read(now time.Time) reading {
 	return r
 }
 
+// state returns the kernel's state for the disk, and its paths. The paths of SCSI disks are added up later.
+func (d *disk) state() (state model.KernelState, paths model.DiskPaths) {
+	switch {
+	case d.traits.isNVMe():
+		state = model.KernelState(d.nvme.dir.Text("state"))
+	case d.traits.named("sd"):
+		state = model.KernelState(d.dir.Text("device/state"))
+	}
+	if state == "" {
+		return state, paths
+	}
+	states := []model.KernelState{state}
+	if len(d.nvme.paths) > 1 {
+		states = nil
+		for _, path := range d.nvme.paths {
+			states = append(states, model.KernelState(path.Sub("..").Text("state")))
+		}
+	}
+	for _, state := range states {
+		if paths.Listed++; !state.Dead() && !state.Recovering() {
+			paths.Usable++
+		}
+	}
+	return state, paths
+}
+
 // describe reads what seldom changes. A fact that fails keeps its last value.
 func (d *disk) describe(r *reading) {
 	dir, _ := d.link.Resolve(".") // if it has just gone, its files are missing
 	if sequence := dir.Text("diskseq"); dir.Path() != d.dir.Path() || sequence != d.sequence {
 		d.dir, d.sequence, d.traits = dir, sequence, traits{name: d.name, path: dir.Path()}
-		d.refresh, d.facts = source.Refresh{}, reading{}
+		d.refresh, d.facts, d.wear = source.Refresh{}, reading{}, wearLog{}
 	}
 	t := &d.traits
 	t.model = cmp.Or(r.text(dir, "device/model"), dir.Text("device/name"), t.model)
@@ -99,7 +131,7 @@ func (d *disk) describe(r *reading) {
 	if d.facts.Kind == model.DiskNVMe {
 		d.facts.PCI = d.nvme.function.Place()
 	}
-	d.facts.WWID = wwid
+	d.facts.WWID, d.facts.Removable = wwid, t.under("usb", "mmc_host")
 }
 
 // wwid is the same on every path to a volume. USB enclosures and cheap NVMe

@@ -45,6 +45,7 @@ type diskInfo struct {
 	Model      string `plist:"MediaName"`
 	Protocol   string `plist:"BusProtocol"`
 	SolidState *bool  `plist:"SolidState"`
+	Internal   bool   `plist:"Internal"`
 }
 
 func (u *diskutil) Read(ctx context.Context) (source.Report, error) {
@@ -76,7 +77,7 @@ func (u *diskutil) Read(ctx context.Context) (source.Report, error) {
 		if !ok {
 			answer := answers[slices.Index(unknown, d.Name)]
 			disk = newDisk(d.Name, answer.Value.Model, answer.Value.kind())
-			disk.Size = model.When(d.Size, d.Size > 0)
+			disk.Size, disk.Removable = model.When(d.Size, d.Size > 0), !answer.Value.Internal
 			if ok = answer.Err == nil; !ok {
 				report.Problem(d.Name, answer.Err)
 			}

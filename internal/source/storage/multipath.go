@@ -14,7 +14,7 @@ type volume struct {
 
 type traffic struct{ read, written int64 }
 
-// merge makes one disk of the paths to each volume: the first that answers, with the traffic of all.
+// merge makes one disk of the paths to each volume: the first that works, with the traffic of all.
 func (v *volumes) merge(disks []model.Disk) []model.Disk {
 	paths := make(map[string][]*model.Disk, len(*v))
 	for i := range disks {
@@ -37,11 +37,24 @@ func (v *volumes) merge(disks []model.Disk) []model.Disk {
 	return merged
 }
 
+// countPaths gives no count while a path is late. One that is stuck cannot be used.
+func countPaths(paths []*model.Disk) (total model.DiskPaths) {
+	for _, p := range paths {
+		if p.Status.Unreachable() {
+			total.Listed++
+		} else if p.Paths.Listed == 0 {
+			return model.DiskPaths{}
+		}
+		total.Listed, total.Usable = total.Listed+p.Paths.Listed, total.Usable+p.Paths.Usable
+	}
+	return total
+}
+
 func (v *volume) merge(paths []*model.Disk) model.Disk {
 	disk, present := *paths[0], make(map[string]traffic, len(paths))
 	read, written := model.Some[int64](0), model.Some[int64](0)
 	for _, p := range paths {
-		if !disk.Status.Answered() && p.Status.Answered() {
+		if p.Status.Answered() && (!disk.Status.Answered() || !disk.KernelState.Running() && p.KernelState.Running()) {
 			disk = *p
 		}
 		read, written = add(read, p.ReadBytes), add(written, p.WrittenBytes)
@@ -56,7 +69,7 @@ func (v *volume) merge(paths []*model.Disk) model.Disk {
 			v.removed = traffic{v.removed.read + last.read, v.removed.written + last.written}
 		}
 	}
-	v.paths = present
+	v.paths, disk.Paths = present, countPaths(paths)
 	disk.ReadBytes, disk.WrittenBytes = add(read, model.Some(v.removed.read)), add(written, model.Some(v.removed.written))
 	return disk
 }

@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/model"
@@ -73,12 +74,16 @@ func findController(namespace hostfs.FS) controller {
 	return c
 }
 
-func (c *controller) read(r *reading) {
+func (c *controller) read(r *reading, wear *wearLog, now time.Time) {
 	if c.onPCI {
 		r.PCIe = c.function.Link()
 	}
-	// The temperature is a command to the drive, which would have to wake for it.
-	if c.hasSensors && (!c.onPCI || !c.function.Asleep()) {
+	// The rest are commands to the drive, which would have to wake for them, or wait for its reset.
+	if r.KernelState != "" && !r.KernelState.Running() || c.onPCI && c.function.Asleep() {
+		return
+	}
+	wear.read(r, c.dir, now)
+	if c.hasSensors {
 		// A drive without a sensor reports zero kelvin.
 		r.Celsius = model.Div(r.number(c.sensors.FS, "temp1_input"), 1e3).If(func(celsius float64) bool { return celsius > -273 })
 	}

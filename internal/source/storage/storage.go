@@ -1,4 +1,4 @@
-// Package storage reads the machine's disks, and estimates how fast they can
+// Package storage reads the machine's disks and RAID arrays, and estimates how fast they can
 // feed a job.
 package storage
 
@@ -49,7 +49,10 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.cfg.Datasets)) {
-		report.Datasets = append(report.Datasets, Dataset(name, int64(s.cfg.Datasets[name]), report.Disks))
+		// One that names its path is found among the file systems.
+		if dataset := s.cfg.Datasets[name]; dataset.Path == "" {
+			report.Datasets = append(report.Datasets, Dataset(name, int64(dataset.Size), report.Disks))
+		}
 	}
 	return report, err
 }

@@ -82,6 +82,7 @@ func TestH100Node(t *testing.T) {
 			PCI:           model.PCI{Address: "0000:e1:00.0", NUMANode: model.Some(1), Path: []string{"pci0000:e0", "0000:e0:01.0", "0000:e1:00.0"}},
 		},
 		DiskReadings: model.DiskReadings{
+			KernelState: "live", Paths: model.DiskPaths{Listed: 1, Usable: 1},
 			ReadBytes:    some(2048e9),
 			WrittenBytes: some(512e9),
 			Celsius:      model.Some(36.85),
@@ -178,7 +179,7 @@ func TestNVMeMultipath(t *testing.T) {
 
 func TestDatasets(t *testing.T) {
 	root := testkit.Root(t, block("virtio1/vda"), block("ata1/sda", "queue/rotational=1"))
-	datasets := map[string]config.Size{"text": 15e9, "images": 150e9}
+	datasets := map[string]config.Dataset{"text": {Size: 15e9}, "images": {Size: 150e9}}
 	for name, c := range map[string]struct {
 		cfg     config.Storage
 		seconds model.Opt[float64]

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/maruel/natural"
@@ -29,6 +30,7 @@ type sysfs struct {
 	now     func() time.Time
 	gate    inflight.Gate
 	entries map[string]*disk // nil for an entry that is no disk of ours
+	arrays  []string
 	volumes volumes
 }
 
@@ -39,6 +41,10 @@ func (s *sysfs) Read(ctx context.Context) (source.Report, error) {
 		return report, err
 	}
 	disks, now := s.entries, s.now()
+	// Side by side, since a read that is stuck takes all the time that is left.
+	var raid source.Report
+	var arrays sync.WaitGroup
+	arrays.Go(func() { s.readArrays(ctx, &raid) })
 	report.Disks = make([]model.Disk, 0, len(names))
 	for _, r := range inflight.Each(ctx, &s.gate, names, func(name string) (reading, error) {
 		return disks[name].read(now), nil
@@ -49,12 +55,17 @@ func (s *sysfs) Read(ctx context.Context) (source.Report, error) {
 			report.Unreachable(&found.Condition, r.Key, r.Err)
 		}
 		report.Problems = append(report.Problems, found.problems...)
+		if found.wearDenied {
+			report.MissingPrivileges = []string{wearPrivilege}
+		}
 		found.PCI.Path = slices.Clone(found.PCI.Path)
 		if !found.Size.Is(0) { // an empty slot, or a device that is not connected
 			report.Disks = append(report.Disks, found.Disk)
 		}
 	}
 	report.Disks = s.volumes.merge(report.Disks)
+	arrays.Wait()
+	report.Arrays, report.Problems = raid.Arrays, append(report.Problems, raid.Problems...)
 	return report, nil
 }
 
@@ -62,6 +73,7 @@ func (s *sysfs) Read(ctx context.Context) (source.Report, error) {
 // either directory alone; the second also holds partitions.
 func (s *sysfs) list() (names []string, err error) {
 	entries := make(map[string]*disk, len(s.entries))
+	s.arrays = nil
 	for _, dir := range []string{"/sys/block", "/sys/class/block"} {
 		listed, listErr := s.root.List(dir)
 		if !errors.Is(listErr, fs.ErrNotExist) {
@@ -73,15 +85,17 @@ func (s *sysfs) list() (names []string, err error) {
 			}
 			if entries[name] = s.entry(dir, name); entries[name] != nil {
 				names = append(names, name)
+			} else if arrayName.MatchString(name) && !s.exclude.Match(name) {
+				s.arrays = append(s.arrays, name)
 			}
-			if len(names) > maxDisks {
+			if len(names)+len(s.arrays) > maxDisks {
 				return nil, fmt.Errorf("%s holds more than the limit of %d disks", dir, maxDisks)
 			}
 		}
 	}
 	s.entries = entries
 	switch {
-	case len(names) > 0:
+	case len(names)+len(s.arrays) > 0:
 		slices.SortFunc(names, natural.Compare)
 		return names, nil
 	case err != nil:

@@ -230,6 +230,26 @@ func (ms *HwNetworkUpMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// HwPhysicalDiskEnduranceUtilizationMetricConfig provides config for the hw.physical_disk.endurance_utilization metric.
+type HwPhysicalDiskEnduranceUtilizationMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwPhysicalDiskEnduranceUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwPhysicalDiskSizeMetricConfig provides config for the hw.physical_disk.size metric.
 type HwPhysicalDiskSizeMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -657,6 +677,106 @@ type HwaccelFaultMetricConfig struct {
 }
 
 func (ms *HwaccelFaultMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelFilesystemInodesMetricConfig provides config for the hwaccel.filesystem.inodes metric.
+type HwaccelFilesystemInodesMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelFilesystemInodesMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelFilesystemIoMetricConfig provides config for the hwaccel.filesystem.io metric.
+type HwaccelFilesystemIoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelFilesystemIoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelFilesystemOperationTimeMetricConfig provides config for the hwaccel.filesystem.operation_time metric.
+type HwaccelFilesystemOperationTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelFilesystemOperationTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelFilesystemOperationsMetricConfig provides config for the hwaccel.filesystem.operations metric.
+type HwaccelFilesystemOperationsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelFilesystemOperationsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelGpudirectStorageErrorsMetricConfig provides config for the hwaccel.gpudirect_storage.errors metric.
+type HwaccelGpudirectStorageErrorsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelGpudirectStorageErrorsMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -1322,6 +1442,26 @@ func (ms *HwaccelStorageReadBandwidthMetricConfig) Unmarshal(parser *confmap.Con
 	return nil
 }
 
+// HwaccelStorageSpareMetricConfig provides config for the hwaccel.storage.spare metric.
+type HwaccelStorageSpareMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelStorageSpareMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwaccelTemperatureMarginMetricConfig provides config for the hwaccel.temperature.margin metric.
 type HwaccelTemperatureMarginMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1633,6 +1773,26 @@ func (ms *HwaccelWorkloadTimeMetricConfig) Unmarshal(parser *confmap.Conf) error
 	return nil
 }
 
+// SystemFilesystemUsageMetricConfig provides config for the system.filesystem.usage metric.
+type SystemFilesystemUsageMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *SystemFilesystemUsageMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // SystemMemoryLimitMetricConfig provides config for the system.memory.limit metric.
 type SystemMemoryLimitMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1695,87 +1855,95 @@ func (ms *SystemMemoryUsageMetricConfig) Unmarshal(parser *confmap.Conf) error {
 
 // MetricsConfig provides config for hwaccel metrics.
 type MetricsConfig struct {
-	HwEnergy                        HwEnergyMetricConfig                        `mapstructure:"hw.energy"`
-	HwErrors                        HwErrorsMetricConfig                        `mapstructure:"hw.errors"`
-	HwFanSpeed                      HwFanSpeedMetricConfig                      `mapstructure:"hw.fan.speed"`
-	HwFanSpeedRatio                 HwFanSpeedRatioMetricConfig                 `mapstructure:"hw.fan.speed_ratio"`
-	HwGpuMemoryLimit                HwGpuMemoryLimitMetricConfig                `mapstructure:"hw.gpu.memory.limit"`
-	HwGpuMemoryUsage                HwGpuMemoryUsageMetricConfig                `mapstructure:"hw.gpu.memory.usage"`
-	HwGpuUtilization                HwGpuUtilizationMetricConfig                `mapstructure:"hw.gpu.utilization"`
-	HwNetworkBandwidthLimit         HwNetworkBandwidthLimitMetricConfig         `mapstructure:"hw.network.bandwidth.limit"`
-	HwNetworkIo                     HwNetworkIoMetricConfig                     `mapstructure:"hw.network.io"`
-	HwNetworkPackets                HwNetworkPacketsMetricConfig                `mapstructure:"hw.network.packets"`
-	HwNetworkUp                     HwNetworkUpMetricConfig                     `mapstructure:"hw.network.up"`
-	HwPhysicalDiskSize              HwPhysicalDiskSizeMetricConfig              `mapstructure:"hw.physical_disk.size"`
-	HwPower                         HwPowerMetricConfig                         `mapstructure:"hw.power"`
-	HwStatus                        HwStatusMetricConfig                        `mapstructure:"hw.status"`
-	HwTemperature                   HwTemperatureMetricConfig                   `mapstructure:"hw.temperature"`
-	HwTemperatureLimit              HwTemperatureLimitMetricConfig              `mapstructure:"hw.temperature.limit"`
-	HwaccelAcceleratorAsleep        HwaccelAcceleratorAsleepMetricConfig        `mapstructure:"hwaccel.accelerator.asleep"`
-	HwaccelAcceleratorCoreCount     HwaccelAcceleratorCoreCountMetricConfig     `mapstructure:"hwaccel.accelerator.core.count"`
-	HwaccelAcceleratorCount         HwaccelAcceleratorCountMetricConfig         `mapstructure:"hwaccel.accelerator.count"`
-	HwaccelAcceleratorInfo          HwaccelAcceleratorInfoMetricConfig          `mapstructure:"hwaccel.accelerator.info"`
-	HwaccelAcceleratorUnmonitored   HwaccelAcceleratorUnmonitoredMetricConfig   `mapstructure:"hwaccel.accelerator.unmonitored"`
-	HwaccelAdapterUnmonitored       HwaccelAdapterUnmonitoredMetricConfig       `mapstructure:"hwaccel.adapter.unmonitored"`
-	HwaccelAdvisory                 HwaccelAdvisoryMetricConfig                 `mapstructure:"hwaccel.advisory"`
-	HwaccelAffinityInfo             HwaccelAffinityInfoMetricConfig             `mapstructure:"hwaccel.affinity.info"`
-	HwaccelBusThroughput            HwaccelBusThroughputMetricConfig            `mapstructure:"hwaccel.bus.throughput"`
-	HwaccelClockCurrent             HwaccelClockCurrentMetricConfig             `mapstructure:"hwaccel.clock.current"`
-	HwaccelClockMax                 HwaccelClockMaxMetricConfig                 `mapstructure:"hwaccel.clock.max"`
-	HwaccelCounterSaturated         HwaccelCounterSaturatedMetricConfig         `mapstructure:"hwaccel.counter.saturated"`
-	HwaccelDriverErrorLastTime      HwaccelDriverErrorLastTimeMetricConfig      `mapstructure:"hwaccel.driver.error.last_time"`
-	HwaccelDriverErrors             HwaccelDriverErrorsMetricConfig             `mapstructure:"hwaccel.driver.errors"`
-	HwaccelEngineActive             HwaccelEngineActiveMetricConfig             `mapstructure:"hwaccel.engine.active"`
-	HwaccelFabricInfo               HwaccelFabricInfoMetricConfig               `mapstructure:"hwaccel.fabric.info"`
-	HwaccelFault                    HwaccelFaultMetricConfig                    `mapstructure:"hwaccel.fault"`
-	HwaccelInterconnectBandwidth    HwaccelInterconnectBandwidthMetricConfig    `mapstructure:"hwaccel.interconnect.bandwidth"`
-	HwaccelLinkCongestion           HwaccelLinkCongestionMetricConfig           `mapstructure:"hwaccel.link.congestion"`
-	HwaccelLinkCount                HwaccelLinkCountMetricConfig                `mapstructure:"hwaccel.link.count"`
-	HwaccelLinkInfo                 HwaccelLinkInfoMetricConfig                 `mapstructure:"hwaccel.link.info"`
-	HwaccelMemoryBusUtilization     HwaccelMemoryBusUtilizationMetricConfig     `mapstructure:"hwaccel.memory.bus.utilization"`
-	HwaccelMemoryLifetimeErrors     HwaccelMemoryLifetimeErrorsMetricConfig     `mapstructure:"hwaccel.memory.lifetime_errors"`
-	HwaccelMemoryRepairFailed       HwaccelMemoryRepairFailedMetricConfig       `mapstructure:"hwaccel.memory.repair.failed"`
-	HwaccelMemoryRepairPending      HwaccelMemoryRepairPendingMetricConfig      `mapstructure:"hwaccel.memory.repair.pending"`
-	HwaccelMemoryRepairs            HwaccelMemoryRepairsMetricConfig            `mapstructure:"hwaccel.memory.repairs"`
-	HwaccelMemoryReserved           HwaccelMemoryReservedMetricConfig           `mapstructure:"hwaccel.memory.reserved"`
-	HwaccelNodeCause                HwaccelNodeCauseMetricConfig                `mapstructure:"hwaccel.node.cause"`
-	HwaccelNodeStatus               HwaccelNodeStatusMetricConfig               `mapstructure:"hwaccel.node.status"`
-	HwaccelNumaMemoryUsage          HwaccelNumaMemoryUsageMetricConfig          `mapstructure:"hwaccel.numa.memory.usage"`
-	HwaccelPartitionInfo            HwaccelPartitionInfoMetricConfig            `mapstructure:"hwaccel.partition.info"`
-	HwaccelPcieGenerationCurrent    HwaccelPcieGenerationCurrentMetricConfig    `mapstructure:"hwaccel.pcie.generation.current"`
-	HwaccelPcieGenerationMax        HwaccelPcieGenerationMaxMetricConfig        `mapstructure:"hwaccel.pcie.generation.max"`
-	HwaccelPcieWidthCurrent         HwaccelPcieWidthCurrentMetricConfig         `mapstructure:"hwaccel.pcie.width.current"`
-	HwaccelPcieWidthMax             HwaccelPcieWidthMaxMetricConfig             `mapstructure:"hwaccel.pcie.width.max"`
-	HwaccelPerformanceState         HwaccelPerformanceStateMetricConfig         `mapstructure:"hwaccel.performance_state"`
-	HwaccelPowerLimit               HwaccelPowerLimitMetricConfig               `mapstructure:"hwaccel.power.limit"`
-	HwaccelPowerRail                HwaccelPowerRailMetricConfig                `mapstructure:"hwaccel.power.rail"`
-	HwaccelPressureTime             HwaccelPressureTimeMetricConfig             `mapstructure:"hwaccel.pressure.time"`
-	HwaccelProcessMemoryUsage       HwaccelProcessMemoryUsageMetricConfig       `mapstructure:"hwaccel.process.memory.usage"`
-	HwaccelProcessUtilization       HwaccelProcessUtilizationMetricConfig       `mapstructure:"hwaccel.process.utilization"`
-	HwaccelRecoveryInfo             HwaccelRecoveryInfoMetricConfig             `mapstructure:"hwaccel.recovery.info"`
-	HwaccelRequirementStatus        HwaccelRequirementStatusMetricConfig        `mapstructure:"hwaccel.requirement.status"`
-	HwaccelSourceDuration           HwaccelSourceDurationMetricConfig           `mapstructure:"hwaccel.source.duration"`
-	HwaccelSourceUp                 HwaccelSourceUpMetricConfig                 `mapstructure:"hwaccel.source.up"`
-	HwaccelStorageIngestionTime     HwaccelStorageIngestionTimeMetricConfig     `mapstructure:"hwaccel.storage.ingestion_time"`
-	HwaccelStorageIo                HwaccelStorageIoMetricConfig                `mapstructure:"hwaccel.storage.io"`
-	HwaccelStorageReadBandwidth     HwaccelStorageReadBandwidthMetricConfig     `mapstructure:"hwaccel.storage.read_bandwidth"`
-	HwaccelTemperatureMargin        HwaccelTemperatureMarginMetricConfig        `mapstructure:"hwaccel.temperature.margin"`
-	HwaccelThermalPressure          HwaccelThermalPressureMetricConfig          `mapstructure:"hwaccel.thermal.pressure"`
-	HwaccelThrottleActive           HwaccelThrottleActiveMetricConfig           `mapstructure:"hwaccel.throttle.active"`
-	HwaccelThrottleTime             HwaccelThrottleTimeMetricConfig             `mapstructure:"hwaccel.throttle.time"`
-	HwaccelUnitActivity             HwaccelUnitActivityMetricConfig             `mapstructure:"hwaccel.unit.activity"`
-	HwaccelWorkloadCPUThrottledTime HwaccelWorkloadCPUThrottledTimeMetricConfig `mapstructure:"hwaccel.workload.cpu.throttled_time"`
-	HwaccelWorkloadCPUTime          HwaccelWorkloadCPUTimeMetricConfig          `mapstructure:"hwaccel.workload.cpu.time"`
-	HwaccelWorkloadEnergy           HwaccelWorkloadEnergyMetricConfig           `mapstructure:"hwaccel.workload.energy"`
-	HwaccelWorkloadFlopUtilization  HwaccelWorkloadFlopUtilizationMetricConfig  `mapstructure:"hwaccel.workload.flop.utilization"`
-	HwaccelWorkloadInfo             HwaccelWorkloadInfoMetricConfig             `mapstructure:"hwaccel.workload.info"`
-	HwaccelWorkloadOomKills         HwaccelWorkloadOomKillsMetricConfig         `mapstructure:"hwaccel.workload.oom_kills"`
-	HwaccelWorkloadPressureTime     HwaccelWorkloadPressureTimeMetricConfig     `mapstructure:"hwaccel.workload.pressure.time"`
-	HwaccelWorkloadShare            HwaccelWorkloadShareMetricConfig            `mapstructure:"hwaccel.workload.share"`
-	HwaccelWorkloadTime             HwaccelWorkloadTimeMetricConfig             `mapstructure:"hwaccel.workload.time"`
-	SystemMemoryLimit               SystemMemoryLimitMetricConfig               `mapstructure:"system.memory.limit"`
-	SystemMemoryLinuxAvailable      SystemMemoryLinuxAvailableMetricConfig      `mapstructure:"system.memory.linux.available"`
-	SystemMemoryUsage               SystemMemoryUsageMetricConfig               `mapstructure:"system.memory.usage"`
+	HwEnergy                           HwEnergyMetricConfig                           `mapstructure:"hw.energy"`
+	HwErrors                           HwErrorsMetricConfig                           `mapstructure:"hw.errors"`
+	HwFanSpeed                         HwFanSpeedMetricConfig                         `mapstructure:"hw.fan.speed"`
+	HwFanSpeedRatio                    HwFanSpeedRatioMetricConfig                    `mapstructure:"hw.fan.speed_ratio"`
+	HwGpuMemoryLimit                   HwGpuMemoryLimitMetricConfig                   `mapstructure:"hw.gpu.memory.limit"`
+	HwGpuMemoryUsage                   HwGpuMemoryUsageMetricConfig                   `mapstructure:"hw.gpu.memory.usage"`
+	HwGpuUtilization                   HwGpuUtilizationMetricConfig                   `mapstructure:"hw.gpu.utilization"`
+	HwNetworkBandwidthLimit            HwNetworkBandwidthLimitMetricConfig            `mapstructure:"hw.network.bandwidth.limit"`
+	HwNetworkIo                        HwNetworkIoMetricConfig                        `mapstructure:"hw.network.io"`
+	HwNetworkPackets                   HwNetworkPacketsMetricConfig                   `mapstructure:"hw.network.packets"`
+	HwNetworkUp                        HwNetworkUpMetricConfig                        `mapstructure:"hw.network.up"`
+	HwPhysicalDiskEnduranceUtilization HwPhysicalDiskEnduranceUtilizationMetricConfig `mapstructure:"hw.physical_disk.endurance_utilization"`
+	HwPhysicalDiskSize                 HwPhysicalDiskSizeMetricConfig                 `mapstructure:"hw.physical_disk.size"`
+	HwPower                            HwPowerMetricConfig                            `mapstructure:"hw.power"`
+	HwStatus                           HwStatusMetricConfig                           `mapstructure:"hw.status"`
+	HwTemperature                      HwTemperatureMetricConfig                      `mapstructure:"hw.temperature"`
+	HwTemperatureLimit                 HwTemperatureLimitMetricConfig                 `mapstructure:"hw.temperature.limit"`
+	HwaccelAcceleratorAsleep           HwaccelAcceleratorAsleepMetricConfig           `mapstructure:"hwaccel.accelerator.asleep"`
+	HwaccelAcceleratorCoreCount        HwaccelAcceleratorCoreCountMetricConfig        `mapstructure:"hwaccel.accelerator.core.count"`
+	HwaccelAcceleratorCount            HwaccelAcceleratorCountMetricConfig            `mapstructure:"hwaccel.accelerator.count"`
+	HwaccelAcceleratorInfo             HwaccelAcceleratorInfoMetricConfig             `mapstructure:"hwaccel.accelerator.info"`
+	HwaccelAcceleratorUnmonitored      HwaccelAcceleratorUnmonitoredMetricConfig      `mapstructure:"hwaccel.accelerator.unmonitored"`
+	HwaccelAdapterUnmonitored          HwaccelAdapterUnmonitoredMetricConfig          `mapstructure:"hwaccel.adapter.unmonitored"`
+	HwaccelAdvisory                    HwaccelAdvisoryMetricConfig                    `mapstructure:"hwaccel.advisory"`
+	HwaccelAffinityInfo                HwaccelAffinityInfoMetricConfig                `mapstructure:"hwaccel.affinity.info"`
+	HwaccelBusThroughput               HwaccelBusThroughputMetricConfig               `mapstructure:"hwaccel.bus.throughput"`
+	HwaccelClockCurrent                HwaccelClockCurrentMetricConfig                `mapstructure:"hwaccel.clock.current"`
+	HwaccelClockMax                    HwaccelClockMaxMetricConfig                    `mapstructure:"hwaccel.clock.max"`
+	HwaccelCounterSaturated            HwaccelCounterSaturatedMetricConfig            `mapstructure:"hwaccel.counter.saturated"`
+	HwaccelDriverErrorLastTime         HwaccelDriverErrorLastTimeMetricConfig         `mapstructure:"hwaccel.driver.error.last_time"`
+	HwaccelDriverErrors                HwaccelDriverErrorsMetricConfig                `mapstructure:"hwaccel.driver.errors"`
+	HwaccelEngineActive                HwaccelEngineActiveMetricConfig                `mapstructure:"hwaccel.engine.active"`
+	HwaccelFabricInfo                  HwaccelFabricInfoMetricConfig                  `mapstructure:"hwaccel.fabric.info"`
+	HwaccelFault                       HwaccelFaultMetricConfig                       `mapstructure:"hwaccel.fault"`
+	HwaccelFilesystemInodes            HwaccelFilesystemInodesMetricConfig            `mapstructure:"hwaccel.filesystem.inodes"`
+	HwaccelFilesystemIo                HwaccelFilesystemIoMetricConfig                `mapstructure:"hwaccel.filesystem.io"`
+	HwaccelFilesystemOperationTime     HwaccelFilesystemOperationTimeMetricConfig     `mapstructure:"hwaccel.filesystem.operation_time"`
+	HwaccelFilesystemOperations        HwaccelFilesystemOperationsMetricConfig        `mapstructure:"hwaccel.filesystem.operations"`
+	HwaccelGpudirectStorageErrors      HwaccelGpudirectStorageErrorsMetricConfig      `mapstructure:"hwaccel.gpudirect_storage.errors"`
+	HwaccelInterconnectBandwidth       HwaccelInterconnectBandwidthMetricConfig       `mapstructure:"hwaccel.interconnect.bandwidth"`
+	HwaccelLinkCongestion              HwaccelLinkCongestionMetricConfig              `mapstructure:"hwaccel.link.congestion"`
+	HwaccelLinkCount                   HwaccelLinkCountMetricConfig                   `mapstructure:"hwaccel.link.count"`
+	HwaccelLinkInfo                    HwaccelLinkInfoMetricConfig                    `mapstructure:"hwaccel.link.info"`
+	HwaccelMemoryBusUtilization        HwaccelMemoryBusUtilizationMetricConfig        `mapstructure:"hwaccel.memory.bus.utilization"`
+	HwaccelMemoryLifetimeErrors        HwaccelMemoryLifetimeErrorsMetricConfig        `mapstructure:"hwaccel.memory.lifetime_errors"`
+	HwaccelMemoryRepairFailed          HwaccelMemoryRepairFailedMetricConfig          `mapstructure:"hwaccel.memory.repair.failed"`
+	HwaccelMemoryRepairPending         HwaccelMemoryRepairPendingMetricConfig         `mapstructure:"hwaccel.memory.repair.pending"`
+	HwaccelMemoryRepairs               HwaccelMemoryRepairsMetricConfig               `mapstructure:"hwaccel.memory.repairs"`
+	HwaccelMemoryReserved              HwaccelMemoryReservedMetricConfig              `mapstructure:"hwaccel.memory.reserved"`
+	HwaccelNodeCause                   HwaccelNodeCauseMetricConfig                   `mapstructure:"hwaccel.node.cause"`
+	HwaccelNodeStatus                  HwaccelNodeStatusMetricConfig                  `mapstructure:"hwaccel.node.status"`
+	HwaccelNumaMemoryUsage             HwaccelNumaMemoryUsageMetricConfig             `mapstructure:"hwaccel.numa.memory.usage"`
+	HwaccelPartitionInfo               HwaccelPartitionInfoMetricConfig               `mapstructure:"hwaccel.partition.info"`
+	HwaccelPcieGenerationCurrent       HwaccelPcieGenerationCurrentMetricConfig       `mapstructure:"hwaccel.pcie.generation.current"`
+	HwaccelPcieGenerationMax           HwaccelPcieGenerationMaxMetricConfig           `mapstructure:"hwaccel.pcie.generation.max"`
+	HwaccelPcieWidthCurrent            HwaccelPcieWidthCurrentMetricConfig            `mapstructure:"hwaccel.pcie.width.current"`
+	HwaccelPcieWidthMax                HwaccelPcieWidthMaxMetricConfig                `mapstructure:"hwaccel.pcie.width.max"`
+	HwaccelPerformanceState            HwaccelPerformanceStateMetricConfig            `mapstructure:"hwaccel.performance_state"`
+	HwaccelPowerLimit                  HwaccelPowerLimitMetricConfig                  `mapstructure:"hwaccel.power.limit"`
+	HwaccelPowerRail                   HwaccelPowerRailMetricConfig                   `mapstructure:"hwaccel.power.rail"`
+	HwaccelPressureTime                HwaccelPressureTimeMetricConfig                `mapstructure:"hwaccel.pressure.time"`
+	HwaccelProcessMemoryUsage          HwaccelProcessMemoryUsageMetricConfig          `mapstructure:"hwaccel.process.memory.usage"`
+	HwaccelProcessUtilization          HwaccelProcessUtilizationMetricConfig          `mapstructure:"hwaccel.process.utilization"`
+	HwaccelRecoveryInfo                HwaccelRecoveryInfoMetricConfig                `mapstructure:"hwaccel.recovery.info"`
+	HwaccelRequirementStatus           HwaccelRequirementStatusMetricConfig           `mapstructure:"hwaccel.requirement.status"`
+	HwaccelSourceDuration              HwaccelSourceDurationMetricConfig              `mapstructure:"hwaccel.source.duration"`
+	HwaccelSourceUp                    HwaccelSourceUpMetricConfig                    `mapstructure:"hwaccel.source.up"`
+	HwaccelStorageIngestionTime        HwaccelStorageIngestionTimeMetricConfig        `mapstructure:"hwaccel.storage.ingestion_time"`
+	HwaccelStorageIo                   HwaccelStorageIoMetricConfig                   `mapstructure:"hwaccel.storage.io"`
+	HwaccelStorageReadBandwidth        HwaccelStorageReadBandwidthMetricConfig        `mapstructure:"hwaccel.storage.read_bandwidth"`
+	HwaccelStorageSpare                HwaccelStorageSpareMetricConfig                `mapstructure:"hwaccel.storage.spare"`
+	HwaccelTemperatureMargin           HwaccelTemperatureMarginMetricConfig           `mapstructure:"hwaccel.temperature.margin"`
+	HwaccelThermalPressure             HwaccelThermalPressureMetricConfig             `mapstructure:"hwaccel.thermal.pressure"`
+	HwaccelThrottleActive              HwaccelThrottleActiveMetricConfig              `mapstructure:"hwaccel.throttle.active"`
+	HwaccelThrottleTime                HwaccelThrottleTimeMetricConfig                `mapstructure:"hwaccel.throttle.time"`
+	HwaccelUnitActivity                HwaccelUnitActivityMetricConfig                `mapstructure:"hwaccel.unit.activity"`
+	HwaccelWorkloadCPUThrottledTime    HwaccelWorkloadCPUThrottledTimeMetricConfig    `mapstructure:"hwaccel.workload.cpu.throttled_time"`
+	HwaccelWorkloadCPUTime             HwaccelWorkloadCPUTimeMetricConfig             `mapstructure:"hwaccel.workload.cpu.time"`
+	HwaccelWorkloadEnergy              HwaccelWorkloadEnergyMetricConfig              `mapstructure:"hwaccel.workload.energy"`
+	HwaccelWorkloadFlopUtilization     HwaccelWorkloadFlopUtilizationMetricConfig     `mapstructure:"hwaccel.workload.flop.utilization"`
+	HwaccelWorkloadInfo                HwaccelWorkloadInfoMetricConfig                `mapstructure:"hwaccel.workload.info"`
+	HwaccelWorkloadOomKills            HwaccelWorkloadOomKillsMetricConfig            `mapstructure:"hwaccel.workload.oom_kills"`
+	HwaccelWorkloadPressureTime        HwaccelWorkloadPressureTimeMetricConfig        `mapstructure:"hwaccel.workload.pressure.time"`
+	HwaccelWorkloadShare               HwaccelWorkloadShareMetricConfig               `mapstructure:"hwaccel.workload.share"`
+	HwaccelWorkloadTime                HwaccelWorkloadTimeMetricConfig                `mapstructure:"hwaccel.workload.time"`
+	SystemFilesystemUsage              SystemFilesystemUsageMetricConfig              `mapstructure:"system.filesystem.usage"`
+	SystemMemoryLimit                  SystemMemoryLimitMetricConfig                  `mapstructure:"system.memory.limit"`
+	SystemMemoryLinuxAvailable         SystemMemoryLinuxAvailableMetricConfig         `mapstructure:"system.memory.linux.available"`
+	SystemMemoryUsage                  SystemMemoryUsageMetricConfig                  `mapstructure:"system.memory.usage"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
@@ -1811,6 +1979,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HwNetworkUp: HwNetworkUpMetricConfig{
+			Enabled: true,
+		},
+		HwPhysicalDiskEnduranceUtilization: HwPhysicalDiskEnduranceUtilizationMetricConfig{
 			Enabled: true,
 		},
 		HwPhysicalDiskSize: HwPhysicalDiskSizeMetricConfig{
@@ -1877,6 +2048,21 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HwaccelFault: HwaccelFaultMetricConfig{
+			Enabled: true,
+		},
+		HwaccelFilesystemInodes: HwaccelFilesystemInodesMetricConfig{
+			Enabled: true,
+		},
+		HwaccelFilesystemIo: HwaccelFilesystemIoMetricConfig{
+			Enabled: true,
+		},
+		HwaccelFilesystemOperationTime: HwaccelFilesystemOperationTimeMetricConfig{
+			Enabled: true,
+		},
+		HwaccelFilesystemOperations: HwaccelFilesystemOperationsMetricConfig{
+			Enabled: true,
+		},
+		HwaccelGpudirectStorageErrors: HwaccelGpudirectStorageErrorsMetricConfig{
 			Enabled: true,
 		},
 		HwaccelInterconnectBandwidth: HwaccelInterconnectBandwidthMetricConfig{
@@ -1974,6 +2160,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		HwaccelStorageReadBandwidth: HwaccelStorageReadBandwidthMetricConfig{
 			Enabled: true,
 		},
+		HwaccelStorageSpare: HwaccelStorageSpareMetricConfig{
+			Enabled: true,
+		},
 		HwaccelTemperatureMargin: HwaccelTemperatureMarginMetricConfig{
 			Enabled: true,
 		},
@@ -2016,6 +2205,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HwaccelWorkloadTime: HwaccelWorkloadTimeMetricConfig{
+			Enabled: true,
+		},
+		SystemFilesystemUsage: SystemFilesystemUsageMetricConfig{
 			Enabled: true,
 		},
 		SystemMemoryLimit: SystemMemoryLimitMetricConfig{

@@ -59,6 +59,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwNetworkUp: HwNetworkUpMetricConfig{
 						Enabled: true,
 					},
+					HwPhysicalDiskEnduranceUtilization: HwPhysicalDiskEnduranceUtilizationMetricConfig{
+						Enabled: true,
+					},
 					HwPhysicalDiskSize: HwPhysicalDiskSizeMetricConfig{
 						Enabled: true,
 					},
@@ -123,6 +126,21 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					HwaccelFault: HwaccelFaultMetricConfig{
+						Enabled: true,
+					},
+					HwaccelFilesystemInodes: HwaccelFilesystemInodesMetricConfig{
+						Enabled: true,
+					},
+					HwaccelFilesystemIo: HwaccelFilesystemIoMetricConfig{
+						Enabled: true,
+					},
+					HwaccelFilesystemOperationTime: HwaccelFilesystemOperationTimeMetricConfig{
+						Enabled: true,
+					},
+					HwaccelFilesystemOperations: HwaccelFilesystemOperationsMetricConfig{
+						Enabled: true,
+					},
+					HwaccelGpudirectStorageErrors: HwaccelGpudirectStorageErrorsMetricConfig{
 						Enabled: true,
 					},
 					HwaccelInterconnectBandwidth: HwaccelInterconnectBandwidthMetricConfig{
@@ -220,6 +238,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelStorageReadBandwidth: HwaccelStorageReadBandwidthMetricConfig{
 						Enabled: true,
 					},
+					HwaccelStorageSpare: HwaccelStorageSpareMetricConfig{
+						Enabled: true,
+					},
 					HwaccelTemperatureMargin: HwaccelTemperatureMarginMetricConfig{
 						Enabled: true,
 					},
@@ -262,6 +283,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					HwaccelWorkloadTime: HwaccelWorkloadTimeMetricConfig{
+						Enabled: true,
+					},
+					SystemFilesystemUsage: SystemFilesystemUsageMetricConfig{
 						Enabled: true,
 					},
 					SystemMemoryLimit: SystemMemoryLimitMetricConfig{
@@ -331,6 +355,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwNetworkUp: HwNetworkUpMetricConfig{
 						Enabled: false,
 					},
+					HwPhysicalDiskEnduranceUtilization: HwPhysicalDiskEnduranceUtilizationMetricConfig{
+						Enabled: false,
+					},
 					HwPhysicalDiskSize: HwPhysicalDiskSizeMetricConfig{
 						Enabled: false,
 					},
@@ -395,6 +422,21 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: false,
 					},
 					HwaccelFault: HwaccelFaultMetricConfig{
+						Enabled: false,
+					},
+					HwaccelFilesystemInodes: HwaccelFilesystemInodesMetricConfig{
+						Enabled: false,
+					},
+					HwaccelFilesystemIo: HwaccelFilesystemIoMetricConfig{
+						Enabled: false,
+					},
+					HwaccelFilesystemOperationTime: HwaccelFilesystemOperationTimeMetricConfig{
+						Enabled: false,
+					},
+					HwaccelFilesystemOperations: HwaccelFilesystemOperationsMetricConfig{
+						Enabled: false,
+					},
+					HwaccelGpudirectStorageErrors: HwaccelGpudirectStorageErrorsMetricConfig{
 						Enabled: false,
 					},
 					HwaccelInterconnectBandwidth: HwaccelInterconnectBandwidthMetricConfig{
@@ -492,6 +534,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelStorageReadBandwidth: HwaccelStorageReadBandwidthMetricConfig{
 						Enabled: false,
 					},
+					HwaccelStorageSpare: HwaccelStorageSpareMetricConfig{
+						Enabled: false,
+					},
 					HwaccelTemperatureMargin: HwaccelTemperatureMarginMetricConfig{
 						Enabled: false,
 					},
@@ -536,6 +581,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelWorkloadTime: HwaccelWorkloadTimeMetricConfig{
 						Enabled: false,
 					},
+					SystemFilesystemUsage: SystemFilesystemUsageMetricConfig{
+						Enabled: false,
+					},
 					SystemMemoryLimit: SystemMemoryLimitMetricConfig{
 						Enabled: false,
 					},
@@ -570,7 +618,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkPacketsMetricConfig{}, HwNetworkUpMetricConfig{}, HwPhysicalDiskSizeMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, HwaccelAcceleratorAsleepMetricConfig{}, HwaccelAcceleratorCoreCountMetricConfig{}, HwaccelAcceleratorCountMetricConfig{}, HwaccelAcceleratorInfoMetricConfig{}, HwaccelAcceleratorUnmonitoredMetricConfig{}, HwaccelAdapterUnmonitoredMetricConfig{}, HwaccelAdvisoryMetricConfig{}, HwaccelAffinityInfoMetricConfig{}, HwaccelBusThroughputMetricConfig{}, HwaccelClockCurrentMetricConfig{}, HwaccelClockMaxMetricConfig{}, HwaccelCounterSaturatedMetricConfig{}, HwaccelDriverErrorLastTimeMetricConfig{}, HwaccelDriverErrorsMetricConfig{}, HwaccelEngineActiveMetricConfig{}, HwaccelFabricInfoMetricConfig{}, HwaccelFaultMetricConfig{}, HwaccelInterconnectBandwidthMetricConfig{}, HwaccelLinkCongestionMetricConfig{}, HwaccelLinkCountMetricConfig{}, HwaccelLinkInfoMetricConfig{}, HwaccelMemoryBusUtilizationMetricConfig{}, HwaccelMemoryLifetimeErrorsMetricConfig{}, HwaccelMemoryRepairFailedMetricConfig{}, HwaccelMemoryRepairPendingMetricConfig{}, HwaccelMemoryRepairsMetricConfig{}, HwaccelMemoryReservedMetricConfig{}, HwaccelNodeCauseMetricConfig{}, HwaccelNodeStatusMetricConfig{}, HwaccelNumaMemoryUsageMetricConfig{}, HwaccelPartitionInfoMetricConfig{}, HwaccelPcieGenerationCurrentMetricConfig{}, HwaccelPcieGenerationMaxMetricConfig{}, HwaccelPcieWidthCurrentMetricConfig{}, HwaccelPcieWidthMaxMetricConfig{}, HwaccelPerformanceStateMetricConfig{}, HwaccelPowerLimitMetricConfig{}, HwaccelPowerRailMetricConfig{}, HwaccelPressureTimeMetricConfig{}, HwaccelProcessMemoryUsageMetricConfig{}, HwaccelProcessUtilizationMetricConfig{}, HwaccelRecoveryInfoMetricConfig{}, HwaccelRequirementStatusMetricConfig{}, HwaccelSourceDurationMetricConfig{}, HwaccelSourceUpMetricConfig{}, HwaccelStorageIngestionTimeMetricConfig{}, HwaccelStorageIoMetricConfig{}, HwaccelStorageReadBandwidthMetricConfig{}, HwaccelTemperatureMarginMetricConfig{}, HwaccelThermalPressureMetricConfig{}, HwaccelThrottleActiveMetricConfig{}, HwaccelThrottleTimeMetricConfig{}, HwaccelUnitActivityMetricConfig{}, HwaccelWorkloadCPUThrottledTimeMetricConfig{}, HwaccelWorkloadCPUTimeMetricConfig{}, HwaccelWorkloadEnergyMetricConfig{}, HwaccelWorkloadFlopUtilizationMetricConfig{}, HwaccelWorkloadInfoMetricConfig{}, HwaccelWorkloadOomKillsMetricConfig{}, HwaccelWorkloadPressureTimeMetricConfig{}, HwaccelWorkloadShareMetricConfig{}, HwaccelWorkloadTimeMetricConfig{}, SystemMemoryLimitMetricConfig{}, SystemMemoryLinuxAvailableMetricConfig{}, SystemMemoryUsageMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkPacketsMetricConfig{}, HwNetworkUpMetricConfig{}, HwPhysicalDiskEnduranceUtilizationMetricConfig{}, HwPhysicalDiskSizeMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, HwaccelAcceleratorAsleepMetricConfig{}, HwaccelAcceleratorCoreCountMetricConfig{}, HwaccelAcceleratorCountMetricConfig{}, HwaccelAcceleratorInfoMetricConfig{}, HwaccelAcceleratorUnmonitoredMetricConfig{}, HwaccelAdapterUnmonitoredMetricConfig{}, HwaccelAdvisoryMetricConfig{}, HwaccelAffinityInfoMetricConfig{}, HwaccelBusThroughputMetricConfig{}, HwaccelClockCurrentMetricConfig{}, HwaccelClockMaxMetricConfig{}, HwaccelCounterSaturatedMetricConfig{}, HwaccelDriverErrorLastTimeMetricConfig{}, HwaccelDriverErrorsMetricConfig{}, HwaccelEngineActiveMetricConfig{}, HwaccelFabricInfoMetricConfig{}, HwaccelFaultMetricConfig{}, HwaccelFilesystemInodesMetricConfig{}, HwaccelFilesystemIoMetricConfig{}, HwaccelFilesystemOperationTimeMetricConfig{}, HwaccelFilesystemOperationsMetricConfig{}, HwaccelGpudirectStorageErrorsMetricConfig{}, HwaccelInterconnectBandwidthMetricConfig{}, HwaccelLinkCongestionMetricConfig{}, HwaccelLinkCountMetricConfig{}, HwaccelLinkInfoMetricConfig{}, HwaccelMemoryBusUtilizationMetricConfig{}, HwaccelMemoryLifetimeErrorsMetricConfig{}, HwaccelMemoryRepairFailedMetricConfig{}, HwaccelMemoryRepairPendingMetricConfig{}, HwaccelMemoryRepairsMetricConfig{}, HwaccelMemoryReservedMetricConfig{}, HwaccelNodeCauseMetricConfig{}, HwaccelNodeStatusMetricConfig{}, HwaccelNumaMemoryUsageMetricConfig{}, HwaccelPartitionInfoMetricConfig{}, HwaccelPcieGenerationCurrentMetricConfig{}, HwaccelPcieGenerationMaxMetricConfig{}, HwaccelPcieWidthCurrentMetricConfig{}, HwaccelPcieWidthMaxMetricConfig{}, HwaccelPerformanceStateMetricConfig{}, HwaccelPowerLimitMetricConfig{}, HwaccelPowerRailMetricConfig{}, HwaccelPressureTimeMetricConfig{}, HwaccelProcessMemoryUsageMetricConfig{}, HwaccelProcessUtilizationMetricConfig{}, HwaccelRecoveryInfoMetricConfig{}, HwaccelRequirementStatusMetricConfig{}, HwaccelSourceDurationMetricConfig{}, HwaccelSourceUpMetricConfig{}, HwaccelStorageIngestionTimeMetricConfig{}, HwaccelStorageIoMetricConfig{}, HwaccelStorageReadBandwidthMetricConfig{}, HwaccelStorageSpareMetricConfig{}, HwaccelTemperatureMarginMetricConfig{}, HwaccelThermalPressureMetricConfig{}, HwaccelThrottleActiveMetricConfig{}, HwaccelThrottleTimeMetricConfig{}, HwaccelUnitActivityMetricConfig{}, HwaccelWorkloadCPUThrottledTimeMetricConfig{}, HwaccelWorkloadCPUTimeMetricConfig{}, HwaccelWorkloadEnergyMetricConfig{}, HwaccelWorkloadFlopUtilizationMetricConfig{}, HwaccelWorkloadInfoMetricConfig{}, HwaccelWorkloadOomKillsMetricConfig{}, HwaccelWorkloadPressureTimeMetricConfig{}, HwaccelWorkloadShareMetricConfig{}, HwaccelWorkloadTimeMetricConfig{}, SystemFilesystemUsageMetricConfig{}, SystemMemoryLimitMetricConfig{}, SystemMemoryLinuxAvailableMetricConfig{}, SystemMemoryUsageMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

@@ -90,6 +90,28 @@ var MapAttributeHwGpuTask = map[string]AttributeHwGpuTask{
 	"dla":     AttributeHwGpuTaskDla,
 }
 
+// AttributeHwPhysicalDiskState specifies the value hw.physical_disk.state attribute.
+type AttributeHwPhysicalDiskState int
+
+const (
+	_ AttributeHwPhysicalDiskState = iota
+	AttributeHwPhysicalDiskStateRemaining
+)
+
+// String returns the string representation of the AttributeHwPhysicalDiskState.
+func (av AttributeHwPhysicalDiskState) String() string {
+	switch av {
+	case AttributeHwPhysicalDiskStateRemaining:
+		return "remaining"
+	}
+	return ""
+}
+
+// MapAttributeHwPhysicalDiskState is a helper map of string to AttributeHwPhysicalDiskState attribute value.
+var MapAttributeHwPhysicalDiskState = map[string]AttributeHwPhysicalDiskState{
+	"remaining": AttributeHwPhysicalDiskStateRemaining,
+}
+
 // AttributeHwType specifies the value hw.type attribute.
 type AttributeHwType int
 
@@ -100,6 +122,7 @@ const (
 	AttributeHwTypeNetwork
 	AttributeHwTypePhysicalDisk
 	AttributeHwTypeSwitch
+	AttributeHwTypeLogicalDisk
 )
 
 // String returns the string representation of the AttributeHwType.
@@ -115,6 +138,8 @@ func (av AttributeHwType) String() string {
 		return "physical_disk"
 	case AttributeHwTypeSwitch:
 		return "switch"
+	case AttributeHwTypeLogicalDisk:
+		return "logical_disk"
 	}
 	return ""
 }
@@ -126,6 +151,7 @@ var MapAttributeHwType = map[string]AttributeHwType{
 	"network":       AttributeHwTypeNetwork,
 	"physical_disk": AttributeHwTypePhysicalDisk,
 	"switch":        AttributeHwTypeSwitch,
+	"logical_disk":  AttributeHwTypeLogicalDisk,
 }
 
 // AttributeHwaccelBusName specifies the value hwaccel.bus.name attribute.
@@ -182,6 +208,36 @@ var MapAttributeHwaccelClockDomain = map[string]AttributeHwaccelClockDomain{
 	"graphics": AttributeHwaccelClockDomainGraphics,
 	"sm":       AttributeHwaccelClockDomainSm,
 	"memory":   AttributeHwaccelClockDomainMemory,
+}
+
+// AttributeHwaccelFilesystemOperation specifies the value hwaccel.filesystem.operation attribute.
+type AttributeHwaccelFilesystemOperation int
+
+const (
+	_ AttributeHwaccelFilesystemOperation = iota
+	AttributeHwaccelFilesystemOperationRead
+	AttributeHwaccelFilesystemOperationWrite
+	AttributeHwaccelFilesystemOperationMetadata
+)
+
+// String returns the string representation of the AttributeHwaccelFilesystemOperation.
+func (av AttributeHwaccelFilesystemOperation) String() string {
+	switch av {
+	case AttributeHwaccelFilesystemOperationRead:
+		return "read"
+	case AttributeHwaccelFilesystemOperationWrite:
+		return "write"
+	case AttributeHwaccelFilesystemOperationMetadata:
+		return "metadata"
+	}
+	return ""
+}
+
+// MapAttributeHwaccelFilesystemOperation is a helper map of string to AttributeHwaccelFilesystemOperation attribute value.
+var MapAttributeHwaccelFilesystemOperation = map[string]AttributeHwaccelFilesystemOperation{
+	"read":     AttributeHwaccelFilesystemOperationRead,
+	"write":    AttributeHwaccelFilesystemOperationWrite,
+	"metadata": AttributeHwaccelFilesystemOperationMetadata,
 }
 
 // AttributeHwaccelMemoryLocation specifies the value hwaccel.memory.location attribute.
@@ -440,6 +496,36 @@ var MapAttributePowerLimit = map[string]AttributePowerLimit{
 	"max":      AttributePowerLimitMax,
 }
 
+// AttributeSystemFilesystemState specifies the value system.filesystem.state attribute.
+type AttributeSystemFilesystemState int
+
+const (
+	_ AttributeSystemFilesystemState = iota
+	AttributeSystemFilesystemStateUsed
+	AttributeSystemFilesystemStateFree
+	AttributeSystemFilesystemStateReserved
+)
+
+// String returns the string representation of the AttributeSystemFilesystemState.
+func (av AttributeSystemFilesystemState) String() string {
+	switch av {
+	case AttributeSystemFilesystemStateUsed:
+		return "used"
+	case AttributeSystemFilesystemStateFree:
+		return "free"
+	case AttributeSystemFilesystemStateReserved:
+		return "reserved"
+	}
+	return ""
+}
+
+// MapAttributeSystemFilesystemState is a helper map of string to AttributeSystemFilesystemState attribute value.
+var MapAttributeSystemFilesystemState = map[string]AttributeSystemFilesystemState{
+	"used":     AttributeSystemFilesystemStateUsed,
+	"free":     AttributeSystemFilesystemStateFree,
+	"reserved": AttributeSystemFilesystemStateReserved,
+}
+
 // AttributeSystemMemoryState specifies the value system.memory.state attribute.
 type AttributeSystemMemoryState int
 
@@ -545,6 +631,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "hw.network.up",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "hwaccel.link.kind"},
 	},
+	HwPhysicalDiskEnduranceUtilization: metricInfo{
+		Name:       "hw.physical_disk.endurance_utilization",
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.physical_disk.state"},
+	},
 	HwPhysicalDiskSize: metricInfo{
 		Name:       "hw.physical_disk.size",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.physical_disk.type"},
@@ -631,6 +721,26 @@ var MetricsInfo = metricsInfo{
 	HwaccelFault: metricInfo{
 		Name:       "hwaccel.fault",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.fault.reason"},
+	},
+	HwaccelFilesystemInodes: metricInfo{
+		Name:       "hwaccel.filesystem.inodes",
+		Attributes: []string{"system.filesystem.mountpoint", "system.filesystem.type", "system.filesystem.state"},
+	},
+	HwaccelFilesystemIo: metricInfo{
+		Name:       "hwaccel.filesystem.io",
+		Attributes: []string{"system.filesystem.mountpoint", "system.filesystem.type", "disk.io.direction"},
+	},
+	HwaccelFilesystemOperationTime: metricInfo{
+		Name:       "hwaccel.filesystem.operation_time",
+		Attributes: []string{"system.filesystem.mountpoint", "system.filesystem.type", "hwaccel.filesystem.operation"},
+	},
+	HwaccelFilesystemOperations: metricInfo{
+		Name:       "hwaccel.filesystem.operations",
+		Attributes: []string{"system.filesystem.mountpoint", "system.filesystem.type", "hwaccel.filesystem.operation"},
+	},
+	HwaccelGpudirectStorageErrors: metricInfo{
+		Name:       "hwaccel.gpudirect_storage.errors",
+		Attributes: []string{"disk.io.direction"},
 	},
 	HwaccelInterconnectBandwidth: metricInfo{
 		Name:       "hwaccel.interconnect.bandwidth",
@@ -756,6 +866,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "hwaccel.storage.read_bandwidth",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.estimate.basis"},
 	},
+	HwaccelStorageSpare: metricInfo{
+		Name:       "hwaccel.storage.spare",
+		Attributes: []string{"hw.id", "hw.name", "hw.model"},
+	},
 	HwaccelTemperatureMargin: metricInfo{
 		Name:       "hwaccel.temperature.margin",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.sensor_location"},
@@ -812,6 +926,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "hwaccel.workload.time",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.workload.state", "hw.parent", "k8s.namespace.name", "k8s.pod.name", "k8s.container.name", "slurm.job.id", "slurm.job.user", "slurm.job.account"},
 	},
+	SystemFilesystemUsage: metricInfo{
+		Name:       "system.filesystem.usage",
+		Attributes: []string{"system.filesystem.mountpoint", "system.filesystem.type", "system.filesystem.state"},
+	},
 	SystemMemoryLimit: metricInfo{
 		Name: "system.memory.limit",
 	},
@@ -825,87 +943,95 @@ var MetricsInfo = metricsInfo{
 }
 
 type metricsInfo struct {
-	HwEnergy                        metricInfo
-	HwErrors                        metricInfo
-	HwFanSpeed                      metricInfo
-	HwFanSpeedRatio                 metricInfo
-	HwGpuMemoryLimit                metricInfo
-	HwGpuMemoryUsage                metricInfo
-	HwGpuUtilization                metricInfo
-	HwNetworkBandwidthLimit         metricInfo
-	HwNetworkIo                     metricInfo
-	HwNetworkPackets                metricInfo
-	HwNetworkUp                     metricInfo
-	HwPhysicalDiskSize              metricInfo
-	HwPower                         metricInfo
-	HwStatus                        metricInfo
-	HwTemperature                   metricInfo
-	HwTemperatureLimit              metricInfo
-	HwaccelAcceleratorAsleep        metricInfo
-	HwaccelAcceleratorCoreCount     metricInfo
-	HwaccelAcceleratorCount         metricInfo
-	HwaccelAcceleratorInfo          metricInfo
-	HwaccelAcceleratorUnmonitored   metricInfo
-	HwaccelAdapterUnmonitored       metricInfo
-	HwaccelAdvisory                 metricInfo
-	HwaccelAffinityInfo             metricInfo
-	HwaccelBusThroughput            metricInfo
-	HwaccelClockCurrent             metricInfo
-	HwaccelClockMax                 metricInfo
-	HwaccelCounterSaturated         metricInfo
-	HwaccelDriverErrorLastTime      metricInfo
-	HwaccelDriverErrors             metricInfo
-	HwaccelEngineActive             metricInfo
-	HwaccelFabricInfo               metricInfo
-	HwaccelFault                    metricInfo
-	HwaccelInterconnectBandwidth    metricInfo
-	HwaccelLinkCongestion           metricInfo
-	HwaccelLinkCount                metricInfo
-	HwaccelLinkInfo                 metricInfo
-	HwaccelMemoryBusUtilization     metricInfo
-	HwaccelMemoryLifetimeErrors     metricInfo
-	HwaccelMemoryRepairFailed       metricInfo
-	HwaccelMemoryRepairPending      metricInfo
-	HwaccelMemoryRepairs            metricInfo
-	HwaccelMemoryReserved           metricInfo
-	HwaccelNodeCause                metricInfo
-	HwaccelNodeStatus               metricInfo
-	HwaccelNumaMemoryUsage          metricInfo
-	HwaccelPartitionInfo            metricInfo
-	HwaccelPcieGenerationCurrent    metricInfo
-	HwaccelPcieGenerationMax        metricInfo
-	HwaccelPcieWidthCurrent         metricInfo
-	HwaccelPcieWidthMax             metricInfo
-	HwaccelPerformanceState         metricInfo
-	HwaccelPowerLimit               metricInfo
-	HwaccelPowerRail                metricInfo
-	HwaccelPressureTime             metricInfo
-	HwaccelProcessMemoryUsage       metricInfo
-	HwaccelProcessUtilization       metricInfo
-	HwaccelRecoveryInfo             metricInfo
-	HwaccelRequirementStatus        metricInfo
-	HwaccelSourceDuration           metricInfo
-	HwaccelSourceUp                 metricInfo
-	HwaccelStorageIngestionTime     metricInfo
-	HwaccelStorageIo                metricInfo
-	HwaccelStorageReadBandwidth     metricInfo
-	HwaccelTemperatureMargin        metricInfo
-	HwaccelThermalPressure          metricInfo
-	HwaccelThrottleActive           metricInfo
-	HwaccelThrottleTime             metricInfo
-	HwaccelUnitActivity             metricInfo
-	HwaccelWorkloadCPUThrottledTime metricInfo
-	HwaccelWorkloadCPUTime          metricInfo
-	HwaccelWorkloadEnergy           metricInfo
-	HwaccelWorkloadFlopUtilization  metricInfo
-	HwaccelWorkloadInfo             metricInfo
-	HwaccelWorkloadOomKills         metricInfo
-	HwaccelWorkloadPressureTime     metricInfo
-	HwaccelWorkloadShare            metricInfo
-	HwaccelWorkloadTime             metricInfo
-	SystemMemoryLimit               metricInfo
-	SystemMemoryLinuxAvailable      metricInfo
-	SystemMemoryUsage               metricInfo
+	HwEnergy                           metricInfo
+	HwErrors                           metricInfo
+	HwFanSpeed                         metricInfo
+	HwFanSpeedRatio                    metricInfo
+	HwGpuMemoryLimit                   metricInfo
+	HwGpuMemoryUsage                   metricInfo
+	HwGpuUtilization                   metricInfo
+	HwNetworkBandwidthLimit            metricInfo
+	HwNetworkIo                        metricInfo
+	HwNetworkPackets                   metricInfo
+	HwNetworkUp                        metricInfo
+	HwPhysicalDiskEnduranceUtilization metricInfo
+	HwPhysicalDiskSize                 metricInfo
+	HwPower                            metricInfo
+	HwStatus                           metricInfo
+	HwTemperature                      metricInfo
+	HwTemperatureLimit                 metricInfo
+	HwaccelAcceleratorAsleep           metricInfo
+	HwaccelAcceleratorCoreCount        metricInfo
+	HwaccelAcceleratorCount            metricInfo
+	HwaccelAcceleratorInfo             metricInfo
+	HwaccelAcceleratorUnmonitored      metricInfo
+	HwaccelAdapterUnmonitored          metricInfo
+	HwaccelAdvisory                    metricInfo
+	HwaccelAffinityInfo                metricInfo
+	HwaccelBusThroughput               metricInfo
+	HwaccelClockCurrent                metricInfo
+	HwaccelClockMax                    metricInfo
+	HwaccelCounterSaturated            metricInfo
+	HwaccelDriverErrorLastTime         metricInfo
+	HwaccelDriverErrors                metricInfo
+	HwaccelEngineActive                metricInfo
+	HwaccelFabricInfo                  metricInfo
+	HwaccelFault                       metricInfo
+	HwaccelFilesystemInodes            metricInfo
+	HwaccelFilesystemIo                metricInfo
+	HwaccelFilesystemOperationTime     metricInfo
+	HwaccelFilesystemOperations        metricInfo
+	HwaccelGpudirectStorageErrors      metricInfo
+	HwaccelInterconnectBandwidth       metricInfo
+	HwaccelLinkCongestion              metricInfo
+	HwaccelLinkCount                   metricInfo
+	HwaccelLinkInfo                    metricInfo
+	HwaccelMemoryBusUtilization        metricInfo
+	HwaccelMemoryLifetimeErrors        metricInfo
+	HwaccelMemoryRepairFailed          metricInfo
+	HwaccelMemoryRepairPending         metricInfo
+	HwaccelMemoryRepairs               metricInfo
+	HwaccelMemoryReserved              metricInfo
+	HwaccelNodeCause                   metricInfo
+	HwaccelNodeStatus                  metricInfo
+	HwaccelNumaMemoryUsage             metricInfo
+	HwaccelPartitionInfo               metricInfo
+	HwaccelPcieGenerationCurrent       metricInfo
+	HwaccelPcieGenerationMax           metricInfo
+	HwaccelPcieWidthCurrent            metricInfo
+	HwaccelPcieWidthMax                metricInfo
+	HwaccelPerformanceState            metricInfo
+	HwaccelPowerLimit                  metricInfo
+	HwaccelPowerRail                   metricInfo
+	HwaccelPressureTime                metricInfo
+	HwaccelProcessMemoryUsage          metricInfo
+	HwaccelProcessUtilization          metricInfo
+	HwaccelRecoveryInfo                metricInfo
+	HwaccelRequirementStatus           metricInfo
+	HwaccelSourceDuration              metricInfo
+	HwaccelSourceUp                    metricInfo
+	HwaccelStorageIngestionTime        metricInfo
+	HwaccelStorageIo                   metricInfo
+	HwaccelStorageReadBandwidth        metricInfo
+	HwaccelStorageSpare                metricInfo
+	HwaccelTemperatureMargin           metricInfo
+	HwaccelThermalPressure             metricInfo
+	HwaccelThrottleActive              metricInfo
+	HwaccelThrottleTime                metricInfo
+	HwaccelUnitActivity                metricInfo
+	HwaccelWorkloadCPUThrottledTime    metricInfo
+	HwaccelWorkloadCPUTime             metricInfo
+	HwaccelWorkloadEnergy              metricInfo
+	HwaccelWorkloadFlopUtilization     metricInfo
+	HwaccelWorkloadInfo                metricInfo
+	HwaccelWorkloadOomKills            metricInfo
+	HwaccelWorkloadPressureTime        metricInfo
+	HwaccelWorkloadShare               metricInfo
+	HwaccelWorkloadTime                metricInfo
+	SystemFilesystemUsage              metricInfo
+	SystemMemoryLimit                  metricInfo
+	SystemMemoryLinuxAvailable         metricInfo
+	SystemMemoryUsage                  metricInfo
 }
 
 type metricInfo struct {
@@ -1769,6 +1895,61 @@ func (m *metricHwNetworkUp) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHwNetworkUp(cfg HwNetworkUpMetricConfig) metricHwNetworkUp {
 	m := metricHwNetworkUp{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwPhysicalDiskEnduranceUtilization struct {
+	data     pmetric.Metric                                 // data buffer for generated metric.
+	config   HwPhysicalDiskEnduranceUtilizationMetricConfig // metric config provided by user.
+	capacity int                                            // max observed number of data points added to the metric.
+}
+
+// init fills hw.physical_disk.endurance_utilization metric with initial data.
+func (m *metricHwPhysicalDiskEnduranceUtilization) init() {
+	m.data.SetName("hw.physical_disk.endurance_utilization")
+	m.data.SetDescription("The share of an NVMe drive's rated endurance that is left. It needs root.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwPhysicalDiskEnduranceUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwPhysicalDiskStateAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	dp.Attributes().PutStr("hw.physical_disk.state", hwPhysicalDiskStateAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwPhysicalDiskEnduranceUtilization) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwPhysicalDiskEnduranceUtilization) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwPhysicalDiskEnduranceUtilization(cfg HwPhysicalDiskEnduranceUtilizationMetricConfig) metricHwPhysicalDiskEnduranceUtilization {
+	m := metricHwPhysicalDiskEnduranceUtilization{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -3018,6 +3199,284 @@ func (m *metricHwaccelFault) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHwaccelFault(cfg HwaccelFaultMetricConfig) metricHwaccelFault {
 	m := metricHwaccelFault{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelFilesystemInodes struct {
+	data     pmetric.Metric                      // data buffer for generated metric.
+	config   HwaccelFilesystemInodesMetricConfig // metric config provided by user.
+	capacity int                                 // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.filesystem.inodes metric with initial data.
+func (m *metricHwaccelFilesystemInodes) init() {
+	m.data.SetName("hwaccel.filesystem.inodes")
+	m.data.SetDescription("A file system's inodes.")
+	m.data.SetUnit("{inode}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelFilesystemInodes) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, systemFilesystemMountpointAttributeValue string, systemFilesystemTypeAttributeValue string, systemFilesystemStateAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("system.filesystem.mountpoint", systemFilesystemMountpointAttributeValue)
+	dp.Attributes().PutStr("system.filesystem.type", systemFilesystemTypeAttributeValue)
+	dp.Attributes().PutStr("system.filesystem.state", systemFilesystemStateAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelFilesystemInodes) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelFilesystemInodes) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelFilesystemInodes(cfg HwaccelFilesystemInodesMetricConfig) metricHwaccelFilesystemInodes {
+	m := metricHwaccelFilesystemInodes{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelFilesystemIo struct {
+	data     pmetric.Metric                  // data buffer for generated metric.
+	config   HwaccelFilesystemIoMetricConfig // metric config provided by user.
+	capacity int                             // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.filesystem.io metric with initial data.
+func (m *metricHwaccelFilesystemIo) init() {
+	m.data.SetName("hwaccel.filesystem.io")
+	m.data.SetDescription("Bytes that NFS moved to and from its server, or that programs read and wrote on Lustre.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelFilesystemIo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, systemFilesystemMountpointAttributeValue string, systemFilesystemTypeAttributeValue string, diskIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("system.filesystem.mountpoint", systemFilesystemMountpointAttributeValue)
+	dp.Attributes().PutStr("system.filesystem.type", systemFilesystemTypeAttributeValue)
+	dp.Attributes().PutStr("disk.io.direction", diskIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelFilesystemIo) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelFilesystemIo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelFilesystemIo(cfg HwaccelFilesystemIoMetricConfig) metricHwaccelFilesystemIo {
+	m := metricHwaccelFilesystemIo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelFilesystemOperationTime struct {
+	data     pmetric.Metric                             // data buffer for generated metric.
+	config   HwaccelFilesystemOperationTimeMetricConfig // metric config provided by user.
+	capacity int                                        // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.filesystem.operation_time metric with initial data.
+func (m *metricHwaccelFilesystemOperationTime) init() {
+	m.data.SetName("hwaccel.filesystem.operation_time")
+	m.data.SetDescription("The time that finished operations on NFS or Lustre took, summed.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelFilesystemOperationTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, systemFilesystemMountpointAttributeValue string, systemFilesystemTypeAttributeValue string, hwaccelFilesystemOperationAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("system.filesystem.mountpoint", systemFilesystemMountpointAttributeValue)
+	dp.Attributes().PutStr("system.filesystem.type", systemFilesystemTypeAttributeValue)
+	dp.Attributes().PutStr("hwaccel.filesystem.operation", hwaccelFilesystemOperationAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelFilesystemOperationTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelFilesystemOperationTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelFilesystemOperationTime(cfg HwaccelFilesystemOperationTimeMetricConfig) metricHwaccelFilesystemOperationTime {
+	m := metricHwaccelFilesystemOperationTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelFilesystemOperations struct {
+	data     pmetric.Metric                          // data buffer for generated metric.
+	config   HwaccelFilesystemOperationsMetricConfig // metric config provided by user.
+	capacity int                                     // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.filesystem.operations metric with initial data.
+func (m *metricHwaccelFilesystemOperations) init() {
+	m.data.SetName("hwaccel.filesystem.operations")
+	m.data.SetDescription("Finished operations, which are NFS's calls to its server, or programs' calls on Lustre.")
+	m.data.SetUnit("{operation}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelFilesystemOperations) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, systemFilesystemMountpointAttributeValue string, systemFilesystemTypeAttributeValue string, hwaccelFilesystemOperationAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("system.filesystem.mountpoint", systemFilesystemMountpointAttributeValue)
+	dp.Attributes().PutStr("system.filesystem.type", systemFilesystemTypeAttributeValue)
+	dp.Attributes().PutStr("hwaccel.filesystem.operation", hwaccelFilesystemOperationAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelFilesystemOperations) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelFilesystemOperations) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelFilesystemOperations(cfg HwaccelFilesystemOperationsMetricConfig) metricHwaccelFilesystemOperations {
+	m := metricHwaccelFilesystemOperations{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelGpudirectStorageErrors struct {
+	data     pmetric.Metric                            // data buffer for generated metric.
+	config   HwaccelGpudirectStorageErrorsMetricConfig // metric config provided by user.
+	capacity int                                       // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.gpudirect_storage.errors metric with initial data.
+func (m *metricHwaccelGpudirectStorageErrors) init() {
+	m.data.SetName("hwaccel.gpudirect_storage.errors")
+	m.data.SetDescription("Reads and writes through GPUDirect Storage that failed.")
+	m.data.SetUnit("{error}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelGpudirectStorageErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, diskIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("disk.io.direction", diskIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelGpudirectStorageErrors) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelGpudirectStorageErrors) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelGpudirectStorageErrors(cfg HwaccelGpudirectStorageErrorsMetricConfig) metricHwaccelGpudirectStorageErrors {
+	m := metricHwaccelGpudirectStorageErrors{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -4650,7 +5109,7 @@ type metricHwaccelStorageIngestionTime struct {
 // init fills hwaccel.storage.ingestion_time metric with initial data.
 func (m *metricHwaccelStorageIngestionTime) init() {
 	m.data.SetName("hwaccel.storage.ingestion_time")
-	m.data.SetDescription("Estimated time to read a dataset from the fastest disk.")
+	m.data.SetDescription("Estimated time to read a dataset from the devices under its path, or without one from the fastest disk.")
 	m.data.SetUnit("s")
 	m.data.SetEmptyGauge()
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
@@ -4799,6 +5258,60 @@ func (m *metricHwaccelStorageReadBandwidth) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHwaccelStorageReadBandwidth(cfg HwaccelStorageReadBandwidthMetricConfig) metricHwaccelStorageReadBandwidth {
 	m := metricHwaccelStorageReadBandwidth{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelStorageSpare struct {
+	data     pmetric.Metric                  // data buffer for generated metric.
+	config   HwaccelStorageSpareMetricConfig // metric config provided by user.
+	capacity int                             // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.storage.spare metric with initial data.
+func (m *metricHwaccelStorageSpare) init() {
+	m.data.SetName("hwaccel.storage.spare")
+	m.data.SetDescription("The share of an NVMe drive's spare blocks that is left. It needs root.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelStorageSpare) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelStorageSpare) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelStorageSpare) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelStorageSpare(cfg HwaccelStorageSpareMetricConfig) metricHwaccelStorageSpare {
+	m := metricHwaccelStorageSpare{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -5648,6 +6161,62 @@ func newMetricHwaccelWorkloadTime(cfg HwaccelWorkloadTimeMetricConfig) metricHwa
 	return m
 }
 
+type metricSystemFilesystemUsage struct {
+	data     pmetric.Metric                    // data buffer for generated metric.
+	config   SystemFilesystemUsageMetricConfig // metric config provided by user.
+	capacity int                               // max observed number of data points added to the metric.
+}
+
+// init fills system.filesystem.usage metric with initial data.
+func (m *metricSystemFilesystemUsage) init() {
+	m.data.SetName("system.filesystem.usage")
+	m.data.SetDescription("A file system's space.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricSystemFilesystemUsage) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, systemFilesystemMountpointAttributeValue string, systemFilesystemTypeAttributeValue string, systemFilesystemStateAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("system.filesystem.mountpoint", systemFilesystemMountpointAttributeValue)
+	dp.Attributes().PutStr("system.filesystem.type", systemFilesystemTypeAttributeValue)
+	dp.Attributes().PutStr("system.filesystem.state", systemFilesystemStateAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricSystemFilesystemUsage) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricSystemFilesystemUsage) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricSystemFilesystemUsage(cfg SystemFilesystemUsageMetricConfig) metricSystemFilesystemUsage {
+	m := metricSystemFilesystemUsage{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricSystemMemoryLimit struct {
 	data     pmetric.Metric                // data buffer for generated metric.
 	config   SystemMemoryLimitMetricConfig // metric config provided by user.
@@ -5809,94 +6378,102 @@ func newMetricSystemMemoryUsage(cfg SystemMemoryUsageMetricConfig) metricSystemM
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
-	config                                MetricsBuilderConfig // config of the metrics builder.
-	startTime                             pcommon.Timestamp    // start time that will be applied to all recorded data points.
-	metricsCapacity                       int                  // maximum observed number of metrics per resource.
-	metricsBuffer                         pmetric.Metrics      // accumulates metrics data before emitting.
-	buildInfo                             component.BuildInfo  // contains version information.
-	resourceAttributeIncludeFilter        map[string]filter.Filter
-	resourceAttributeExcludeFilter        map[string]filter.Filter
-	metricHwEnergy                        metricHwEnergy
-	metricHwErrors                        metricHwErrors
-	metricHwFanSpeed                      metricHwFanSpeed
-	metricHwFanSpeedRatio                 metricHwFanSpeedRatio
-	metricHwGpuMemoryLimit                metricHwGpuMemoryLimit
-	metricHwGpuMemoryUsage                metricHwGpuMemoryUsage
-	metricHwGpuUtilization                metricHwGpuUtilization
-	metricHwNetworkBandwidthLimit         metricHwNetworkBandwidthLimit
-	metricHwNetworkIo                     metricHwNetworkIo
-	metricHwNetworkPackets                metricHwNetworkPackets
-	metricHwNetworkUp                     metricHwNetworkUp
-	metricHwPhysicalDiskSize              metricHwPhysicalDiskSize
-	metricHwPower                         metricHwPower
-	metricHwStatus                        metricHwStatus
-	metricHwTemperature                   metricHwTemperature
-	metricHwTemperatureLimit              metricHwTemperatureLimit
-	metricHwaccelAcceleratorAsleep        metricHwaccelAcceleratorAsleep
-	metricHwaccelAcceleratorCoreCount     metricHwaccelAcceleratorCoreCount
-	metricHwaccelAcceleratorCount         metricHwaccelAcceleratorCount
-	metricHwaccelAcceleratorInfo          metricHwaccelAcceleratorInfo
-	metricHwaccelAcceleratorUnmonitored   metricHwaccelAcceleratorUnmonitored
-	metricHwaccelAdapterUnmonitored       metricHwaccelAdapterUnmonitored
-	metricHwaccelAdvisory                 metricHwaccelAdvisory
-	metricHwaccelAffinityInfo             metricHwaccelAffinityInfo
-	metricHwaccelBusThroughput            metricHwaccelBusThroughput
-	metricHwaccelClockCurrent             metricHwaccelClockCurrent
-	metricHwaccelClockMax                 metricHwaccelClockMax
-	metricHwaccelCounterSaturated         metricHwaccelCounterSaturated
-	metricHwaccelDriverErrorLastTime      metricHwaccelDriverErrorLastTime
-	metricHwaccelDriverErrors             metricHwaccelDriverErrors
-	metricHwaccelEngineActive             metricHwaccelEngineActive
-	metricHwaccelFabricInfo               metricHwaccelFabricInfo
-	metricHwaccelFault                    metricHwaccelFault
-	metricHwaccelInterconnectBandwidth    metricHwaccelInterconnectBandwidth
-	metricHwaccelLinkCongestion           metricHwaccelLinkCongestion
-	metricHwaccelLinkCount                metricHwaccelLinkCount
-	metricHwaccelLinkInfo                 metricHwaccelLinkInfo
-	metricHwaccelMemoryBusUtilization     metricHwaccelMemoryBusUtilization
-	metricHwaccelMemoryLifetimeErrors     metricHwaccelMemoryLifetimeErrors
-	metricHwaccelMemoryRepairFailed       metricHwaccelMemoryRepairFailed
-	metricHwaccelMemoryRepairPending      metricHwaccelMemoryRepairPending
-	metricHwaccelMemoryRepairs            metricHwaccelMemoryRepairs
-	metricHwaccelMemoryReserved           metricHwaccelMemoryReserved
-	metricHwaccelNodeCause                metricHwaccelNodeCause
-	metricHwaccelNodeStatus               metricHwaccelNodeStatus
-	metricHwaccelNumaMemoryUsage          metricHwaccelNumaMemoryUsage
-	metricHwaccelPartitionInfo            metricHwaccelPartitionInfo
-	metricHwaccelPcieGenerationCurrent    metricHwaccelPcieGenerationCurrent
-	metricHwaccelPcieGenerationMax        metricHwaccelPcieGenerationMax
-	metricHwaccelPcieWidthCurrent         metricHwaccelPcieWidthCurrent
-	metricHwaccelPcieWidthMax             metricHwaccelPcieWidthMax
-	metricHwaccelPerformanceState         metricHwaccelPerformanceState
-	metricHwaccelPowerLimit               metricHwaccelPowerLimit
-	metricHwaccelPowerRail                metricHwaccelPowerRail
-	metricHwaccelPressureTime             metricHwaccelPressureTime
-	metricHwaccelProcessMemoryUsage       metricHwaccelProcessMemoryUsage
-	metricHwaccelProcessUtilization       metricHwaccelProcessUtilization
-	metricHwaccelRecoveryInfo             metricHwaccelRecoveryInfo
-	metricHwaccelRequirementStatus        metricHwaccelRequirementStatus
-	metricHwaccelSourceDuration           metricHwaccelSourceDuration
-	metricHwaccelSourceUp                 metricHwaccelSourceUp
-	metricHwaccelStorageIngestionTime     metricHwaccelStorageIngestionTime
-	metricHwaccelStorageIo                metricHwaccelStorageIo
-	metricHwaccelStorageReadBandwidth     metricHwaccelStorageReadBandwidth
-	metricHwaccelTemperatureMargin        metricHwaccelTemperatureMargin
-	metricHwaccelThermalPressure          metricHwaccelThermalPressure
-	metricHwaccelThrottleActive           metricHwaccelThrottleActive
-	metricHwaccelThrottleTime             metricHwaccelThrottleTime
-	metricHwaccelUnitActivity             metricHwaccelUnitActivity
-	metricHwaccelWorkloadCPUThrottledTime metricHwaccelWorkloadCPUThrottledTime
-	metricHwaccelWorkloadCPUTime          metricHwaccelWorkloadCPUTime
-	metricHwaccelWorkloadEnergy           metricHwaccelWorkloadEnergy
-	metricHwaccelWorkloadFlopUtilization  metricHwaccelWorkloadFlopUtilization
-	metricHwaccelWorkloadInfo             metricHwaccelWorkloadInfo
-	metricHwaccelWorkloadOomKills         metricHwaccelWorkloadOomKills
-	metricHwaccelWorkloadPressureTime     metricHwaccelWorkloadPressureTime
-	metricHwaccelWorkloadShare            metricHwaccelWorkloadShare
-	metricHwaccelWorkloadTime             metricHwaccelWorkloadTime
-	metricSystemMemoryLimit               metricSystemMemoryLimit
-	metricSystemMemoryLinuxAvailable      metricSystemMemoryLinuxAvailable
-	metricSystemMemoryUsage               metricSystemMemoryUsage
+	config                                   MetricsBuilderConfig // config of the metrics builder.
+	startTime                                pcommon.Timestamp    // start time that will be applied to all recorded data points.
+	metricsCapacity                          int                  // maximum observed number of metrics per resource.
+	metricsBuffer                            pmetric.Metrics      // accumulates metrics data before emitting.
+	buildInfo                                component.BuildInfo  // contains version information.
+	resourceAttributeIncludeFilter           map[string]filter.Filter
+	resourceAttributeExcludeFilter           map[string]filter.Filter
+	metricHwEnergy                           metricHwEnergy
+	metricHwErrors                           metricHwErrors
+	metricHwFanSpeed                         metricHwFanSpeed
+	metricHwFanSpeedRatio                    metricHwFanSpeedRatio
+	metricHwGpuMemoryLimit                   metricHwGpuMemoryLimit
+	metricHwGpuMemoryUsage                   metricHwGpuMemoryUsage
+	metricHwGpuUtilization                   metricHwGpuUtilization
+	metricHwNetworkBandwidthLimit            metricHwNetworkBandwidthLimit
+	metricHwNetworkIo                        metricHwNetworkIo
+	metricHwNetworkPackets                   metricHwNetworkPackets
+	metricHwNetworkUp                        metricHwNetworkUp
+	metricHwPhysicalDiskEnduranceUtilization metricHwPhysicalDiskEnduranceUtilization
+	metricHwPhysicalDiskSize                 metricHwPhysicalDiskSize
+	metricHwPower                            metricHwPower
+	metricHwStatus                           metricHwStatus
+	metricHwTemperature                      metricHwTemperature
+	metricHwTemperatureLimit                 metricHwTemperatureLimit
+	metricHwaccelAcceleratorAsleep           metricHwaccelAcceleratorAsleep
+	metricHwaccelAcceleratorCoreCount        metricHwaccelAcceleratorCoreCount
+	metricHwaccelAcceleratorCount            metricHwaccelAcceleratorCount
+	metricHwaccelAcceleratorInfo             metricHwaccelAcceleratorInfo
+	metricHwaccelAcceleratorUnmonitored      metricHwaccelAcceleratorUnmonitored
+	metricHwaccelAdapterUnmonitored          metricHwaccelAdapterUnmonitored
+	metricHwaccelAdvisory                    metricHwaccelAdvisory
+	metricHwaccelAffinityInfo                metricHwaccelAffinityInfo
+	metricHwaccelBusThroughput               metricHwaccelBusThroughput
+	metricHwaccelClockCurrent                metricHwaccelClockCurrent
+	metricHwaccelClockMax                    metricHwaccelClockMax
+	metricHwaccelCounterSaturated            metricHwaccelCounterSaturated
+	metricHwaccelDriverErrorLastTime         metricHwaccelDriverErrorLastTime
+	metricHwaccelDriverErrors                metricHwaccelDriverErrors
+	metricHwaccelEngineActive                metricHwaccelEngineActive
+	metricHwaccelFabricInfo                  metricHwaccelFabricInfo
+	metricHwaccelFault                       metricHwaccelFault
+	metricHwaccelFilesystemInodes            metricHwaccelFilesystemInodes
+	metricHwaccelFilesystemIo                metricHwaccelFilesystemIo
+	metricHwaccelFilesystemOperationTime     metricHwaccelFilesystemOperationTime
+	metricHwaccelFilesystemOperations        metricHwaccelFilesystemOperations
+	metricHwaccelGpudirectStorageErrors      metricHwaccelGpudirectStorageErrors
+	metricHwaccelInterconnectBandwidth       metricHwaccelInterconnectBandwidth
+	metricHwaccelLinkCongestion              metricHwaccelLinkCongestion
+	metricHwaccelLinkCount                   metricHwaccelLinkCount
+	metricHwaccelLinkInfo                    metricHwaccelLinkInfo
+	metricHwaccelMemoryBusUtilization        metricHwaccelMemoryBusUtilization
+	metricHwaccelMemoryLifetimeErrors        metricHwaccelMemoryLifetimeErrors
+	metricHwaccelMemoryRepairFailed          metricHwaccelMemoryRepairFailed
+	metricHwaccelMemoryRepairPending         metricHwaccelMemoryRepairPending
+	metricHwaccelMemoryRepairs               metricHwaccelMemoryRepairs
+	metricHwaccelMemoryReserved              metricHwaccelMemoryReserved
+	metricHwaccelNodeCause                   metricHwaccelNodeCause
+	metricHwaccelNodeStatus                  metricHwaccelNodeStatus
+	metricHwaccelNumaMemoryUsage             metricHwaccelNumaMemoryUsage
+	metricHwaccelPartitionInfo               metricHwaccelPartitionInfo
+	metricHwaccelPcieGenerationCurrent       metricHwaccelPcieGenerationCurrent
+	metricHwaccelPcieGenerationMax           metricHwaccelPcieGenerationMax
+	metricHwaccelPcieWidthCurrent            metricHwaccelPcieWidthCurrent
+	metricHwaccelPcieWidthMax                metricHwaccelPcieWidthMax
+	metricHwaccelPerformanceState            metricHwaccelPerformanceState
+	metricHwaccelPowerLimit                  metricHwaccelPowerLimit
+	metricHwaccelPowerRail                   metricHwaccelPowerRail
+	metricHwaccelPressureTime                metricHwaccelPressureTime
+	metricHwaccelProcessMemoryUsage          metricHwaccelProcessMemoryUsage
+	metricHwaccelProcessUtilization          metricHwaccelProcessUtilization
+	metricHwaccelRecoveryInfo                metricHwaccelRecoveryInfo
+	metricHwaccelRequirementStatus           metricHwaccelRequirementStatus
+	metricHwaccelSourceDuration              metricHwaccelSourceDuration
+	metricHwaccelSourceUp                    metricHwaccelSourceUp
+	metricHwaccelStorageIngestionTime        metricHwaccelStorageIngestionTime
+	metricHwaccelStorageIo                   metricHwaccelStorageIo
+	metricHwaccelStorageReadBandwidth        metricHwaccelStorageReadBandwidth
+	metricHwaccelStorageSpare                metricHwaccelStorageSpare
+	metricHwaccelTemperatureMargin           metricHwaccelTemperatureMargin
+	metricHwaccelThermalPressure             metricHwaccelThermalPressure
+	metricHwaccelThrottleActive              metricHwaccelThrottleActive
+	metricHwaccelThrottleTime                metricHwaccelThrottleTime
+	metricHwaccelUnitActivity                metricHwaccelUnitActivity
+	metricHwaccelWorkloadCPUThrottledTime    metricHwaccelWorkloadCPUThrottledTime
+	metricHwaccelWorkloadCPUTime             metricHwaccelWorkloadCPUTime
+	metricHwaccelWorkloadEnergy              metricHwaccelWorkloadEnergy
+	metricHwaccelWorkloadFlopUtilization     metricHwaccelWorkloadFlopUtilization
+	metricHwaccelWorkloadInfo                metricHwaccelWorkloadInfo
+	metricHwaccelWorkloadOomKills            metricHwaccelWorkloadOomKills
+	metricHwaccelWorkloadPressureTime        metricHwaccelWorkloadPressureTime
+	metricHwaccelWorkloadShare               metricHwaccelWorkloadShare
+	metricHwaccelWorkloadTime                metricHwaccelWorkloadTime
+	metricSystemFilesystemUsage              metricSystemFilesystemUsage
+	metricSystemMemoryLimit                  metricSystemMemoryLimit
+	metricSystemMemoryLinuxAvailable         metricSystemMemoryLinuxAvailable
+	metricSystemMemoryUsage                  metricSystemMemoryUsage
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -5918,93 +6495,101 @@ func WithStartTime(startTime pcommon.Timestamp) MetricBuilderOption {
 }
 func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, options ...MetricBuilderOption) *MetricsBuilder {
 	mb := &MetricsBuilder{
-		config:                                mbc,
-		startTime:                             pcommon.NewTimestampFromTime(time.Now()),
-		metricsBuffer:                         pmetric.NewMetrics(),
-		buildInfo:                             settings.BuildInfo,
-		metricHwEnergy:                        newMetricHwEnergy(mbc.Metrics.HwEnergy),
-		metricHwErrors:                        newMetricHwErrors(mbc.Metrics.HwErrors),
-		metricHwFanSpeed:                      newMetricHwFanSpeed(mbc.Metrics.HwFanSpeed),
-		metricHwFanSpeedRatio:                 newMetricHwFanSpeedRatio(mbc.Metrics.HwFanSpeedRatio),
-		metricHwGpuMemoryLimit:                newMetricHwGpuMemoryLimit(mbc.Metrics.HwGpuMemoryLimit),
-		metricHwGpuMemoryUsage:                newMetricHwGpuMemoryUsage(mbc.Metrics.HwGpuMemoryUsage),
-		metricHwGpuUtilization:                newMetricHwGpuUtilization(mbc.Metrics.HwGpuUtilization),
-		metricHwNetworkBandwidthLimit:         newMetricHwNetworkBandwidthLimit(mbc.Metrics.HwNetworkBandwidthLimit),
-		metricHwNetworkIo:                     newMetricHwNetworkIo(mbc.Metrics.HwNetworkIo),
-		metricHwNetworkPackets:                newMetricHwNetworkPackets(mbc.Metrics.HwNetworkPackets),
-		metricHwNetworkUp:                     newMetricHwNetworkUp(mbc.Metrics.HwNetworkUp),
-		metricHwPhysicalDiskSize:              newMetricHwPhysicalDiskSize(mbc.Metrics.HwPhysicalDiskSize),
-		metricHwPower:                         newMetricHwPower(mbc.Metrics.HwPower),
-		metricHwStatus:                        newMetricHwStatus(mbc.Metrics.HwStatus),
-		metricHwTemperature:                   newMetricHwTemperature(mbc.Metrics.HwTemperature),
-		metricHwTemperatureLimit:              newMetricHwTemperatureLimit(mbc.Metrics.HwTemperatureLimit),
-		metricHwaccelAcceleratorAsleep:        newMetricHwaccelAcceleratorAsleep(mbc.Metrics.HwaccelAcceleratorAsleep),
-		metricHwaccelAcceleratorCoreCount:     newMetricHwaccelAcceleratorCoreCount(mbc.Metrics.HwaccelAcceleratorCoreCount),
-		metricHwaccelAcceleratorCount:         newMetricHwaccelAcceleratorCount(mbc.Metrics.HwaccelAcceleratorCount),
-		metricHwaccelAcceleratorInfo:          newMetricHwaccelAcceleratorInfo(mbc.Metrics.HwaccelAcceleratorInfo),
-		metricHwaccelAcceleratorUnmonitored:   newMetricHwaccelAcceleratorUnmonitored(mbc.Metrics.HwaccelAcceleratorUnmonitored),
-		metricHwaccelAdapterUnmonitored:       newMetricHwaccelAdapterUnmonitored(mbc.Metrics.HwaccelAdapterUnmonitored),
-		metricHwaccelAdvisory:                 newMetricHwaccelAdvisory(mbc.Metrics.HwaccelAdvisory),
-		metricHwaccelAffinityInfo:             newMetricHwaccelAffinityInfo(mbc.Metrics.HwaccelAffinityInfo),
-		metricHwaccelBusThroughput:            newMetricHwaccelBusThroughput(mbc.Metrics.HwaccelBusThroughput),
-		metricHwaccelClockCurrent:             newMetricHwaccelClockCurrent(mbc.Metrics.HwaccelClockCurrent),
-		metricHwaccelClockMax:                 newMetricHwaccelClockMax(mbc.Metrics.HwaccelClockMax),
-		metricHwaccelCounterSaturated:         newMetricHwaccelCounterSaturated(mbc.Metrics.HwaccelCounterSaturated),
-		metricHwaccelDriverErrorLastTime:      newMetricHwaccelDriverErrorLastTime(mbc.Metrics.HwaccelDriverErrorLastTime),
-		metricHwaccelDriverErrors:             newMetricHwaccelDriverErrors(mbc.Metrics.HwaccelDriverErrors),
-		metricHwaccelEngineActive:             newMetricHwaccelEngineActive(mbc.Metrics.HwaccelEngineActive),
-		metricHwaccelFabricInfo:               newMetricHwaccelFabricInfo(mbc.Metrics.HwaccelFabricInfo),
-		metricHwaccelFault:                    newMetricHwaccelFault(mbc.Metrics.HwaccelFault),
-		metricHwaccelInterconnectBandwidth:    newMetricHwaccelInterconnectBandwidth(mbc.Metrics.HwaccelInterconnectBandwidth),
-		metricHwaccelLinkCongestion:           newMetricHwaccelLinkCongestion(mbc.Metrics.HwaccelLinkCongestion),
-		metricHwaccelLinkCount:                newMetricHwaccelLinkCount(mbc.Metrics.HwaccelLinkCount),
-		metricHwaccelLinkInfo:                 newMetricHwaccelLinkInfo(mbc.Metrics.HwaccelLinkInfo),
-		metricHwaccelMemoryBusUtilization:     newMetricHwaccelMemoryBusUtilization(mbc.Metrics.HwaccelMemoryBusUtilization),
-		metricHwaccelMemoryLifetimeErrors:     newMetricHwaccelMemoryLifetimeErrors(mbc.Metrics.HwaccelMemoryLifetimeErrors),
-		metricHwaccelMemoryRepairFailed:       newMetricHwaccelMemoryRepairFailed(mbc.Metrics.HwaccelMemoryRepairFailed),
-		metricHwaccelMemoryRepairPending:      newMetricHwaccelMemoryRepairPending(mbc.Metrics.HwaccelMemoryRepairPending),
-		metricHwaccelMemoryRepairs:            newMetricHwaccelMemoryRepairs(mbc.Metrics.HwaccelMemoryRepairs),
-		metricHwaccelMemoryReserved:           newMetricHwaccelMemoryReserved(mbc.Metrics.HwaccelMemoryReserved),
-		metricHwaccelNodeCause:                newMetricHwaccelNodeCause(mbc.Metrics.HwaccelNodeCause),
-		metricHwaccelNodeStatus:               newMetricHwaccelNodeStatus(mbc.Metrics.HwaccelNodeStatus),
-		metricHwaccelNumaMemoryUsage:          newMetricHwaccelNumaMemoryUsage(mbc.Metrics.HwaccelNumaMemoryUsage),
-		metricHwaccelPartitionInfo:            newMetricHwaccelPartitionInfo(mbc.Metrics.HwaccelPartitionInfo),
-		metricHwaccelPcieGenerationCurrent:    newMetricHwaccelPcieGenerationCurrent(mbc.Metrics.HwaccelPcieGenerationCurrent),
-		metricHwaccelPcieGenerationMax:        newMetricHwaccelPcieGenerationMax(mbc.Metrics.HwaccelPcieGenerationMax),
-		metricHwaccelPcieWidthCurrent:         newMetricHwaccelPcieWidthCurrent(mbc.Metrics.HwaccelPcieWidthCurrent),
-		metricHwaccelPcieWidthMax:             newMetricHwaccelPcieWidthMax(mbc.Metrics.HwaccelPcieWidthMax),
-		metricHwaccelPerformanceState:         newMetricHwaccelPerformanceState(mbc.Metrics.HwaccelPerformanceState),
-		metricHwaccelPowerLimit:               newMetricHwaccelPowerLimit(mbc.Metrics.HwaccelPowerLimit),
-		metricHwaccelPowerRail:                newMetricHwaccelPowerRail(mbc.Metrics.HwaccelPowerRail),
-		metricHwaccelPressureTime:             newMetricHwaccelPressureTime(mbc.Metrics.HwaccelPressureTime),
-		metricHwaccelProcessMemoryUsage:       newMetricHwaccelProcessMemoryUsage(mbc.Metrics.HwaccelProcessMemoryUsage),
-		metricHwaccelProcessUtilization:       newMetricHwaccelProcessUtilization(mbc.Metrics.HwaccelProcessUtilization),
-		metricHwaccelRecoveryInfo:             newMetricHwaccelRecoveryInfo(mbc.Metrics.HwaccelRecoveryInfo),
-		metricHwaccelRequirementStatus:        newMetricHwaccelRequirementStatus(mbc.Metrics.HwaccelRequirementStatus),
-		metricHwaccelSourceDuration:           newMetricHwaccelSourceDuration(mbc.Metrics.HwaccelSourceDuration),
-		metricHwaccelSourceUp:                 newMetricHwaccelSourceUp(mbc.Metrics.HwaccelSourceUp),
-		metricHwaccelStorageIngestionTime:     newMetricHwaccelStorageIngestionTime(mbc.Metrics.HwaccelStorageIngestionTime),
-		metricHwaccelStorageIo:                newMetricHwaccelStorageIo(mbc.Metrics.HwaccelStorageIo),
-		metricHwaccelStorageReadBandwidth:     newMetricHwaccelStorageReadBandwidth(mbc.Metrics.HwaccelStorageReadBandwidth),
-		metricHwaccelTemperatureMargin:        newMetricHwaccelTemperatureMargin(mbc.Metrics.HwaccelTemperatureMargin),
-		metricHwaccelThermalPressure:          newMetricHwaccelThermalPressure(mbc.Metrics.HwaccelThermalPressure),
-		metricHwaccelThrottleActive:           newMetricHwaccelThrottleActive(mbc.Metrics.HwaccelThrottleActive),
-		metricHwaccelThrottleTime:             newMetricHwaccelThrottleTime(mbc.Metrics.HwaccelThrottleTime),
-		metricHwaccelUnitActivity:             newMetricHwaccelUnitActivity(mbc.Metrics.HwaccelUnitActivity),
-		metricHwaccelWorkloadCPUThrottledTime: newMetricHwaccelWorkloadCPUThrottledTime(mbc.Metrics.HwaccelWorkloadCPUThrottledTime),
-		metricHwaccelWorkloadCPUTime:          newMetricHwaccelWorkloadCPUTime(mbc.Metrics.HwaccelWorkloadCPUTime),
-		metricHwaccelWorkloadEnergy:           newMetricHwaccelWorkloadEnergy(mbc.Metrics.HwaccelWorkloadEnergy),
-		metricHwaccelWorkloadFlopUtilization:  newMetricHwaccelWorkloadFlopUtilization(mbc.Metrics.HwaccelWorkloadFlopUtilization),
-		metricHwaccelWorkloadInfo:             newMetricHwaccelWorkloadInfo(mbc.Metrics.HwaccelWorkloadInfo),
-		metricHwaccelWorkloadOomKills:         newMetricHwaccelWorkloadOomKills(mbc.Metrics.HwaccelWorkloadOomKills),
-		metricHwaccelWorkloadPressureTime:     newMetricHwaccelWorkloadPressureTime(mbc.Metrics.HwaccelWorkloadPressureTime),
-		metricHwaccelWorkloadShare:            newMetricHwaccelWorkloadShare(mbc.Metrics.HwaccelWorkloadShare),
-		metricHwaccelWorkloadTime:             newMetricHwaccelWorkloadTime(mbc.Metrics.HwaccelWorkloadTime),
-		metricSystemMemoryLimit:               newMetricSystemMemoryLimit(mbc.Metrics.SystemMemoryLimit),
-		metricSystemMemoryLinuxAvailable:      newMetricSystemMemoryLinuxAvailable(mbc.Metrics.SystemMemoryLinuxAvailable),
-		metricSystemMemoryUsage:               newMetricSystemMemoryUsage(mbc.Metrics.SystemMemoryUsage),
-		resourceAttributeIncludeFilter:        make(map[string]filter.Filter),
-		resourceAttributeExcludeFilter:        make(map[string]filter.Filter),
+		config:                                   mbc,
+		startTime:                                pcommon.NewTimestampFromTime(time.Now()),
+		metricsBuffer:                            pmetric.NewMetrics(),
+		buildInfo:                                settings.BuildInfo,
+		metricHwEnergy:                           newMetricHwEnergy(mbc.Metrics.HwEnergy),
+		metricHwErrors:                           newMetricHwErrors(mbc.Metrics.HwErrors),
+		metricHwFanSpeed:                         newMetricHwFanSpeed(mbc.Metrics.HwFanSpeed),
+		metricHwFanSpeedRatio:                    newMetricHwFanSpeedRatio(mbc.Metrics.HwFanSpeedRatio),
+		metricHwGpuMemoryLimit:                   newMetricHwGpuMemoryLimit(mbc.Metrics.HwGpuMemoryLimit),
+		metricHwGpuMemoryUsage:                   newMetricHwGpuMemoryUsage(mbc.Metrics.HwGpuMemoryUsage),
+		metricHwGpuUtilization:                   newMetricHwGpuUtilization(mbc.Metrics.HwGpuUtilization),
+		metricHwNetworkBandwidthLimit:            newMetricHwNetworkBandwidthLimit(mbc.Metrics.HwNetworkBandwidthLimit),
+		metricHwNetworkIo:                        newMetricHwNetworkIo(mbc.Metrics.HwNetworkIo),
+		metricHwNetworkPackets:                   newMetricHwNetworkPackets(mbc.Metrics.HwNetworkPackets),
+		metricHwNetworkUp:                        newMetricHwNetworkUp(mbc.Metrics.HwNetworkUp),
+		metricHwPhysicalDiskEnduranceUtilization: newMetricHwPhysicalDiskEnduranceUtilization(mbc.Metrics.HwPhysicalDiskEnduranceUtilization),
+		metricHwPhysicalDiskSize:                 newMetricHwPhysicalDiskSize(mbc.Metrics.HwPhysicalDiskSize),
+		metricHwPower:                            newMetricHwPower(mbc.Metrics.HwPower),
+		metricHwStatus:                           newMetricHwStatus(mbc.Metrics.HwStatus),
+		metricHwTemperature:                      newMetricHwTemperature(mbc.Metrics.HwTemperature),
+		metricHwTemperatureLimit:                 newMetricHwTemperatureLimit(mbc.Metrics.HwTemperatureLimit),
+		metricHwaccelAcceleratorAsleep:           newMetricHwaccelAcceleratorAsleep(mbc.Metrics.HwaccelAcceleratorAsleep),
+		metricHwaccelAcceleratorCoreCount:        newMetricHwaccelAcceleratorCoreCount(mbc.Metrics.HwaccelAcceleratorCoreCount),
+		metricHwaccelAcceleratorCount:            newMetricHwaccelAcceleratorCount(mbc.Metrics.HwaccelAcceleratorCount),
+		metricHwaccelAcceleratorInfo:             newMetricHwaccelAcceleratorInfo(mbc.Metrics.HwaccelAcceleratorInfo),
+		metricHwaccelAcceleratorUnmonitored:      newMetricHwaccelAcceleratorUnmonitored(mbc.Metrics.HwaccelAcceleratorUnmonitored),
+		metricHwaccelAdapterUnmonitored:          newMetricHwaccelAdapterUnmonitored(mbc.Metrics.HwaccelAdapterUnmonitored),
+		metricHwaccelAdvisory:                    newMetricHwaccelAdvisory(mbc.Metrics.HwaccelAdvisory),
+		metricHwaccelAffinityInfo:                newMetricHwaccelAffinityInfo(mbc.Metrics.HwaccelAffinityInfo),
+		metricHwaccelBusThroughput:               newMetricHwaccelBusThroughput(mbc.Metrics.HwaccelBusThroughput),
+		metricHwaccelClockCurrent:                newMetricHwaccelClockCurrent(mbc.Metrics.HwaccelClockCurrent),
+		metricHwaccelClockMax:                    newMetricHwaccelClockMax(mbc.Metrics.HwaccelClockMax),
+		metricHwaccelCounterSaturated:            newMetricHwaccelCounterSaturated(mbc.Metrics.HwaccelCounterSaturated),
+		metricHwaccelDriverErrorLastTime:         newMetricHwaccelDriverErrorLastTime(mbc.Metrics.HwaccelDriverErrorLastTime),
+		metricHwaccelDriverErrors:                newMetricHwaccelDriverErrors(mbc.Metrics.HwaccelDriverErrors),
+		metricHwaccelEngineActive:                newMetricHwaccelEngineActive(mbc.Metrics.HwaccelEngineActive),
+		metricHwaccelFabricInfo:                  newMetricHwaccelFabricInfo(mbc.Metrics.HwaccelFabricInfo),
+		metricHwaccelFault:                       newMetricHwaccelFault(mbc.Metrics.HwaccelFault),
+		metricHwaccelFilesystemInodes:            newMetricHwaccelFilesystemInodes(mbc.Metrics.HwaccelFilesystemInodes),
+		metricHwaccelFilesystemIo:                newMetricHwaccelFilesystemIo(mbc.Metrics.HwaccelFilesystemIo),
+		metricHwaccelFilesystemOperationTime:     newMetricHwaccelFilesystemOperationTime(mbc.Metrics.HwaccelFilesystemOperationTime),
+		metricHwaccelFilesystemOperations:        newMetricHwaccelFilesystemOperations(mbc.Metrics.HwaccelFilesystemOperations),
+		metricHwaccelGpudirectStorageErrors:      newMetricHwaccelGpudirectStorageErrors(mbc.Metrics.HwaccelGpudirectStorageErrors),
+		metricHwaccelInterconnectBandwidth:       newMetricHwaccelInterconnectBandwidth(mbc.Metrics.HwaccelInterconnectBandwidth),
+		metricHwaccelLinkCongestion:              newMetricHwaccelLinkCongestion(mbc.Metrics.HwaccelLinkCongestion),
+		metricHwaccelLinkCount:                   newMetricHwaccelLinkCount(mbc.Metrics.HwaccelLinkCount),
+		metricHwaccelLinkInfo:                    newMetricHwaccelLinkInfo(mbc.Metrics.HwaccelLinkInfo),
+		metricHwaccelMemoryBusUtilization:        newMetricHwaccelMemoryBusUtilization(mbc.Metrics.HwaccelMemoryBusUtilization),
+		metricHwaccelMemoryLifetimeErrors:        newMetricHwaccelMemoryLifetimeErrors(mbc.Metrics.HwaccelMemoryLifetimeErrors),
+		metricHwaccelMemoryRepairFailed:          newMetricHwaccelMemoryRepairFailed(mbc.Metrics.HwaccelMemoryRepairFailed),
+		metricHwaccelMemoryRepairPending:         newMetricHwaccelMemoryRepairPending(mbc.Metrics.HwaccelMemoryRepairPending),
+		metricHwaccelMemoryRepairs:               newMetricHwaccelMemoryRepairs(mbc.Metrics.HwaccelMemoryRepairs),
+		metricHwaccelMemoryReserved:              newMetricHwaccelMemoryReserved(mbc.Metrics.HwaccelMemoryReserved),
+		metricHwaccelNodeCause:                   newMetricHwaccelNodeCause(mbc.Metrics.HwaccelNodeCause),
+		metricHwaccelNodeStatus:                  newMetricHwaccelNodeStatus(mbc.Metrics.HwaccelNodeStatus),
+		metricHwaccelNumaMemoryUsage:             newMetricHwaccelNumaMemoryUsage(mbc.Metrics.HwaccelNumaMemoryUsage),
+		metricHwaccelPartitionInfo:               newMetricHwaccelPartitionInfo(mbc.Metrics.HwaccelPartitionInfo),
+		metricHwaccelPcieGenerationCurrent:       newMetricHwaccelPcieGenerationCurrent(mbc.Metrics.HwaccelPcieGenerationCurrent),
+		metricHwaccelPcieGenerationMax:           newMetricHwaccelPcieGenerationMax(mbc.Metrics.HwaccelPcieGenerationMax),
+		metricHwaccelPcieWidthCurrent:            newMetricHwaccelPcieWidthCurrent(mbc.Metrics.HwaccelPcieWidthCurrent),
+		metricHwaccelPcieWidthMax:                newMetricHwaccelPcieWidthMax(mbc.Metrics.HwaccelPcieWidthMax),
+		metricHwaccelPerformanceState:            newMetricHwaccelPerformanceState(mbc.Metrics.HwaccelPerformanceState),
+		metricHwaccelPowerLimit:                  newMetricHwaccelPowerLimit(mbc.Metrics.HwaccelPowerLimit),
+		metricHwaccelPowerRail:                   newMetricHwaccelPowerRail(mbc.Metrics.HwaccelPowerRail),
+		metricHwaccelPressureTime:                newMetricHwaccelPressureTime(mbc.Metrics.HwaccelPressureTime),
+		metricHwaccelProcessMemoryUsage:          newMetricHwaccelProcessMemoryUsage(mbc.Metrics.HwaccelProcessMemoryUsage),
+		metricHwaccelProcessUtilization:          newMetricHwaccelProcessUtilization(mbc.Metrics.HwaccelProcessUtilization),
+		metricHwaccelRecoveryInfo:                newMetricHwaccelRecoveryInfo(mbc.Metrics.HwaccelRecoveryInfo),
+		metricHwaccelRequirementStatus:           newMetricHwaccelRequirementStatus(mbc.Metrics.HwaccelRequirementStatus),
+		metricHwaccelSourceDuration:              newMetricHwaccelSourceDuration(mbc.Metrics.HwaccelSourceDuration),
+		metricHwaccelSourceUp:                    newMetricHwaccelSourceUp(mbc.Metrics.HwaccelSourceUp),
+		metricHwaccelStorageIngestionTime:        newMetricHwaccelStorageIngestionTime(mbc.Metrics.HwaccelStorageIngestionTime),
+		metricHwaccelStorageIo:                   newMetricHwaccelStorageIo(mbc.Metrics.HwaccelStorageIo),
+		metricHwaccelStorageReadBandwidth:        newMetricHwaccelStorageReadBandwidth(mbc.Metrics.HwaccelStorageReadBandwidth),
+		metricHwaccelStorageSpare:                newMetricHwaccelStorageSpare(mbc.Metrics.HwaccelStorageSpare),
+		metricHwaccelTemperatureMargin:           newMetricHwaccelTemperatureMargin(mbc.Metrics.HwaccelTemperatureMargin),
+		metricHwaccelThermalPressure:             newMetricHwaccelThermalPressure(mbc.Metrics.HwaccelThermalPressure),
+		metricHwaccelThrottleActive:              newMetricHwaccelThrottleActive(mbc.Metrics.HwaccelThrottleActive),
+		metricHwaccelThrottleTime:                newMetricHwaccelThrottleTime(mbc.Metrics.HwaccelThrottleTime),
+		metricHwaccelUnitActivity:                newMetricHwaccelUnitActivity(mbc.Metrics.HwaccelUnitActivity),
+		metricHwaccelWorkloadCPUThrottledTime:    newMetricHwaccelWorkloadCPUThrottledTime(mbc.Metrics.HwaccelWorkloadCPUThrottledTime),
+		metricHwaccelWorkloadCPUTime:             newMetricHwaccelWorkloadCPUTime(mbc.Metrics.HwaccelWorkloadCPUTime),
+		metricHwaccelWorkloadEnergy:              newMetricHwaccelWorkloadEnergy(mbc.Metrics.HwaccelWorkloadEnergy),
+		metricHwaccelWorkloadFlopUtilization:     newMetricHwaccelWorkloadFlopUtilization(mbc.Metrics.HwaccelWorkloadFlopUtilization),
+		metricHwaccelWorkloadInfo:                newMetricHwaccelWorkloadInfo(mbc.Metrics.HwaccelWorkloadInfo),
+		metricHwaccelWorkloadOomKills:            newMetricHwaccelWorkloadOomKills(mbc.Metrics.HwaccelWorkloadOomKills),
+		metricHwaccelWorkloadPressureTime:        newMetricHwaccelWorkloadPressureTime(mbc.Metrics.HwaccelWorkloadPressureTime),
+		metricHwaccelWorkloadShare:               newMetricHwaccelWorkloadShare(mbc.Metrics.HwaccelWorkloadShare),
+		metricHwaccelWorkloadTime:                newMetricHwaccelWorkloadTime(mbc.Metrics.HwaccelWorkloadTime),
+		metricSystemFilesystemUsage:              newMetricSystemFilesystemUsage(mbc.Metrics.SystemFilesystemUsage),
+		metricSystemMemoryLimit:                  newMetricSystemMemoryLimit(mbc.Metrics.SystemMemoryLimit),
+		metricSystemMemoryLinuxAvailable:         newMetricSystemMemoryLinuxAvailable(mbc.Metrics.SystemMemoryLinuxAvailable),
+		metricSystemMemoryUsage:                  newMetricSystemMemoryUsage(mbc.Metrics.SystemMemoryUsage),
+		resourceAttributeIncludeFilter:           make(map[string]filter.Filter),
+		resourceAttributeExcludeFilter:           make(map[string]filter.Filter),
 	}
 	if mbc.ResourceAttributes.CloudAvailabilityZone.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["cloud.availability_zone"] = filter.CreateFilter(mbc.ResourceAttributes.CloudAvailabilityZone.MetricsInclude)
@@ -6183,6 +6768,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwNetworkIo.emit(ils.Metrics())
 	mb.metricHwNetworkPackets.emit(ils.Metrics())
 	mb.metricHwNetworkUp.emit(ils.Metrics())
+	mb.metricHwPhysicalDiskEnduranceUtilization.emit(ils.Metrics())
 	mb.metricHwPhysicalDiskSize.emit(ils.Metrics())
 	mb.metricHwPower.emit(ils.Metrics())
 	mb.metricHwStatus.emit(ils.Metrics())
@@ -6205,6 +6791,11 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwaccelEngineActive.emit(ils.Metrics())
 	mb.metricHwaccelFabricInfo.emit(ils.Metrics())
 	mb.metricHwaccelFault.emit(ils.Metrics())
+	mb.metricHwaccelFilesystemInodes.emit(ils.Metrics())
+	mb.metricHwaccelFilesystemIo.emit(ils.Metrics())
+	mb.metricHwaccelFilesystemOperationTime.emit(ils.Metrics())
+	mb.metricHwaccelFilesystemOperations.emit(ils.Metrics())
+	mb.metricHwaccelGpudirectStorageErrors.emit(ils.Metrics())
 	mb.metricHwaccelInterconnectBandwidth.emit(ils.Metrics())
 	mb.metricHwaccelLinkCongestion.emit(ils.Metrics())
 	mb.metricHwaccelLinkCount.emit(ils.Metrics())
@@ -6236,6 +6827,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwaccelStorageIngestionTime.emit(ils.Metrics())
 	mb.metricHwaccelStorageIo.emit(ils.Metrics())
 	mb.metricHwaccelStorageReadBandwidth.emit(ils.Metrics())
+	mb.metricHwaccelStorageSpare.emit(ils.Metrics())
 	mb.metricHwaccelTemperatureMargin.emit(ils.Metrics())
 	mb.metricHwaccelThermalPressure.emit(ils.Metrics())
 	mb.metricHwaccelThrottleActive.emit(ils.Metrics())
@@ -6250,6 +6842,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwaccelWorkloadPressureTime.emit(ils.Metrics())
 	mb.metricHwaccelWorkloadShare.emit(ils.Metrics())
 	mb.metricHwaccelWorkloadTime.emit(ils.Metrics())
+	mb.metricSystemFilesystemUsage.emit(ils.Metrics())
 	mb.metricSystemMemoryLimit.emit(ils.Metrics())
 	mb.metricSystemMemoryLinuxAvailable.emit(ils.Metrics())
 	mb.metricSystemMemoryUsage.emit(ils.Metrics())
@@ -6337,6 +6930,11 @@ func (mb *MetricsBuilder) RecordHwNetworkPacketsDataPoint(ts pcommon.Timestamp, 
 // RecordHwNetworkUpDataPoint adds a data point to hw.network.up metric.
 func (mb *MetricsBuilder) RecordHwNetworkUpDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricHwNetworkUp.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, options...)
+}
+
+// RecordHwPhysicalDiskEnduranceUtilizationDataPoint adds a data point to hw.physical_disk.endurance_utilization metric.
+func (mb *MetricsBuilder) RecordHwPhysicalDiskEnduranceUtilizationDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwPhysicalDiskStateAttributeValue AttributeHwPhysicalDiskState) {
+	mb.metricHwPhysicalDiskEnduranceUtilization.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwPhysicalDiskStateAttributeValue.String())
 }
 
 // RecordHwPhysicalDiskSizeDataPoint adds a data point to hw.physical_disk.size metric.
@@ -6447,6 +7045,31 @@ func (mb *MetricsBuilder) RecordHwaccelFabricInfoDataPoint(ts pcommon.Timestamp,
 // RecordHwaccelFaultDataPoint adds a data point to hwaccel.fault metric.
 func (mb *MetricsBuilder) RecordHwaccelFaultDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelFaultReasonAttributeValue string) {
 	mb.metricHwaccelFault.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelFaultReasonAttributeValue)
+}
+
+// RecordHwaccelFilesystemInodesDataPoint adds a data point to hwaccel.filesystem.inodes metric.
+func (mb *MetricsBuilder) RecordHwaccelFilesystemInodesDataPoint(ts pcommon.Timestamp, val int64, systemFilesystemMountpointAttributeValue string, systemFilesystemTypeAttributeValue string, systemFilesystemStateAttributeValue AttributeSystemFilesystemState) {
+	mb.metricHwaccelFilesystemInodes.recordDataPoint(mb.startTime, ts, val, systemFilesystemMountpointAttributeValue, systemFilesystemTypeAttributeValue, systemFilesystemStateAttributeValue.String())
+}
+
+// RecordHwaccelFilesystemIoDataPoint adds a data point to hwaccel.filesystem.io metric.
+func (mb *MetricsBuilder) RecordHwaccelFilesystemIoDataPoint(ts pcommon.Timestamp, val int64, systemFilesystemMountpointAttributeValue string, systemFilesystemTypeAttributeValue string, diskIoDirectionAttributeValue AttributeDiskIoDirection) {
+	mb.metricHwaccelFilesystemIo.recordDataPoint(mb.startTime, ts, val, systemFilesystemMountpointAttributeValue, systemFilesystemTypeAttributeValue, diskIoDirectionAttributeValue.String())
+}
+
+// RecordHwaccelFilesystemOperationTimeDataPoint adds a data point to hwaccel.filesystem.operation_time metric.
+func (mb *MetricsBuilder) RecordHwaccelFilesystemOperationTimeDataPoint(ts pcommon.Timestamp, val float64, systemFilesystemMountpointAttributeValue string, systemFilesystemTypeAttributeValue string, hwaccelFilesystemOperationAttributeValue AttributeHwaccelFilesystemOperation) {
+	mb.metricHwaccelFilesystemOperationTime.recordDataPoint(mb.startTime, ts, val, systemFilesystemMountpointAttributeValue, systemFilesystemTypeAttributeValue, hwaccelFilesystemOperationAttributeValue.String())
+}
+
+// RecordHwaccelFilesystemOperationsDataPoint adds a data point to hwaccel.filesystem.operations metric.
+func (mb *MetricsBuilder) RecordHwaccelFilesystemOperationsDataPoint(ts pcommon.Timestamp, val int64, systemFilesystemMountpointAttributeValue string, systemFilesystemTypeAttributeValue string, hwaccelFilesystemOperationAttributeValue AttributeHwaccelFilesystemOperation) {
+	mb.metricHwaccelFilesystemOperations.recordDataPoint(mb.startTime, ts, val, systemFilesystemMountpointAttributeValue, systemFilesystemTypeAttributeValue, hwaccelFilesystemOperationAttributeValue.String())
+}
+
+// RecordHwaccelGpudirectStorageErrorsDataPoint adds a data point to hwaccel.gpudirect_storage.errors metric.
+func (mb *MetricsBuilder) RecordHwaccelGpudirectStorageErrorsDataPoint(ts pcommon.Timestamp, val int64, diskIoDirectionAttributeValue AttributeDiskIoDirection) {
+	mb.metricHwaccelGpudirectStorageErrors.recordDataPoint(mb.startTime, ts, val, diskIoDirectionAttributeValue.String())
 }
 
 // RecordHwaccelInterconnectBandwidthDataPoint adds a data point to hwaccel.interconnect.bandwidth metric.
@@ -6604,6 +7227,11 @@ func (mb *MetricsBuilder) RecordHwaccelStorageReadBandwidthDataPoint(ts pcommon.
 	mb.metricHwaccelStorageReadBandwidth.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, options...)
 }
 
+// RecordHwaccelStorageSpareDataPoint adds a data point to hwaccel.storage.spare metric.
+func (mb *MetricsBuilder) RecordHwaccelStorageSpareDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string) {
+	mb.metricHwaccelStorageSpare.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue)
+}
+
 // RecordHwaccelTemperatureMarginDataPoint adds a data point to hwaccel.temperature.margin metric.
 func (mb *MetricsBuilder) RecordHwaccelTemperatureMarginDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwSensorLocationAttributeValue string) {
 	mb.metricHwaccelTemperatureMargin.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwSensorLocationAttributeValue)
@@ -6672,6 +7300,11 @@ func (mb *MetricsBuilder) RecordHwaccelWorkloadShareDataPoint(ts pcommon.Timesta
 // RecordHwaccelWorkloadTimeDataPoint adds a data point to hwaccel.workload.time metric.
 func (mb *MetricsBuilder) RecordHwaccelWorkloadTimeDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelWorkloadStateAttributeValue AttributeHwaccelWorkloadState, options ...MetricAttributeOption) {
 	mb.metricHwaccelWorkloadTime.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelWorkloadStateAttributeValue.String(), options...)
+}
+
+// RecordSystemFilesystemUsageDataPoint adds a data point to system.filesystem.usage metric.
+func (mb *MetricsBuilder) RecordSystemFilesystemUsageDataPoint(ts pcommon.Timestamp, val int64, systemFilesystemMountpointAttributeValue string, systemFilesystemTypeAttributeValue string, systemFilesystemStateAttributeValue AttributeSystemFilesystemState) {
+	mb.metricSystemFilesystemUsage.recordDataPoint(mb.startTime, ts, val, systemFilesystemMountpointAttributeValue, systemFilesystemTypeAttributeValue, systemFilesystemStateAttributeValue.String())
 }
 
 // RecordSystemMemoryLimitDataPoint adds a data point to system.memory.limit metric.

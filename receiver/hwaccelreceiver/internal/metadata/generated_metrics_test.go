@@ -112,6 +112,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwNetworkUpDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", WithHwParentMetricAttribute("hw.parent-val"), WithHwaccelLinkKindMetricAttribute("hwaccel.link.kind-val"))
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHwPhysicalDiskEnduranceUtilizationDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", AttributeHwPhysicalDiskStateRemaining)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHwPhysicalDiskSizeDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hw.physical_disk.type-val")
 			defaultMetricsCount++
 			allMetricsCount++
@@ -176,6 +179,21 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwaccelFaultDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.fault.reason-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwaccelFilesystemInodesDataPoint(ts, 1, "system.filesystem.mountpoint-val", "system.filesystem.type-val", AttributeSystemFilesystemStateUsed)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwaccelFilesystemIoDataPoint(ts, 1, "system.filesystem.mountpoint-val", "system.filesystem.type-val", AttributeDiskIoDirectionRead)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwaccelFilesystemOperationTimeDataPoint(ts, 1, "system.filesystem.mountpoint-val", "system.filesystem.type-val", AttributeHwaccelFilesystemOperationRead)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwaccelFilesystemOperationsDataPoint(ts, 1, "system.filesystem.mountpoint-val", "system.filesystem.type-val", AttributeHwaccelFilesystemOperationRead)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwaccelGpudirectStorageErrorsDataPoint(ts, 1, AttributeDiskIoDirectionRead)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwaccelInterconnectBandwidthDataPoint(ts, 1, WithHwaccelLinkKindMetricAttribute("hwaccel.link.kind-val"), WithHwaccelEstimateBasisMetricAttribute("hwaccel.estimate.basis-val"))
@@ -277,6 +295,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwaccelStorageReadBandwidthDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", WithHwaccelEstimateBasisMetricAttribute("hwaccel.estimate.basis-val"))
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHwaccelStorageSpareDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val")
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHwaccelTemperatureMarginDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hw.sensor_location-val")
 			defaultMetricsCount++
 			allMetricsCount++
@@ -323,6 +344,9 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwaccelWorkloadTimeDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", AttributeHwaccelWorkloadStateWorking, WithHwParentMetricAttribute("hw.parent-val"), WithK8sNamespaceNameMetricAttribute("k8s.namespace.name-val"), WithK8sPodNameMetricAttribute("k8s.pod.name-val"), WithK8sContainerNameMetricAttribute("k8s.container.name-val"), WithSlurmJobIDMetricAttribute("slurm.job.id-val"), WithSlurmJobUserMetricAttribute("slurm.job.user-val"), WithSlurmJobAccountMetricAttribute("slurm.job.account-val"))
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordSystemFilesystemUsageDataPoint(ts, 1, "system.filesystem.mountpoint-val", "system.filesystem.type-val", AttributeSystemFilesystemStateUsed)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordSystemMemoryLimitDataPoint(ts, 1)
@@ -686,6 +710,30 @@ func TestMetricsBuilder(t *testing.T) {
 					hwaccelLinkKindAttrVal, ok := dp.Attributes().Get("hwaccel.link.kind")
 					assert.True(t, ok)
 					assert.Equal(t, "hwaccel.link.kind-val", hwaccelLinkKindAttrVal.Str())
+				case "hw.physical_disk.endurance_utilization":
+					assert.False(t, validatedMetrics["hw.physical_disk.endurance_utilization"], "Found a duplicate in the metrics slice: hw.physical_disk.endurance_utilization")
+					validatedMetrics["hw.physical_disk.endurance_utilization"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "The share of an NVMe drive's rated endurance that is left. It needs root.", mi.Description())
+					assert.Equal(t, "1", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					hwNameAttrVal, ok := dp.Attributes().Get("hw.name")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.name-val", hwNameAttrVal.Str())
+					hwModelAttrVal, ok := dp.Attributes().Get("hw.model")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.model-val", hwModelAttrVal.Str())
+					hwPhysicalDiskStateAttrVal, ok := dp.Attributes().Get("hw.physical_disk.state")
+					assert.True(t, ok)
+					assert.Equal(t, "remaining", hwPhysicalDiskStateAttrVal.Str())
 				case "hw.physical_disk.size":
 					assert.False(t, validatedMetrics["hw.physical_disk.size"], "Found a duplicate in the metrics slice: hw.physical_disk.size")
 					validatedMetrics["hw.physical_disk.size"] = true
@@ -1301,6 +1349,115 @@ func TestMetricsBuilder(t *testing.T) {
 					hwaccelFaultReasonAttrVal, ok := dp.Attributes().Get("hwaccel.fault.reason")
 					assert.True(t, ok)
 					assert.Equal(t, "hwaccel.fault.reason-val", hwaccelFaultReasonAttrVal.Str())
+				case "hwaccel.filesystem.inodes":
+					assert.False(t, validatedMetrics["hwaccel.filesystem.inodes"], "Found a duplicate in the metrics slice: hwaccel.filesystem.inodes")
+					validatedMetrics["hwaccel.filesystem.inodes"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "A file system's inodes.", mi.Description())
+					assert.Equal(t, "{inode}", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					systemFilesystemMountpointAttrVal, ok := dp.Attributes().Get("system.filesystem.mountpoint")
+					assert.True(t, ok)
+					assert.Equal(t, "system.filesystem.mountpoint-val", systemFilesystemMountpointAttrVal.Str())
+					systemFilesystemTypeAttrVal, ok := dp.Attributes().Get("system.filesystem.type")
+					assert.True(t, ok)
+					assert.Equal(t, "system.filesystem.type-val", systemFilesystemTypeAttrVal.Str())
+					systemFilesystemStateAttrVal, ok := dp.Attributes().Get("system.filesystem.state")
+					assert.True(t, ok)
+					assert.Equal(t, "used", systemFilesystemStateAttrVal.Str())
+				case "hwaccel.filesystem.io":
+					assert.False(t, validatedMetrics["hwaccel.filesystem.io"], "Found a duplicate in the metrics slice: hwaccel.filesystem.io")
+					validatedMetrics["hwaccel.filesystem.io"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Bytes that NFS moved to and from its server, or that programs read and wrote on Lustre.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					systemFilesystemMountpointAttrVal, ok := dp.Attributes().Get("system.filesystem.mountpoint")
+					assert.True(t, ok)
+					assert.Equal(t, "system.filesystem.mountpoint-val", systemFilesystemMountpointAttrVal.Str())
+					systemFilesystemTypeAttrVal, ok := dp.Attributes().Get("system.filesystem.type")
+					assert.True(t, ok)
+					assert.Equal(t, "system.filesystem.type-val", systemFilesystemTypeAttrVal.Str())
+					diskIoDirectionAttrVal, ok := dp.Attributes().Get("disk.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "read", diskIoDirectionAttrVal.Str())
+				case "hwaccel.filesystem.operation_time":
+					assert.False(t, validatedMetrics["hwaccel.filesystem.operation_time"], "Found a duplicate in the metrics slice: hwaccel.filesystem.operation_time")
+					validatedMetrics["hwaccel.filesystem.operation_time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "The time that finished operations on NFS or Lustre took, summed.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					systemFilesystemMountpointAttrVal, ok := dp.Attributes().Get("system.filesystem.mountpoint")
+					assert.True(t, ok)
+					assert.Equal(t, "system.filesystem.mountpoint-val", systemFilesystemMountpointAttrVal.Str())
+					systemFilesystemTypeAttrVal, ok := dp.Attributes().Get("system.filesystem.type")
+					assert.True(t, ok)
+					assert.Equal(t, "system.filesystem.type-val", systemFilesystemTypeAttrVal.Str())
+					hwaccelFilesystemOperationAttrVal, ok := dp.Attributes().Get("hwaccel.filesystem.operation")
+					assert.True(t, ok)
+					assert.Equal(t, "read", hwaccelFilesystemOperationAttrVal.Str())
+				case "hwaccel.filesystem.operations":
+					assert.False(t, validatedMetrics["hwaccel.filesystem.operations"], "Found a duplicate in the metrics slice: hwaccel.filesystem.operations")
+					validatedMetrics["hwaccel.filesystem.operations"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Finished operations, which are NFS's calls to its server, or programs' calls on Lustre.", mi.Description())
+					assert.Equal(t, "{operation}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					systemFilesystemMountpointAttrVal, ok := dp.Attributes().Get("system.filesystem.mountpoint")
+					assert.True(t, ok)
+					assert.Equal(t, "system.filesystem.mountpoint-val", systemFilesystemMountpointAttrVal.Str())
+					systemFilesystemTypeAttrVal, ok := dp.Attributes().Get("system.filesystem.type")
+					assert.True(t, ok)
+					assert.Equal(t, "system.filesystem.type-val", systemFilesystemTypeAttrVal.Str())
+					hwaccelFilesystemOperationAttrVal, ok := dp.Attributes().Get("hwaccel.filesystem.operation")
+					assert.True(t, ok)
+					assert.Equal(t, "read", hwaccelFilesystemOperationAttrVal.Str())
+				case "hwaccel.gpudirect_storage.errors":
+					assert.False(t, validatedMetrics["hwaccel.gpudirect_storage.errors"], "Found a duplicate in the metrics slice: hwaccel.gpudirect_storage.errors")
+					validatedMetrics["hwaccel.gpudirect_storage.errors"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Reads and writes through GPUDirect Storage that failed.", mi.Description())
+					assert.Equal(t, "{error}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					diskIoDirectionAttrVal, ok := dp.Attributes().Get("disk.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "read", diskIoDirectionAttrVal.Str())
 				case "hwaccel.interconnect.bandwidth":
 					assert.False(t, validatedMetrics["hwaccel.interconnect.bandwidth"], "Found a duplicate in the metrics slice: hwaccel.interconnect.bandwidth")
 					validatedMetrics["hwaccel.interconnect.bandwidth"] = true
@@ -2027,7 +2184,7 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["hwaccel.storage.ingestion_time"] = true
 					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
 					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
-					assert.Equal(t, "Estimated time to read a dataset from the fastest disk.", mi.Description())
+					assert.Equal(t, "Estimated time to read a dataset from the devices under its path, or without one from the fastest disk.", mi.Description())
 					assert.Equal(t, "s", mi.Unit())
 					dp := mi.Gauge().DataPoints().At(0)
 					assert.Equal(t, start, dp.StartTimestamp())
@@ -2087,6 +2244,27 @@ func TestMetricsBuilder(t *testing.T) {
 					hwaccelEstimateBasisAttrVal, ok := dp.Attributes().Get("hwaccel.estimate.basis")
 					assert.True(t, ok)
 					assert.Equal(t, "hwaccel.estimate.basis-val", hwaccelEstimateBasisAttrVal.Str())
+				case "hwaccel.storage.spare":
+					assert.False(t, validatedMetrics["hwaccel.storage.spare"], "Found a duplicate in the metrics slice: hwaccel.storage.spare")
+					validatedMetrics["hwaccel.storage.spare"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "The share of an NVMe drive's spare blocks that is left. It needs root.", mi.Description())
+					assert.Equal(t, "1", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					hwNameAttrVal, ok := dp.Attributes().Get("hw.name")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.name-val", hwNameAttrVal.Str())
+					hwModelAttrVal, ok := dp.Attributes().Get("hw.model")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.model-val", hwModelAttrVal.Str())
 				case "hwaccel.temperature.margin":
 					assert.False(t, validatedMetrics["hwaccel.temperature.margin"], "Found a duplicate in the metrics slice: hwaccel.temperature.margin")
 					validatedMetrics["hwaccel.temperature.margin"] = true
@@ -2592,6 +2770,29 @@ func TestMetricsBuilder(t *testing.T) {
 					slurmJobAccountAttrVal, ok := dp.Attributes().Get("slurm.job.account")
 					assert.True(t, ok)
 					assert.Equal(t, "slurm.job.account-val", slurmJobAccountAttrVal.Str())
+				case "system.filesystem.usage":
+					assert.False(t, validatedMetrics["system.filesystem.usage"], "Found a duplicate in the metrics slice: system.filesystem.usage")
+					validatedMetrics["system.filesystem.usage"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "A file system's space.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					systemFilesystemMountpointAttrVal, ok := dp.Attributes().Get("system.filesystem.mountpoint")
+					assert.True(t, ok)
+					assert.Equal(t, "system.filesystem.mountpoint-val", systemFilesystemMountpointAttrVal.Str())
+					systemFilesystemTypeAttrVal, ok := dp.Attributes().Get("system.filesystem.type")
+					assert.True(t, ok)
+					assert.Equal(t, "system.filesystem.type-val", systemFilesystemTypeAttrVal.Str())
+					systemFilesystemStateAttrVal, ok := dp.Attributes().Get("system.filesystem.state")
+					assert.True(t, ok)
+					assert.Equal(t, "used", systemFilesystemStateAttrVal.Str())
 				case "system.memory.limit":
 					assert.False(t, validatedMetrics["system.memory.limit"], "Found a duplicate in the metrics slice: system.memory.limit")
 					validatedMetrics["system.memory.limit"] = true

@@ -23,6 +23,8 @@ all_set:
       enabled: true
     hw.network.up:
       enabled: true
+    hw.physical_disk.endurance_utilization:
+      enabled: true
     hw.physical_disk.size:
       enabled: true
     hw.power:
@@ -66,6 +68,16 @@ all_set:
     hwaccel.fabric.info:
       enabled: true
     hwaccel.fault:
+      enabled: true
+    hwaccel.filesystem.inodes:
+      enabled: true
+    hwaccel.filesystem.io:
+      enabled: true
+    hwaccel.filesystem.operation_time:
+      enabled: true
+    hwaccel.filesystem.operations:
+      enabled: true
+    hwaccel.gpudirect_storage.errors:
       enabled: true
     hwaccel.interconnect.bandwidth:
       enabled: true
@@ -130,6 +142,8 @@ all_set:
       enabled: true
     hwaccel.storage.read_bandwidth:
       enabled: true
+    hwaccel.storage.spare:
+      enabled: true
     hwaccel.temperature.margin:
       enabled: true
     hwaccel.thermal.pressure:
@@ -158,6 +172,8 @@ all_set:
     hwaccel.workload.share:
       enabled: true
     hwaccel.workload.time:
+      enabled: true
+    system.filesystem.usage:
       enabled: true
     system.memory.limit:
       enabled: true
@@ -239,6 +255,8 @@ reaggregate_set:
       enabled: true
     hw.network.up:
       enabled: true
+    hw.physical_disk.endurance_utilization:
+      enabled: true
     hw.physical_disk.size:
       enabled: true
     hw.power:
@@ -282,6 +300,16 @@ reaggregate_set:
     hwaccel.fabric.info:
       enabled: true
     hwaccel.fault:
+      enabled: true
+    hwaccel.filesystem.inodes:
+      enabled: true
+    hwaccel.filesystem.io:
+      enabled: true
+    hwaccel.filesystem.operation_time:
+      enabled: true
+    hwaccel.filesystem.operations:
+      enabled: true
+    hwaccel.gpudirect_storage.errors:
       enabled: true
     hwaccel.interconnect.bandwidth:
       enabled: true
@@ -346,6 +374,8 @@ reaggregate_set:
       enabled: true
     hwaccel.storage.read_bandwidth:
       enabled: true
+    hwaccel.storage.spare:
+      enabled: true
     hwaccel.temperature.margin:
       enabled: true
     hwaccel.thermal.pressure:
@@ -374,6 +404,8 @@ reaggregate_set:
     hwaccel.workload.share:
       enabled: true
     hwaccel.workload.time:
+      enabled: true
+    system.filesystem.usage:
       enabled: true
     system.memory.limit:
       enabled: true
@@ -455,6 +487,8 @@ none_set:
       enabled: false
     hw.network.up:
       enabled: false
+    hw.physical_disk.endurance_utilization:
+      enabled: false
     hw.physical_disk.size:
       enabled: false
     hw.power:
@@ -498,6 +532,16 @@ none_set:
     hwaccel.fabric.info:
       enabled: false
     hwaccel.fault:
+      enabled: false
+    hwaccel.filesystem.inodes:
+      enabled: false
+    hwaccel.filesystem.io:
+      enabled: false
+    hwaccel.filesystem.operation_time:
+      enabled: false
+    hwaccel.filesystem.operations:
+      enabled: false
+    hwaccel.gpudirect_storage.errors:
       enabled: false
     hwaccel.interconnect.bandwidth:
       enabled: false
@@ -562,6 +606,8 @@ none_set:
       enabled: false
     hwaccel.storage.read_bandwidth:
       enabled: false
+    hwaccel.storage.spare:
+      enabled: false
     hwaccel.temperature.margin:
       enabled: false
     hwaccel.thermal.pressure:
@@ -590,6 +636,8 @@ none_set:
     hwaccel.workload.share:
       enabled: false
     hwaccel.workload.time:
+      enabled: false
+    system.filesystem.usage:
       enabled: false
     system.memory.limit:
       enabled: false

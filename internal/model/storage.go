@@ -1,0 +1,215 @@
+package model
+
+import (
+	"regexp"
+	"slices"
+)
+
+// The classes of storage besides disks.
+const (
+	ClassArray      Class = "array"
+	ClassFileSystem Class = "filesystem"
+)
+
+// The faults and advisories of storage.
+const (
+	FaultDiskFailed             Fault = "disk_failed"
+	FaultDiskResetting          Fault = "disk_resetting"
+	FaultDiskPathLost           Fault = "disk_path_lost"
+	FaultDiskFailing            Fault = "disk_failing"
+	FaultDiskWorn               Fault = "disk_worn"
+	FaultRAIDDegraded           Fault = "raid_degraded"
+	FaultRAIDFailed             Fault = "raid_failed"
+	FaultFileSystemMissing      Fault = "filesystem_missing"
+	FaultFileSystemUnresponsive Fault = "filesystem_unresponsive"
+	FaultFileSystemFailed       Fault = "filesystem_failed"
+	FaultFileSystemReadOnly     Fault = "filesystem_read_only"
+	FaultFileSystemErrors       Fault = "filesystem_errors"
+	FaultFileSystemFull         Fault = "filesystem_full"
+	FaultFileSystemLowSpace     Fault = "filesystem_low_space"
+)
+
+// KernelState is the state of an NVMe controller or a SCSI device, in the kernel's
+// word (drivers/nvme/host/sysfs.c, drivers/scsi/scsi_sysfs.c). It is empty where there is none.
+type KernelState string
+
+// Running reports whether the disk takes commands.
+func (s KernelState) Running() bool { return s == "live" || s == "running" }
+
+// Recovering reports whether the kernel holds commands back while it resets or reconnects.
+func (s KernelState) Recovering() bool {
+	return s == "resetting" || s == "connecting" || s == "blocked"
+}
+
+// Dead reports whether the kernel has given up on the disk.
+func (s KernelState) Dead() bool { return s == "dead" || s == "offline" || s == "transport-offline" }
+
+// DiskPaths counts the ways to one volume. Both are zero where they cannot be counted.
+type DiskPaths struct{ Listed, Usable int }
+
+// Wear is part of an NVMe drive's SMART log. The ratios are of the drive's rated
+// endurance and of its spare blocks. Used may pass 1.
+type Wear struct {
+	Used, Spare, SpareThreshold Opt[float64]
+	// Warnings holds the bits of the log's critical warning.
+	Warnings Opt[uint8]
+}
+
+// Local reports whether the disk is part of the machine, so that nobody detaches it in passing.
+func (d *DiskInfo) Local() bool {
+	return !d.Removable && slices.Contains([]DiskKind{DiskNVMe, DiskSATASSD, DiskSSD, DiskHDD}, d.Kind)
+}
+
+var partition = regexp.MustCompile(`^(?:(.*\d)p|((?:sd|vd|xvd|hd)[a-z]+))\d+$`)
+
+// WholeDisk returns the name of the block device that holds a partition, and any other
+// name as it is. It goes by the kernel's naming (block/partitions/core.c), since the device may be gone.
+func WholeDisk(name string) string {
+	if m := partition.FindStringSubmatch(name); m != nil {
+		return m[1] + m[2]
+	}
+	return name
+}
+
+// Array is a RAID array of Linux's md driver.
+type Array struct {
+	ArrayInfo
+	ArrayReadings
+	Condition
+}
+
+// ArrayInfo is what stays true of an array while it gives no readings.
+type ArrayInfo struct {
+	Identity
+	// Level is the kernel's word, such as raid0 or linear.
+	Level string
+	// Members names the disks and arrays that it is made of.
+	Members []string
+}
+
+// ArrayReadings is the part of an array that is true of one moment only.
+type ArrayReadings struct {
+	// Slots is how many members it should have, and Missing how many of them it cannot read from.
+	Slots, Missing Opt[int64]
+	// Broken is set when the kernel has given up on it.
+	Broken bool
+	// Faulty names the members that have failed or are gone.
+	Faulty []string
+	// SyncAction is the kernel's word, such as idle, check or recover.
+	SyncAction string
+}
+
+// Redundant reports whether the array can lose a member.
+func (a *ArrayInfo) Redundant() bool { return a.Level != "raid0" && a.Level != "linear" }
+
+// Device returns the array's common parts.
+func (a *Array) Device() Device {
+	return Device{Class: ClassArray, Identity: &a.Identity, Condition: &a.Condition, Slot: a.ID}
+}
+
+// FileSystem is a mount. Its id is its mount point, and its model its type.
+type FileSystem struct {
+	FileSystemInfo
+	FileSystemReadings
+	Condition
+}
+
+// FileSystemInfo is what stays true of a file system while it gives no readings.
+type FileSystemInfo struct {
+	Identity
+	// Required is set on one that filesystems.required names.
+	Required bool
+	Network  bool
+	// Mount tells this mount from an earlier one in the same place.
+	Mount string
+	// Devices names the disks and arrays that it is on.
+	Devices []string
+}
+
+// FileSystemReadings is the part of a file system that is true of one moment only.
+type FileSystemReadings struct {
+	// Mounted is unknown for an automount that nothing has asked for.
+	Mounted  Opt[bool]
+	ReadOnly Opt[bool]
+	// ReadOnlyByError is set when the kernel made it read-only.
+	ReadOnlyByError bool
+	// Failure says why it cannot be used at all.
+	Failure string
+	// Errors counts what ext4 has found since the last fsck.
+	Errors  Opt[int64]
+	Bytes   Space
+	Inodes  Space
+	Traffic FileSystemTraffic
+}
+
+// Space is how much of a file system's bytes or inodes are taken. Only root can use what is reserved.
+type Space struct{ Used, Free, Reserved Opt[int64] }
+
+// Utilization is the share that df shows.
+func (s Space) Utilization() Opt[float64] {
+	used, hasUsed := s.Used.Get()
+	free, hasFree := s.Free.Get()
+	return When(float64(used)/(float64(used)+float64(free)), hasUsed && hasFree && (used > 0 || free > 0))
+}
+
+// FileSystemTraffic counts what a network file system has done since it was mounted.
+type FileSystemTraffic struct {
+	ReadBytes, WrittenBytes Opt[int64]
+	Read, Write, Metadata   Operations
+}
+
+// Operations counts the finished operations of one sort, and the time that they took.
+type Operations struct {
+	Count   Opt[int64]
+	Seconds Opt[float64]
+}
+
+// Device returns the file system's common parts.
+func (f *FileSystem) Device() Device {
+	return Device{Class: ClassFileSystem, Identity: &f.Identity, Condition: &f.Condition, Slot: f.ID}
+}
+
+// StorageHistory is the past of a disk or a file system.
+type StorageHistory struct {
+	// MostPaths is the most usable paths that a disk has had.
+	MostPaths int
+	// Mount is the mount that the rest is about.
+	Mount string
+	// StartedWritable is set if it was writable when first seen.
+	StartedWritable bool
+	// Local is set once it has been seen on a local disk, which may be gone by now.
+	Local bool
+}
+
+// GPUDirectStorage counts the failed transfers of NVIDIA's nvidia-fs driver.
+type GPUDirectStorage struct{ ReadErrors, WriteErrors Opt[int64] }
+
+// BlockDevices finds disks and arrays by name.
+type BlockDevices struct {
+	Disks  map[string]*Disk
+	Arrays map[string]*Array
+}
+
+// BlockDevices returns the inventory's disks and arrays.
+func (inv *Inventory) BlockDevices() BlockDevices {
+	b := BlockDevices{make(map[string]*Disk, len(inv.Disks)), make(map[string]*Array, len(inv.Arrays))}
+	for i := range inv.Disks {
+		b.Disks[inv.Disks[i].Name] = &inv.Disks[i]
+	}
+	for i := range inv.Arrays {
+		b.Arrays[inv.Arrays[i].Name] = &inv.Arrays[i]
+	}
+	return b
+}
+
+// Below returns the names, and those of the members of each array among them that enter accepts.
+func (b BlockDevices) Below(names []string, enter func(*Array) bool) map[string]bool {
+	found := map[string]bool{}
+	for rest := slices.Clone(names); len(rest) > 0; rest = rest[1:] {
+		if array := b.Arrays[rest[0]]; array != nil && !found[rest[0]] && enter(array) {
+			rest = append(rest, array.Members...)
+		}
+		found[rest[0]] = true
+	}
+	return found
+}

@@ -1,0 +1,136 @@
+package filesystem
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hwaccel-project/hwaccel/internal/config"
+	"github.com/hwaccel-project/hwaccel/internal/inflight"
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
+)
+
+var (
+	// workloadMount matches the places where the kubelet and container runtimes mount a workload's own volumes.
+	workloadMount = regexp.MustCompile(`/kubelet/(pods|plugins)/|^/(var/lib|run)/(docker|containerd|containers)/[^/]+/`)
+	memoryDevice  = regexp.MustCompile(`^/dev/(loop|ram|zram)\d`)
+)
+
+// place is where a configured path leads.
+type place struct {
+	path string
+	err  error
+}
+
+// resolve follows the links in the configured paths that are no mount points as written.
+func (s *Source) resolve(ctx context.Context, t *table) map[string]place {
+	names := s.required()
+	for _, dataset := range s.datasets {
+		names = append(names, path.Clean(dataset.Path))
+	}
+	places := map[string]place{}
+	names = slices.DeleteFunc(names, func(name string) bool {
+		_, done := places[name]
+		places[name] = place{path: name}
+		// A look-up would start an automount, or wait for a server.
+		m := t.covering(name)
+		return done || m != nil && (m.point == name || m.fsType == "autofs" || m.network())
+	})
+	for _, r := range inflight.Each(ctx, &s.lookups, names, func(name string) (string, error) {
+		resolved, err := s.root.Resolve(name)
+		return resolved.Path(), err
+	}) {
+		places[r.Key] = place{cmp.Or(r.Value, r.Key), r.Err}
+	}
+	return places
+}
+
+// choose returns the required file systems, and then as many others as the limit allows.
+func (s *Source) choose(t *table, places map[string]place, report *source.Report) []watched {
+	var all []watched
+	taken := map[string]bool{}
+	for _, point := range s.required() {
+		f := requiredAt(point, places[point], t)
+		if f.Status.Unknown() {
+			report.Problem(point, errors.New(f.Cause))
+		}
+		all, taken[point] = append(all, f), true
+		if f.mount != nil && (f.mount.root == "/" || f.mount.network()) {
+			taken[f.mount.device] = true
+		}
+	}
+	others := slices.DeleteFunc(s.discover(t), func(m *mount) bool { return taken[m.device] || taken[m.point] })
+	if room := max(config.MaxFileSystems-len(all), 0); len(others) > room {
+		others = others[:room]
+		report.Warnings = append(report.Warnings, fmt.Sprintf(
+			"there are more file systems than the limit of %d; choose among them with filesystems.required and filesystems.exclude", config.MaxFileSystems))
+	}
+	for _, m := range others {
+		all = append(all, newFileSystem(m.point, m, false))
+	}
+	return all
+}
+
+func requiredAt(point string, at place, t *table) watched {
+	f := newFileSystem(point, nil, true)
+	switch m := t.covering(at.path); {
+	case m != nil && m.fsType == "autofs":
+		// It is mounted when a job asks for it.
+	case m != nil && m.point == at.path && !m.isCover():
+		f.mount = m
+	case errors.Is(at.err, inflight.ErrLate):
+		f.Status, f.Cause = model.StatusLate, at.err.Error()
+	case t.partial, m != nil && m.isCover(), errors.Is(at.err, fs.ErrPermission) && t.own:
+		f.Status, f.Cause = model.StatusDenied, "the host's mounts cannot be seen from here"
+	default:
+		f.Mounted = model.Some(false)
+	}
+	return f
+}
+
+// discover returns one mount of each superblock that is worth watching, the most important first.
+func (s *Source) discover(t *table) []*mount {
+	byDevice := map[string]*mount{}
+	for _, m := range t.mounts {
+		if t.top[m.point] != m || !m.network() && !onDisk(m) || s.cfg.Excludes(m.point) {
+			continue
+		}
+		// The table is in the order of mounting, so the choice stays as others come and go.
+		if first := byDevice[m.device]; first == nil || rank(m) < rank(first) {
+			byDevice[m.device] = m
+		}
+	}
+	ranks := make(map[*mount]int, len(byDevice))
+	for _, m := range byDevice {
+		ranks[m] = rank(m)
+	}
+	return slices.SortedFunc(maps.Keys(ranks), func(a, b *mount) int {
+		return cmp.Or(ranks[a]-ranks[b], strings.Count(a.point, "/")-strings.Count(b.point, "/"), strings.Compare(a.point, b.point))
+	})
+}
+
+// onDisk is false for a part of a file system, such as a container's /etc/hosts, and for a pod's own volume.
+func onDisk(m *mount) bool {
+	return slices.Contains(diskTypes, m.fsType) && (m.root == "/" || m.point == "/" || m.fsType == "btrfs" && hasOption(m.superOptions, "subvol="+m.root)) &&
+		!memoryDevice.MatchString(m.source) && !workloadMount.MatchString(m.point)
+}
+
+func rank(m *mount) int {
+	switch {
+	case m.point == "/":
+		return 0
+	case !m.network():
+		return 1
+	case !workloadMount.MatchString(m.point):
+		return 2
+	}
+	return 3
+}

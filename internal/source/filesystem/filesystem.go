@@ -1,0 +1,144 @@
+// Package filesystem reads the mounts that jobs depend on: their state, their
+// space, and the traffic of NFS and Lustre.
+package filesystem
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/hwaccel-project/hwaccel/internal/config"
+	"github.com/hwaccel-project/hwaccel/internal/hostfs"
+	"github.com/hwaccel-project/hwaccel/internal/inflight"
+	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
+)
+
+// maxName leaves room for a reason in the node's summary.
+const maxName = 32
+
+// Source reads file systems.
+type Source struct {
+	root     hostfs.FS
+	cfg      config.FileSystems
+	datasets map[string]config.Dataset
+	// probes and lookups hold the calls that touch a mount, and so may hang.
+	probes, lookups inflight.Gate
+	lustre          lustre
+}
+
+// New returns the source for a machine.
+func New(m source.Machine, cfg config.Config) *Source {
+	s := &Source{root: m.FS, cfg: cfg.FileSystems, datasets: maps.Clone(cfg.Storage.Datasets)}
+	maps.DeleteFunc(s.datasets, func(_ string, d config.Dataset) bool { return d.Path == "" })
+	return s
+}
+
+// watched is a file system, and its mount if it has one.
+type watched struct {
+	model.FileSystem
+	mount *mount
+}
+
+// Read implements [source.Source].
+func (s *Source) Read(ctx context.Context) (source.Report, error) {
+	var report source.Report
+	report.GPUDirectStorage = parseGPUDirect(s.root.Text(gpuDirectStats))
+	t, err := readTable(s.root)
+	if errors.Is(err, fs.ErrNotExist) && len(s.cfg.Required)+len(s.datasets) == 0 {
+		return report, absentUnless(report.GPUDirectStorage != model.GPUDirectStorage{})
+	}
+	if err != nil {
+		// Whether these are mounted is now unknown, and so is the node's health.
+		for _, point := range s.required() {
+			f := newFileSystem(point, nil, true)
+			f.Status = model.StatusLate
+			report.FileSystems = append(report.FileSystems, f.FileSystem)
+		}
+		return report, err
+	}
+
+	places := s.resolve(ctx, t)
+	all := s.choose(t, places, &report)
+	for i := range all {
+		if f := &all[i]; f.mount != nil {
+			s.describe(f, t)
+		}
+	}
+	s.addDatasets(t, places, &report)
+	s.addNFSTraffic(all, t, &report)
+	s.lustre.addTraffic(s.root, all, &report)
+	// Last, since a mount that hangs takes all the time that is left.
+	s.probe(ctx, all, t, &report)
+	for i := range all {
+		report.FileSystems = append(report.FileSystems, all[i].FileSystem)
+	}
+	return report, absentUnless(len(all)+len(report.Datasets) > 0 || report.GPUDirectStorage != model.GPUDirectStorage{})
+}
+
+func absentUnless(found bool) error {
+	if found {
+		return nil
+	}
+	return source.ErrAbsent
+}
+
+func (s *Source) required() []string {
+	points := make([]string, len(s.cfg.Required))
+	for i, point := range s.cfg.Required {
+		points[i] = path.Clean(point)
+	}
+	slices.Sort(points)
+	return slices.Compact(points)
+}
+
+func newFileSystem(point string, m *mount, required bool) watched {
+	f := watched{mount: m}
+	f.Identity, f.Required = model.Identity{ID: point, Name: point, Model: model.UnknownModel}, required
+	if letters := []rune(point); len(letters) > maxName {
+		f.Name = "..." + string(letters[len(letters)-maxName+len("..."):])
+	}
+	return f
+}
+
+// describe adds what the mount table and sysfs say, which touches no mount.
+func (s *Source) describe(f *watched, t *table) {
+	m := f.mount
+	f.Model, f.Network, f.Mount, f.Mounted = m.fsType, m.network(), m.id+" "+m.device, model.Some(true)
+	// A sandbox makes its own mounts read-only, so only the superblock counts. An error used to
+	// change it and leave the mount writable; from Linux 6.15 on, ext4 has an option for that.
+	readOnly := hasOption(m.superOptions, "ro")
+	f.ReadOnlyByError = hasOption(m.superOptions, "emergency_ro") || readOnly && hasOption(m.options, "rw") && !f.Network && t.isHosts()
+	f.ReadOnly = model.Some(readOnly || f.ReadOnlyByError)
+
+	stack := findStack(s.root, m)
+	f.Devices = stack.devices
+	if m.fsType == "ext4" && stack.top != "" {
+		f.Errors = s.root.Sub("/sys/fs/ext4").Sub(stack.top).Int("errors_count")
+	}
+	switch {
+	case stack.gone != "":
+		f.Failure = fmt.Sprintf("its block device %s is gone", stack.gone)
+	case m.fsType == "ext4" && hasOption(m.superOptions, "shutdown"):
+		f.Failure = "the kernel has shut it down"
+	}
+}
+
+func (s *Source) addDatasets(t *table, places map[string]place, report *source.Report) {
+	for _, name := range slices.Sorted(maps.Keys(s.datasets)) {
+		d := model.Dataset{Name: name, Bytes: int64(s.datasets[name].Size), Path: s.datasets[name].Path}
+		at := places[path.Clean(d.Path)]
+		m := t.covering(at.path)
+		// A container may see a mount in the table and not the files on it.
+		if m != nil && (at.err == nil || m.point != "/") {
+			d.Devices = findStack(s.root, m).devices
+		} else if at.err != nil {
+			report.Problem("storage.datasets."+name, at.err)
+		}
+		report.Datasets = append(report.Datasets, d)
+	}
+}
