@@ -28,7 +28,7 @@ func evaluateDisks(disks []model.Disk, now time.Time) {
 		d := &disks[i]
 		e := newEvaluation(&d.Condition, now)
 		e.disk(d)
-		e.wear(d.Wear)
+		e.diskWear(d.Wear)
 		e.conclude(d.Status.Answered())
 	}
 }
@@ -44,7 +44,7 @@ func (e *evaluation) disk(d *model.Disk) {
 		"%d of its %d paths can be used", d.Paths.Usable, most)
 }
 
-func (e *evaluation) wear(w model.Wear) {
+func (e *evaluation) diskWear(w model.DiskWear) {
 	bits, known := w.Warnings.Get()
 	var warnings []string
 	for _, warning := range criticalWarnings {

@@ -48,7 +48,7 @@ type DiskReadings struct {
 	WrittenBytes Opt[int64]
 	KernelState  KernelState
 	Paths        DiskPaths
-	Wear         Wear
+	Wear         DiskWear
 	Celsius      Opt[float64]
 	PCIe         PCIeLink
 }

@@ -47,9 +47,9 @@ func (s KernelState) Dead() bool { return s == "dead" || s == "offline" || s == 
 // DiskPaths counts the ways to one volume. Both are zero where they cannot be counted.
 type DiskPaths struct{ Listed, Usable int }
 
-// Wear is part of an NVMe drive's SMART log. The ratios are of the drive's rated
+// DiskWear is part of an NVMe drive's SMART log. The ratios are of the drive's rated
 // endurance and of its spare blocks. Used may pass 1.
-type Wear struct {
+type DiskWear struct {
 	Used, Spare, SpareThreshold Opt[float64]
 	// Warnings holds the bits of the log's critical warning.
 	Warnings Opt[uint8]

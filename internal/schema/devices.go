@@ -111,7 +111,7 @@ type disk struct {
 	WrittenBytes  model.Opt[int64]   `json:"written_bytes,omitzero"`
 	KernelState   string             `json:"kernel_state,omitempty"`
 	Paths         diskPaths          `json:"paths,omitzero"`
-	Wear          wear               `json:"wear,omitzero"`
+	Wear          diskWear           `json:"wear,omitzero"`
 	Celsius       model.Opt[float64] `json:"celsius,omitzero"`
 	ReadBandwidth model.Opt[int64]   `json:"read_bandwidth_bytes_per_second,omitzero"`
 	Basis         string             `json:"read_bandwidth_basis,omitempty"`

@@ -7,7 +7,7 @@ type diskPaths struct {
 	Usable int `json:"usable"`
 }
 
-type wear struct {
+type diskWear struct {
 	Used           model.Opt[float64] `json:"endurance_used,omitzero"`
 	Spare          model.Opt[float64] `json:"spare,omitzero"`
 	SpareThreshold model.Opt[float64] `json:"spare_threshold,omitzero"`

@@ -18,7 +18,7 @@ const (
 // wearLog is the last reading of a drive's SMART log.
 type wearLog struct {
 	time time.Time
-	wear model.Wear
+	wear model.DiskWear
 	err  error
 }
 
@@ -36,14 +36,14 @@ func (w *wearLog) read(r *reading, controller hostfs.FS, now time.Time) {
 }
 
 // parseWear reads the start of struct nvme_smart_log (Linux's include/linux/nvme.h).
-func parseWear(log []byte) model.Wear {
+func parseWear(log []byte) model.DiskWear {
 	if len(log) < hostfs.NVMeHealthSize {
-		return model.Wear{}
+		return model.DiskWear{}
 	}
 	const warnings, spare, threshold, used = 0, 3, 4, 5
 	// An emulated drive leaves its spares at zero, and above 100 is reserved.
 	hasSpares := log[spare]|log[threshold] != 0 && max(log[spare], log[threshold]) <= 100
-	return model.Wear{
+	return model.DiskWear{
 		Warnings:       model.Some(log[warnings]),
 		Used:           model.Some(float64(log[used]) / 100),
 		Spare:          model.When(float64(log[spare])/100, hasSpares),
