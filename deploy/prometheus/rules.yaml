@@ -477,6 +477,18 @@ groups:
             {{- else if eq $labels.reason "no_links" }}Several GPUs have joined a fabric whose switches are not on the PCI bus, and none has a usable NVLink.
             {{- else if eq $labels.reason "fabric_manager_down" }}The node has NVSwitches, or a port that manages them, and no `nv-fabricmanager` process. The GPUs may still say that their fabric is ready.
             {{- else if eq $labels.reason "process_stuck" }}For 5 minutes, a process on the accelerator has been in state D without running once, or has exited and left threads behind.
+            {{- else if eq $labels.reason "disk_failed" }}The kernel has given up on a disk: its NVMe controller is `dead`, or its SCSI device `offline`.
+            {{- else if eq $labels.reason "disk_resetting" }}The kernel holds back a disk's reads and writes while it resets the controller or connects again.
+            {{- else if eq $labels.reason "disk_path_lost" }}A disk with several paths has fewer usable ones than it has, or than it had.
+            {{- else if eq $labels.reason "disk_failing" }}An NVMe drive warns that its reliability is degraded, its media are read-only, or its protection against power loss has failed.
+            {{- else if eq $labels.reason "raid_degraded" }}A software RAID array lacks a member, and still has all its data.
+            {{- else if eq $labels.reason "raid_failed" }}A software RAID array lacks more members than its level can bear, or the kernel calls it `broken`.
+            {{- else if eq $labels.reason "filesystem_missing" }}Nothing is mounted at a path in `filesystems.required`.
+            {{- else if eq $labels.reason "filesystem_unresponsive" }}A mount has not answered `statfs` for 10 seconds, or its server answers with an error such as a stale file handle.
+            {{- else if eq $labels.reason "filesystem_failed" }}A file system is still mounted, but its block device is gone, or the kernel has shut it down.
+            {{- else if eq $labels.reason "filesystem_read_only" }}The kernel has made a file system read-only after an error, or one that was writable has been remounted read-only.
+            {{- else if eq $labels.reason "filesystem_errors" }}An ext4 file system has recorded errors. On Linux 6.12 to 6.14 this may be the only sign that it refuses writes.
+            {{- else if eq $labels.reason "filesystem_full" }}A writable file system has 99% of its space or inodes in use.
             {{- else if $labels.reason }}See `hwaccel health` on the node.
             {{- end }}
           action: |-
@@ -505,6 +517,18 @@ groups:
             {{- else if eq $labels.reason "no_links" }}Drain, reset all GPUs together, and restart Fabric Manager.
             {{- else if eq $labels.reason "fabric_manager_down" }}Start `nvidia-fabricmanager`, and read its log. Its version must be the driver's.
             {{- else if eq $labels.reason "process_stuck" }}See `/proc/PID/stack` for the driver or file system that it waits for. If it cannot be killed, restart the node.
+            {{- else if eq $labels.reason "disk_failed" }}Read the kernel log, and restart the node; have the disk replaced if it recurs.
+            {{- else if eq $labels.reason "disk_resetting" }}Read the kernel log; update the firmware or have the disk replaced if it recurs.
+            {{- else if eq $labels.reason "disk_path_lost" }}Check the cable, the adapter and the target's port.
+            {{- else if eq $labels.reason "disk_failing" }}Copy off what is needed, and have the drive replaced.
+            {{- else if eq $labels.reason "raid_degraded" }}Have the failed disk replaced, and add the new one with `mdadm`.
+            {{- else if eq $labels.reason "raid_failed" }}Drain, have the failed disks replaced, and make the array anew.
+            {{- else if eq $labels.reason "filesystem_missing" }}Mount it; its mount unit's log says why that failed.
+            {{- else if eq $labels.reason "filesystem_unresponsive" }}If many nodes have this, check the server; otherwise check this node's network, and mount it again.
+            {{- else if eq $labels.reason "filesystem_failed" }}Drain and unmount it; check the disk, and repair the file system.
+            {{- else if eq $labels.reason "filesystem_read_only" }}Read the kernel log; after an error, drain, unmount it and run `fsck`.
+            {{- else if eq $labels.reason "filesystem_errors" }}Unmount it and run `fsck`.
+            {{- else if eq $labels.reason "filesystem_full" }}Delete what is no longer needed, such as the files of finished jobs.
             {{- else if $labels.reason }}See `hwaccel health` on the node.
             {{- end }}
           affected: *affected

@@ -1207,6 +1207,82 @@ resourceMetrics:
                         stringValue: network
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: hw.id
+                      value:
+                        stringValue: nvme0n1
+                    - key: hw.model
+                      value:
+                        stringValue: Simulated NVMe SSD 3.84TB
+                    - key: hw.name
+                      value:
+                        stringValue: nvme0n1
+                    - key: hw.state
+                      value:
+                        stringValue: degraded
+                    - key: hw.type
+                      value:
+                        stringValue: physical_disk
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: hw.id
+                      value:
+                        stringValue: nvme0n1
+                    - key: hw.model
+                      value:
+                        stringValue: Simulated NVMe SSD 3.84TB
+                    - key: hw.name
+                      value:
+                        stringValue: nvme0n1
+                    - key: hw.state
+                      value:
+                        stringValue: failed
+                    - key: hw.type
+                      value:
+                        stringValue: physical_disk
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "1"
+                  attributes:
+                    - key: hw.id
+                      value:
+                        stringValue: nvme0n1
+                    - key: hw.model
+                      value:
+                        stringValue: Simulated NVMe SSD 3.84TB
+                    - key: hw.name
+                      value:
+                        stringValue: nvme0n1
+                    - key: hw.state
+                      value:
+                        stringValue: ok
+                    - key: hw.type
+                      value:
+                        stringValue: physical_disk
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
+                - asInt: "0"
+                  attributes:
+                    - key: hw.id
+                      value:
+                        stringValue: nvme0n1
+                    - key: hw.model
+                      value:
+                        stringValue: Simulated NVMe SSD 3.84TB
+                    - key: hw.name
+                      value:
+                        stringValue: nvme0n1
+                    - key: hw.state
+                      value:
+                        stringValue: predicted_failure
+                    - key: hw.type
+                      value:
+                        stringValue: physical_disk
+                  startTimeUnixNano: "1000000"
+                  timeUnixNano: "2000000"
             unit: "1"
           - description: Temperature of an accelerator or disk.
             gauge:
@@ -3019,49 +3095,49 @@ resourceMetrics:
           - description: Time that a source took.
             gauge:
               dataPoints:
-                - asDouble: 0.000236634
+                - asDouble: 0.000276175
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: environment
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.006009923
+                - asDouble: 0.001230998
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: kmsg
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.00032246
+                - asDouble: 0.000362579
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: memory
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.069639858
+                - asDouble: 0.043979919
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: nvidia
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.005796164
+                - asDouble: 0.001014
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: pci
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.036266473
+                - asDouble: 0.026978899
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: rdma
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.001339855
+                - asDouble: 0.001859759
                   attributes:
                     - key: hwaccel.source.name
                       value:
@@ -3125,7 +3201,7 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
             unit: "1"
-          - description: Estimated time to read a dataset from the fastest disk.
+          - description: Estimated time to read a dataset from the devices under its path, or without one from the fastest disk.
             gauge:
               dataPoints:
                 - asDouble: 21.396594102532255
