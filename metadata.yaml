@@ -132,7 +132,7 @@ attributes:
     type: string
     requirement_level: required
   hw.sensor_location:
-    description: "Where the temperature is taken: core, memory or hotspot."
+    description: "Where the temperature is taken: core, memory, hotspot, or module for a port's transceiver."
     type: string
     requirement_level: required
   hw.serial_number:
@@ -251,14 +251,23 @@ attributes:
     description: The counter's name.
     type: string
     requirement_level: required
+  hwaccel.link.fec:
+    description: Whether errors are counted before or after forward error correction.
+    type: string
+    enum: [before, after]
+    requirement_level: required
   hwaccel.link.kind:
-    description: infiniband, roce, iwarp, efa, nvlink, nvswitch, xgmi, ici or neuronlink.
+    description: infiniband, roce, iwarp, efa, slingshot, nvlink, nvswitch, xgmi, ici or neuronlink.
     type: string
     requirement_level: conditionally_required
   hwaccel.link.peer:
     description: What is at the far end of an accelerator's links, such as gpu or switch.
     type: string
     requirement_level: conditionally_required
+  hwaccel.link.priority:
+    description: The traffic class, 0 to 7, or global for flow control of the whole link.
+    type: string
+    requirement_level: required
   hwaccel.link.state:
     description: up, asleep or down.
     type: string
@@ -665,7 +674,7 @@ metrics:
     attributes: [hw.id, hw.name, hw.model, hw.type, hw.state]
   hw.temperature:
     enabled: true
-    description: Temperature of an accelerator or disk.
+    description: Temperature of an accelerator, adapter, transceiver or disk.
     stability: development
     unit: Cel
     gauge: {value_type: double}
@@ -837,6 +846,13 @@ metrics:
     unit: By/s
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [hwaccel.link.kind, hwaccel.estimate.basis]
+  hwaccel.link.bit_error_ratio:
+    enabled: true
+    description: A RoCE or Slingshot cable's errors since the last scrape, for each bit of its nominal rate. A symbol or codeword counts as one error.
+    stability: development
+    unit: "1"
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.name, hw.model, network.interface.name, hwaccel.link.fec]
   hwaccel.link.congestion:
     enabled: true
     description: Waits, marks and notifications. They rise under healthy load, and are no errors.
@@ -851,6 +867,13 @@ metrics:
     unit: "{link}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [hw.id, hw.name, hw.model, hw.parent, hwaccel.link.kind, hwaccel.link.state]
+  hwaccel.link.discards:
+    enabled: true
+    description: Packets that a port received and dropped for lack of buffers, for each priority in use.
+    stability: development
+    unit: "{packet}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.name, hw.model, network.interface.name, hwaccel.link.priority]
   hwaccel.link.info:
     enabled: true
     description: 1 for each port, switch and set of links, with the facts that describe it.
@@ -858,6 +881,13 @@ metrics:
     unit: "{link}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [hw.id, hw.name, hw.model, hw.parent, hwaccel.link.kind, hwaccel.link.peer, hwaccel.port.state, hwaccel.port.physical_state, hw.firmware_version, hwaccel.pci.address, hwaccel.numa.node, network.interface.name]
+  hwaccel.link.pause.time:
+    enabled: true
+    description: Time for which a priority in use was paused. Received pauses mean that the network is congested, and sent ones that this host is.
+    stability: development
+    unit: s
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.name, hw.model, network.interface.name, hwaccel.link.priority, network.io.direction]
   hwaccel.memory.bus.utilization:
     enabled: true
     description: Share of recent time in which the accelerator's memory was read or written.
@@ -900,6 +930,13 @@ metrics:
     unit: By
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [hw.id, hw.name, hw.model]
+  hwaccel.network.allowance_exceeded:
+    enabled: true
+    description: Packets that AWS queued or dropped, for each of the instance's network allowances.
+    stability: development
+    unit: "{packet}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [network.interface.name, hwaccel.link.counter]
   hwaccel.node.cause:
     enabled: true
     description: 1 for each fault that makes the node unhealthy. For a requirement, the device is named node.
@@ -928,6 +965,13 @@ metrics:
     unit: "{partition}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [hw.id, hw.name, hw.model, hw.parent, hwaccel.partition.profile, hwaccel.partition.instance]
+  hwaccel.pcie.bridge.errors:
+    enabled: true
+    description: AER errors of a root port or switch port above an accelerator, adapter or NVMe drive. There is no point while the count is 0.
+    stability: development
+    unit: "{error}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hwaccel.pci.address, error.type]
   hwaccel.pcie.generation.current:
     enabled: true
     description: PCIe generation in use. An idle device lowers it.

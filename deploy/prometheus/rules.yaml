@@ -250,7 +250,7 @@ groups:
       # RDMA ports that are down or slow
 
       - alert: HwaccelPortDownOrSlow
-        expr: hwaccel:symptom{reason=~"port_down|port_slow|bond_member_down"}
+        expr: hwaccel:symptom{reason=~"port_down|port_slow|bond_member_down|gid_missing|verbs_device_missing"}
         for: 4m
         labels: {severity: warning}
         annotations:
@@ -259,11 +259,15 @@ groups:
             {{ if eq $labels.reason "port_down" }}A port is not up, although it was seen up, has a physical link, has counted a drop or received bytes, is a bond, or is an accelerator's own while most that are wired alike are up.
             {{- else if eq $labels.reason "port_slow" }}An accelerator's own port is slower than most that are wired alike, or an InfiniBand link has one lane where it or a port of its model had more.
             {{- else if eq $labels.reason "bond_member_down" }}A RoCE bond is up, and one of its members is not.
+            {{- else if eq $labels.reason "verbs_device_missing" }}An adapter has no `uverbs` device, or an InfiniBand one no `umad` device, while another of its model has.
+            {{- else if eq $labels.reason "gid_missing" }}An accelerator's own RoCE port is up and has no routable v2 GID, while most that are wired alike have one.
             {{- end }}
           action: |-
             {{ if eq $labels.reason "port_down" }}Check the cable, the switch port and the subnet manager.
             {{- else if eq $labels.reason "port_slow" }}Reseat or replace the cable, and check the switch port's settings.
             {{- else if eq $labels.reason "bond_member_down" }}Check that member's cable and switch port.
+            {{- else if eq $labels.reason "verbs_device_missing" }}Read the kernel log, and reload the adapter's driver.
+            {{- else if eq $labels.reason "gid_missing" }}Give its interface its IP address; if it has one, set the interface down and up.
             {{- end }}
           affected: *affected
           runbook_url: docs/alerts.md#hwaccelportdownorslow
@@ -289,7 +293,7 @@ groups:
           description: |-
             {{ if eq $labels.reason "port_flapping" }}A port went down twice within 15 minutes. Its `link_downed` counter shows the drops between two scrapes.
             {{- else if eq $labels.reason "port_keeps_dropping" }}A port's `link_downed` counter rose by 3 within 3 hours.
-            {{- else if eq $labels.reason "port_errors" }}A port's counter of symbol, receive, recovery, integrity or ICRC errors rose by more than 10 within 15 minutes.
+            {{- else if eq $labels.reason "port_errors" }}A port's counter of symbol, receive, recovery, integrity or CRC errors rose by more than 10 within 15 minutes, or its Ethernet link had more than 1e-12 errors for each bit after FEC.
             {{- else if eq $labels.reason "port_timeouts" }}A port's counter of acknowledgment timeouts rose by more than 1,000 within 15 minutes.
             {{- else if eq $labels.reason "counter_saturated" }}On a port that is up, a counter of errors or drops is stuck at its ceiling, and hides further ones.
             {{- end }}
@@ -317,7 +321,7 @@ groups:
           description: |-
             {{ if eq $labels.reason "hardware_slowdown" }}`hw_thermal`, `hw_power_brake` or `hw_slowdown` is lowering the clocks. On NVIDIA, `hw_slowdown` alone must be seen twice in a row.
             {{- else if eq $labels.reason "throttled" }}`thermal`, `hw_slowdown`, `hw_thermal` or `hw_power_brake` has been lowering the clocks for 5 minutes longer than not.
-            {{- else if eq $labels.reason "too_hot" }}For 5 minutes longer than not, a sensor has been at its slowdown limit, memory at its operating limit, or macOS's thermal pressure heavy or critical.
+            {{- else if eq $labels.reason "too_hot" }}For 5 minutes longer than not, a sensor has been at its slowdown limit, memory at its operating limit, an adapter or its transceiver at its critical limit, or macOS's thermal pressure heavy or critical.
             {{- end }}
           action: |-
             {{ if eq $labels.reason "hardware_slowdown" }}Check cooling and power supplies.
@@ -330,20 +334,24 @@ groups:
       # PCIe
 
       - alert: HwaccelPCIeDegraded
-        expr: hwaccel:symptom{reason=~"pcie_width|pcie_speed|pcie_errors"}
+        expr: hwaccel:symptom{reason=~"pcie_width|pcie_speed|pcie_errors|pcie_path_width|pcie_path_speed"}
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.hw_name }} on {{ $labels.instance }} has a degraded PCIe link: {{ $labels.reason }}'
           description: |-
             {{ if eq $labels.reason "pcie_width" }}The PCIe link has fewer lanes than device and slot both have. Where a hypervisor hides the slot, an accelerator has fewer than it had, or than half or more of the others of its model.
-            {{- else if eq $labels.reason "pcie_errors" }}Within 15 minutes, an accelerator, adapter or NVMe drive had an uncorrected PCIe error, or more than 100 replays or corrected errors.
-            {{- else if eq $labels.reason "pcie_speed" }}For a minute, an accelerator that is at least 80% busy, or a port that is up, has had a lower PCIe generation than it had before, or than most others of its model that are wired alike.
+            {{- else if eq $labels.reason "pcie_errors" }}Within 15 minutes, an accelerator, adapter or NVMe drive, or a bridge above it, had an uncorrected PCIe error, or more than 100 replays or corrected errors.
+            {{- else if eq $labels.reason "pcie_speed" }}For a minute, an accelerator that is at least 80% busy, a port that is up, or an NVMe drive has had a lower PCIe generation than it had before, or than most others of its model that are wired alike.
+            {{- else if eq $labels.reason "pcie_path_width" }}The uplink of a PCIe switch above the device, or an NVMe drive's own link, has fewer lanes than both of its ends have.
+            {{- else if eq $labels.reason "pcie_path_speed" }}The uplink of a PCIe switch above the device runs at a lower generation than both of its ends can, and than the device's own link does.
             {{- end }}
           action: |-
             {{ if eq $labels.reason "pcie_width" }}Restart the node; then have the card reseated.
-            {{- else if eq $labels.reason "pcie_errors" }}Have the card or its riser reseated.
+            {{- else if eq $labels.reason "pcie_errors" }}Have the card or its riser reseated. If `hwaccel health` names a bridge, start there.
             {{- else if eq $labels.reason "pcie_speed" }}Restart the node; then have the card reseated.
+            {{- else if eq $labels.reason "pcie_path_width" }}Restart the node; then have the switch board, riser or cable reseated.
+            {{- else if eq $labels.reason "pcie_path_speed" }}Check the slot's speed in the firmware's settings, and restart the node; then have the switch board, riser or cable reseated.
             {{- end }}
           affected: *affected
           runbook_url: docs/alerts.md#hwaccelpciedegraded
@@ -446,7 +454,7 @@ groups:
       # Any other fault, so that a newer collector's reasons alert too
 
       - alert: HwaccelOtherFault
-        expr: hwaccel:symptom{reason!~"unhealthy|unknown|driver_silent|no_library|lost|unresponsive|driver_unresponsive|init_failed|fewer_accelerators|driver_error|fatal_error|reset_required|driver_reports_failure|uncorrected_errors|new_uncorrected_errors|remap_pending|remap_failed|links_down|fabric_unhealthy|link_errors|link_recovery|port_down|port_slow|bond_member_down|port_flapping|port_keeps_dropping|port_errors|port_timeouts|counter_saturated|hardware_slowdown|throttled|too_hot|pcie_width|pcie_speed|pcie_errors|busy_at_low_power|straggler|silent|source_down|no_driver|driver_reports_fault|repeat_offender|requirement_unsatisfied|requirement_unmet"}
+        expr: hwaccel:symptom{reason!~"unhealthy|unknown|driver_silent|no_library|lost|unresponsive|driver_unresponsive|init_failed|fewer_accelerators|driver_error|fatal_error|reset_required|driver_reports_failure|uncorrected_errors|new_uncorrected_errors|remap_pending|remap_failed|links_down|fabric_unhealthy|link_errors|link_recovery|port_down|port_slow|bond_member_down|gid_missing|verbs_device_missing|port_flapping|port_keeps_dropping|port_errors|port_timeouts|counter_saturated|hardware_slowdown|throttled|too_hot|pcie_width|pcie_speed|pcie_errors|pcie_path_width|pcie_path_speed|busy_at_low_power|straggler|silent|source_down|no_driver|driver_reports_fault|repeat_offender|requirement_unsatisfied|requirement_unmet"}
         for: 1m
         labels: {severity: warning}
         annotations:

@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"maps"
+	"net/netip"
 	"path"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
+	"github.com/hwaccel-project/hwaccel/internal/source/pci"
 	"github.com/hwaccel-project/hwaccel/internal/text"
 )
 
@@ -27,6 +29,7 @@ var (
 		`taint`, // of a kernel module
 		`stat|transport|level|array_state|sync_action|raid_disks`,                                            // disks
 		`fw_ver|hca_type|board_id|node_type|link_layer|state|phys_state|rate|operstate|(hw_)?counters/[^/]+`, // RDMA
+		`gid_attrs/types/\d+|port/(0/link/)?(link|speed)|telemetry/hni_\w+`,                                  // RoCE and Slingshot
 		`product_name|vbios_version|current_compute_partition|pp_dpm_\w+|\w+_err_count|gpu_vram_bad_pages`,   // AMD
 		`cpucp_ver|device_type|status|pci_addr`,                                                              // Gaudi
 		`device_name|unhealthy_components|fw_build|connected_devices`,                                        // Neuron
@@ -72,6 +75,10 @@ func (m *masker) file(name, data string) string {
 		return data[:min(len(data), hostfs.NVMeHealthSize)]
 	case base == "vpd" && strings.Contains(data, managementMark):
 		return managementMark
+	case base == "config" && strings.HasPrefix(name, "/sys/devices/"):
+		return string(pci.MaskConfig([]byte(data)))
+	case path.Base(path.Dir(name)) == "gids":
+		return maskGID(value)
 	case base == "unique_id":
 		if serial, err := strconv.ParseUint(strings.TrimPrefix(value, "0x"), 16, 64); err == nil {
 			return fmt.Sprintf("%016x\n", m.serial(serial))
@@ -96,6 +103,17 @@ func (m *masker) file(name, data string) string {
 		return text.Inert(data)
 	}
 	return m.alias(value) + "\n"
+}
+
+// maskGID keeps only whether a GID is routable. It holds an IP or a MAC address.
+func maskGID(value string) string {
+	switch gid, err := netip.ParseAddr(value); {
+	case err != nil:
+		return ""
+	case gid.IsGlobalUnicast():
+		return "2001:db8::1\n"
+	}
+	return "fe80::\n"
 }
 
 func (m *masker) kfdLine(line string) string {

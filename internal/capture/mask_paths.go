@@ -13,7 +13,7 @@ var (
 	// Interfaces and adapters keep a name that numbers them or gives their place
 	// (systemd.net-naming-scheme(7); rdma-core's rdma_rename.c). Others hold a
 	// MAC address or a GUID, or are the owner's choice.
-	keptInterface = oneOf(`(eth|ib|bond|team|rdma|em)\d{1,4}`, `(en|ib)`+busPosition)
+	keptInterface = oneOf(`(eth|ib|bond|team|rdma|em|hsn)\d{1,4}`, `(en|ib)`+busPosition)
 	keptAdapter   = oneOf(
 		`(mlx[45]|mthca|efa|hfi1|qib|irdma|i40iw|bnxt_re|qedr|cxgb4|ionic|erdma|mana|hns|rxe|siw)_?(bond_?|ib|an|roce)?\d{1,4}`,
 		`(ib|roce|rdma|iw|opa)`+busPosition)

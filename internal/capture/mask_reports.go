@@ -17,6 +17,7 @@ var (
 		`\.claims\.resource`,
 		`\.driver_errors\.(time|kind|device|signature)`,
 		`\.filesystems\.(model|status|mount)`,
+		`\.interfaces\.(pci_address|(priorities|errors|allowances)\.name)`,
 		`\.(accounted|withheld)`,
 		`\.(accelerators|unmonitored|switches|drivers)(\.\w+)*\.(`+
 			`id|name|model|vendor|kind|nodes|architecture|backend|driver_version|firmware_version|address|path|`+
@@ -38,6 +39,8 @@ const (
 // reportName is the first pass over a report's text, and reportText the second.
 func (m *masker) reportName(field, value string) string {
 	switch {
+	case field == ".interfaces.name":
+		return m.pathPart("/sys/class/net", value)
 	case keptField.MatchString(field), deviceField.MatchString(field) && keptDevice.MatchString(value):
 		return text.Inert(value)
 	case messageField.MatchString(field), field == driverTextField, field == claimedField:

@@ -132,7 +132,7 @@ func requirementFlags(r *config.Requirement) *pflag.FlagSet {
 	flags.Var((*decimalFlag)(&r.NUMANodes), "numa-nodes", "exactly `N` NUMA nodes with CPUs")
 	flags.Var((*decimalFlag)(&r.RDMAPorts), "rdma-ports", "at least `N` active RDMA ports")
 	flags.Var(&textFlag{value: &r.RDMASpeed}, "rdma-speed", "at least this `SPEED` on each of them, in Gb/s")
-	flags.StringVar(&r.RDMAKind, "rdma-kind", r.RDMAKind, "count only ports of this `KIND`: infiniband, roce, iwarp, efa")
+	flags.StringVar(&r.RDMAKind, "rdma-kind", r.RDMAKind, "count only ports of this `KIND`: infiniband, roce, iwarp, efa, slingshot")
 	flags.Var((*decimalFlag)(&r.Disks), "disks", "at least `N` disks that have not failed")
 	flags.Var(&textFlag{value: &r.DiskSize}, "disk-size", "at least this `SIZE` on each of them: 3.8TB")
 	flags.StringVar(&r.DiskKind, "disk-kind", r.DiskKind, "count only disks of this `KIND`: nvme, sata_ssd, ssd, hdd, virtual, network")

@@ -121,9 +121,9 @@ func (p *problems) requirement(prefix string, r Requirement) {
 	if !(r.RDMASpeed >= 0 && r.RDMASpeed < 1e6) {
 		p.add(prefix+"rdma_speed", fmt.Errorf("%v is not a speed in gigabits, such as 400Gb/s", r.RDMASpeed))
 	}
-	kinds := []model.LinkKind{"", model.InfiniBand, model.RoCE, model.IWARP, model.EFA}
+	kinds := []model.LinkKind{"", model.InfiniBand, model.RoCE, model.IWARP, model.EFA, model.Slingshot}
 	if !slices.Contains(kinds, model.LinkKind(strings.ToLower(r.RDMAKind))) {
-		p.add(prefix+"rdma_kind", fmt.Errorf("%q is not infiniband, roce, iwarp or efa", r.RDMAKind))
+		p.add(prefix+"rdma_kind", fmt.Errorf("%q is not infiniband, roce, iwarp, efa or slingshot", r.RDMAKind))
 	}
 	// 90 is a slip for sm_90, and could never be met.
 	if tenths := float64(r.ComputeCapability) * 10; !(tenths >= 0 && tenths < 300 && math.Abs(tenths-math.Round(tenths)) < 1e-6) {

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
@@ -101,6 +102,8 @@ func TestDashboardQueriesReturnData(t *testing.T) {
 		s.GPUs[5].Utilization = 0
 		s.GPUs[4].MIG = []fakenvml.Instance{{UUID: "MIG-a", Profile: "3g.40gb", GPUInstance: 1, Memory: fakenvml.Memory{Total: 40 << 30, Used: 1 << 30}}}
 	})
+	testkit.Write(t, node.Root, testkit.Slingshot(0, 1)+"-- sys/bus/pci/devices/0000:17:00.0/aer_dev_correctable --\nTOTAL_ERR_COR 1\n"+
+		"-- sys/class/infiniband/mlx5_0/device/hwmon/hwmon9/temp1_label --\nModule0\n-- sys/class/infiniband/mlx5_0/device/hwmon/hwmon9/temp1_input --\n55000\n")
 	pushFrom(t, node, prometheus, trainingPod(t, node))
 	other := namedNode(t, "other")
 	other.Change(t, func(s *fakenvml.Scenario) { s.GPUs = s.GPUs[:7] })

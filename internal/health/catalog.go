@@ -60,6 +60,8 @@ var catalog = slices.Concat(
 	kernelLogCatalog,
 	upkeepCatalog,
 	storageCatalog,
+	pciePathCatalog,
+	networkCatalog,
 )
 
 var coreCatalog = []Entry{

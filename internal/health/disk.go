@@ -28,6 +28,7 @@ func evaluateDisks(disks []model.Disk, now time.Time) {
 		d := &disks[i]
 		e := newEvaluation(&d.Condition, now)
 		e.disk(d)
+		e.drivePath(d.PCIe)
 		e.diskWear(d.Wear)
 		e.conclude(d.Status.Answered())
 	}

@@ -13,11 +13,13 @@ import (
 
 // Evaluate gives each device its verdict, without the faults that are ignored.
 func Evaluate(inv *model.Inventory, now time.Time, ignore ...model.Fault) {
-	families := familiesOf(inv)
+	families, ports := familiesOf(inv), inv.PhysicalPorts()
 	for i := range inv.Accelerators {
 		a := &inv.Accelerators[i]
 		e := newEvaluation(&a.Condition, now)
 		e.accelerator(a, families[a.Model])
+		e.pciePath(a.PCIe, a.Memory.Shared || a.PCIe.Onboard)
+		e.peerToPeer(a, families[a.Model], ports)
 		e.conclude(!a.Status.Unknown())
 	}
 	evaluatePorts(inv, now)

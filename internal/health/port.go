@@ -50,6 +50,8 @@ func (e *evaluation) port(p *model.Port, siblings portSiblings) {
 		"it went down at %s and at %s", h.PreviousDrop.UTC().Format(time.RFC3339), h.LastDrop.UTC().Format(time.RFC3339))
 	// An adapter that only manages switches may be wired narrow.
 	e.pcieWidth(p.PCIe, !p.CarriesData())
+	e.pciePath(p.PCIe, !p.CarriesData())
+	e.portSettings(p, siblings)
 }
 
 // portDown needs a sign that the port is meant to be up. Once raised it stays

@@ -85,6 +85,7 @@ func PortSignals(p *model.Port, all []model.Port) (s Signals) {
 		return s
 	}
 	s.pcieErrors(p.PCIe)
+	s.cable(p)
 	s.rate(model.FaultPortKeepsDropping, "link_downed", p.Downs, 2, dropWindow)
 	for _, counter := range p.Errors {
 		switch {
@@ -108,9 +109,17 @@ func PortSignals(p *model.Port, all []model.Port) (s Signals) {
 	return s
 }
 
-// DiskSignals returns the signals of a disk.
-func DiskSignals(d *model.Disk) (s Signals) {
+// DiskSignals returns the signals of one of a node's disks.
+func DiskSignals(d *model.Disk, all []model.Disk) (s Signals) {
 	s.pcieErrors(d.PCIe)
+	s.pcieSpeed(d.PCIe, d.History.FastestPCIe, true, func() (fastest []int64) {
+		for i := range all {
+			if other := &all[i]; other.PCI.Address != d.PCI.Address && other.Model == d.Model && wiredAlike(d.PCIe, other.PCIe) {
+				fastest = append(fastest, other.History.FastestPCIe)
+			}
+		}
+		return fastest
+	})
 	return s
 }
 
@@ -135,6 +144,7 @@ func (s *Signals) pcieErrors(link model.PCIeLink) {
 	s.rate(model.FaultPCIeErrors, "PCIe replays", link.Replays, 100, errorWindow)
 	s.rate(model.FaultPCIeErrors, "corrected PCIe errors", link.Corrected, 100, errorWindow)
 	s.rate(model.FaultPCIeErrors, "uncorrected PCIe errors", link.Uncorrected, 0, errorWindow)
+	s.bridgeErrors(link)
 }
 
 func (s *Signals) linkErrors(c *model.Interconnect) {

@@ -36,7 +36,7 @@ var trendCatalog = []Entry{
 	},
 	{
 		Reason: model.FaultPortErrors, State: model.StateDegraded, Effect: Tolerated, Trend: true, Hardware: true,
-		Meaning: "A port's counter of symbol, receive, recovery, integrity or ICRC errors rose by more than 10 within 15 minutes",
+		Meaning: "A port's counter of symbol, receive, recovery, integrity or CRC errors rose by more than 10 within 15 minutes, or its Ethernet link had more than 1e-12 errors for each bit after FEC",
 		Action:  "Clean or replace the cable and its transceivers",
 		Clears:  afterErrors, ColdStart: undatedCounter,
 	},
@@ -48,13 +48,13 @@ var trendCatalog = []Entry{
 	},
 	{
 		Reason: model.FaultPCIeErrors, State: model.StateDegraded, Effect: Tolerated, Trend: true, Hardware: true,
-		Meaning: "Within 15 minutes, an accelerator, adapter or NVMe drive had an uncorrected PCIe error, or more than 100 replays or corrected errors",
-		Action:  "Have the card or its riser reseated",
+		Meaning: "Within 15 minutes, an accelerator, adapter or NVMe drive, or a bridge above it, had an uncorrected PCIe error, or more than 100 replays or corrected errors",
+		Action:  "Have the card or its riser reseated. If `hwaccel health` names a bridge, start there",
 		Clears:  afterErrors, ColdStart: undatedCounter,
 	},
 	{
 		Reason: model.FaultPCIeSpeed, State: model.StateDegraded, Effect: Tolerated, Trend: true, Hardware: true,
-		Meaning: "For a minute, an accelerator that is at least 80% busy, or a port that is up, has had a lower PCIe generation than it had before, or than most others of its model that are wired alike",
+		Meaning: "For a minute, an accelerator that is at least 80% busy, a port that is up, or an NVMe drive has had a lower PCIe generation than it had before, or than most others of its model that are wired alike",
 		Action:  "Restart the node; then have the card reseated",
 		Clears:  "After a minute at its full generation. An idle link says nothing", ColdStart: needsWatching,
 	},
@@ -66,7 +66,7 @@ var trendCatalog = []Entry{
 	},
 	{
 		Reason: model.FaultTooHot, State: model.StateDegraded, Effect: Tolerated, Trend: true,
-		Meaning: "For 5 minutes longer than not, a sensor has been at its slowdown limit, memory at its operating limit, or macOS's thermal pressure heavy or critical",
+		Meaning: "For 5 minutes longer than not, a sensor has been at its slowdown limit, memory at its operating limit, an adapter or its transceiver at its critical limit, or macOS's thermal pressure heavy or critical",
 		Action:  "Check fans, airflow or coolant: one hot device suggests its heat sink, and many suggest the room",
 		Clears:  afterHeat, ColdStart: needsWatching,
 	},

@@ -27,6 +27,8 @@ type Inventory struct {
 	Drivers             []Driver
 	Hosts               []HostDevice // at most one
 	Datasets            []Dataset
+	PCIePaths           []PCIePath
+	Interfaces          []Interface
 	Pods                []Pod
 }
 
@@ -70,6 +72,7 @@ func (inv *Inventory) Merge(other *Inventory) {
 	inv.NUMADistances = slices.Concat(inv.NUMADistances, other.NUMADistances)
 	inv.UnmonitoredAdapters = slices.Concat(inv.UnmonitoredAdapters, other.UnmonitoredAdapters)
 	inv.Unmonitored = slices.Concat(inv.Unmonitored, other.Unmonitored)
+	inv.PCIePaths, inv.Interfaces = slices.Concat(inv.PCIePaths, other.PCIePaths), slices.Concat(inv.Interfaces, other.Interfaces)
 	inv.Pods = slices.Concat(inv.Pods, other.Pods)
 	inv.GPUDirectStorage = cmp.Or(inv.GPUDirectStorage, other.GPUDirectStorage)
 	inv.Datasets = slices.Concat(inv.Datasets, other.Datasets)

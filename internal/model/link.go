@@ -9,6 +9,7 @@ const (
 	RoCE       LinkKind = "roce"
 	IWARP      LinkKind = "iwarp"
 	EFA        LinkKind = "efa"
+	Slingshot  LinkKind = "slingshot"
 	NVLink     LinkKind = "nvlink"
 	NVSwitch   LinkKind = "nvswitch"
 	XGMI       LinkKind = "xgmi"
@@ -76,7 +77,11 @@ type PortReadings struct {
 	// Downs counts the times that the link went down.
 	Downs Opt[int64]
 	LinkStats
-	PCIe PCIeLink
+	PCIe         PCIeLink
+	Settings     PortSettings
+	Temperatures []Temperature
+	// Interfaces are its cables, where their driver counts pauses or FEC.
+	Interfaces []Interface
 }
 
 // BondMember is one link of a bonded port.
@@ -204,4 +209,6 @@ type PCIeLink struct {
 	Replays     Opt[int64]
 	Corrected   Opt[int64]
 	Uncorrected Opt[int64]
+	// Path is set by the survey, and is nil where it was not read.
+	Path *PCIePath
 }

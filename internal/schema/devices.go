@@ -68,18 +68,20 @@ type unmonitored struct {
 type port struct {
 	identity
 	condition
-	Kind          string           `json:"kind,omitempty"`
-	Firmware      string           `json:"firmware_version,omitempty"`
-	Interface     string           `json:"interface,omitempty"`
-	PCI           pci              `json:"pci,omitzero"`
-	Management    bool             `json:"management,omitempty"`
-	Transient     bool             `json:"transient,omitempty" model:"Virtual"`
-	Parent        string           `json:"parent_pci_address,omitempty"`
-	Members       []bondMember     `json:"bond_members,omitempty"`
-	Up            model.Opt[bool]  `json:"up,omitzero"`
-	LinkState     string           `json:"link_state,omitempty"`
-	PhysicalState string           `json:"physical_state,omitempty"`
-	Downs         model.Opt[int64] `json:"downs,omitzero"`
+	Kind          string             `json:"kind,omitempty"`
+	Firmware      string             `json:"firmware_version,omitempty"`
+	Interface     string             `json:"interface,omitempty"`
+	PCI           pci                `json:"pci,omitzero"`
+	Management    bool               `json:"management,omitempty"`
+	Transient     bool               `json:"transient,omitempty" model:"Virtual"`
+	Parent        string             `json:"parent_pci_address,omitempty"`
+	Members       []bondMember       `json:"bond_members,omitempty"`
+	Up            model.Opt[bool]    `json:"up,omitzero"`
+	LinkState     string             `json:"link_state,omitempty"`
+	PhysicalState string             `json:"physical_state,omitempty"`
+	Downs         model.Opt[int64]   `json:"downs,omitzero"`
+	Temperatures  []temperature      `json:"temperatures,omitempty"`
+	Interfaces    []networkInterface `json:"interfaces,omitempty"`
 	linkStats
 }
 

@@ -21,6 +21,7 @@ type inventory struct {
 	FileSystems         []fileSystem         `json:"filesystems,omitempty"`
 	GPUDirectStorage    gpuDirectStorage     `json:"gpudirect_storage,omitzero"`
 	Drivers             []driver             `json:"drivers,omitempty"`
+	Interfaces          []networkInterface   `json:"interfaces,omitempty"`
 	Datasets            []dataset            `json:"datasets,omitempty"`
 }
 

@@ -1,6 +1,9 @@
 package source
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // longestRefresh is the longest that a device's facts are kept.
 const longestRefresh = 5 * time.Minute
@@ -9,6 +12,9 @@ const longestRefresh = 5 * time.Minute
 // device, whose files are still appearing, and ever more rarely after that. Its
 // zero value is due.
 type Refresh struct {
+	// Longest, if set, replaces [longestRefresh]. A setting is kept for a minute.
+	Longest time.Duration
+
 	first, next time.Time
 	complete    bool
 }
@@ -21,5 +27,5 @@ func (r *Refresh) Done(now time.Time, complete bool) {
 	if r.first.IsZero() {
 		r.first = now
 	}
-	r.next, r.complete = now.Add(min(now.Sub(r.first), longestRefresh)), complete
+	r.next, r.complete = now.Add(min(now.Sub(r.first), cmp.Or(r.Longest, longestRefresh))), complete
 }

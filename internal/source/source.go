@@ -17,6 +17,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/libcall"
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/netdev"
 )
 
 // ErrAbsent is a source's answer on a machine without its hardware. It is not
@@ -148,6 +149,8 @@ func OutOfResources(err error) bool {
 type Machine struct {
 	FS       hostfs.FS
 	Commands command.Runner
+	// Interfaces gives the counters of a network interface. It may be nil.
+	Interfaces netdev.Reader
 	// Errors takes the errors that drivers announce.
 	Errors *ErrorQueue
 	// RecordCalls, if set, takes the calls that are made into a vendor's library.
@@ -174,6 +177,7 @@ func Local(root string) Machine {
 	return Machine{
 		FS:            hostfs.New(hostfs.OpenDir(root)),
 		Commands:      &command.Path{},
+		Interfaces:    netdev.Read,
 		Errors:        &ErrorQueue{},
 		IsProcessRoot: sameFile(root, "/"),
 		TrustFS:       true,

@@ -35,10 +35,15 @@ func advanceTrends(inv *model.Inventory, now time.Time) {
 		follow(&inv.Ports[i].History, health.PortSignals(&inv.Ports[i], inv.Ports), now)
 	}
 	for i := range inv.Disks {
-		follow(&inv.Disks[i].History, health.DiskSignals(&inv.Disks[i]), now)
+		noteGeneration(&inv.Disks[i].History, inv.Disks[i].PCIe)
+	}
+	for i := range inv.Disks {
+		follow(&inv.Disks[i].History, health.DiskSignals(&inv.Disks[i], inv.Disks), now)
 	}
 	for i := range inv.Hosts {
-		follow(&inv.Hosts[i].History, health.HostSignals(&inv.Hosts[i]), now)
+		signals := health.HostSignals(&inv.Hosts[i])
+		signals.Rates = append(signals.Rates, health.AllowanceRates(inv.Interfaces)...)
+		follow(&inv.Hosts[i].History, signals, now)
 	}
 }
 

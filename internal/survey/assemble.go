@@ -39,6 +39,8 @@ func (s *Survey) assemble(ctx context.Context, snapshot *model.Snapshot, results
 		}
 	}
 	markUnknown(snapshot, results)
+	joinInterfaces(inv)
+	joinPCIePaths(inv)
 	validate(snapshot)
 	sumLinks(inv)
 	s.tracker.Restore(inv, scrape)

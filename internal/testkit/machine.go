@@ -97,7 +97,7 @@ func Archive(tb testing.TB, name string) string {
 func Machine(root string, variables ...string) source.Machine {
 	m := source.Local(root)
 	m.OS, m.Arch = "linux", "amd64"
-	m.Commands = Programs{}
+	m.Commands, m.Interfaces = Programs{}, nil
 	m.Hostname = func() (string, error) { return "", errors.New("no host name") }
 	m.Getenv = func(key string) (string, bool) {
 		for _, variable := range variables {

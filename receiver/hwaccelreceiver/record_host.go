@@ -9,6 +9,7 @@ func (r recorder) recordSnapshot(s *model.Snapshot) {
 	r.recordNode(&s.Node)
 	r.recordAccelerators(s)
 	r.recordLinks(s)
+	r.recordFabric(s)
 	r.recordDriverErrors(s.DriverErrors)
 	r.recordHostMemory(s.Memory)
 	r.recordHosts(s.Hosts)

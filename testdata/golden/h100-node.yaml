@@ -1284,7 +1284,7 @@ resourceMetrics:
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
             unit: "1"
-          - description: Temperature of an accelerator or disk.
+          - description: Temperature of an accelerator, adapter, transceiver or disk.
             gauge:
               dataPoints:
                 - asDouble: 61
@@ -3095,49 +3095,49 @@ resourceMetrics:
           - description: Time that a source took.
             gauge:
               dataPoints:
-                - asDouble: 0.000276175
+                - asDouble: 0.000324982
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: environment
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.001230998
+                - asDouble: 0.000543252
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: kmsg
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.000362579
+                - asDouble: 0.000421512
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: memory
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.043979919
+                - asDouble: 0.016854932
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: nvidia
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.001014
+                - asDouble: 0.00437039
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: pci
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.026978899
+                - asDouble: 0.01283583
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: rdma
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.001859759
+                - asDouble: 0.004534842
                   attributes:
                     - key: hwaccel.source.name
                       value:

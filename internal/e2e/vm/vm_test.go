@@ -27,6 +27,7 @@ func TestGuest(t *testing.T) {
 		{"storage: an NFS server stops", testNFSServerStops},
 		{"commands end beside a stalled drive", testCommandsBesideStalledDrive},
 		{"commands end beside a hung adapter", testCommandsBesideHungAdapter},
+		{"errors on a switch port name the devices behind it", testErrorsOnASwitchPort},
 		{"Xids count once", testXidsCountOnce},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, g) })

@@ -9,6 +9,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source/amd"
 	"github.com/hwaccel-project/hwaccel/internal/source/apple"
 	"github.com/hwaccel-project/hwaccel/internal/source/environment"
+	"github.com/hwaccel-project/hwaccel/internal/source/ethtool"
 	"github.com/hwaccel-project/hwaccel/internal/source/filesystem"
 	"github.com/hwaccel-project/hwaccel/internal/source/gaudi"
 	"github.com/hwaccel-project/hwaccel/internal/source/intel"
@@ -44,6 +45,7 @@ func entries(m source.Machine, cfg config.Config) []source.Entry {
 		{Name: "storage", Source: storage.New(m, cfg), Disks: true},
 		{Name: "filesystem", Source: filesystem.New(m, cfg), Live: true},
 		{Name: "rdma", Source: rdma.New(m, cfg), Ports: true},
+		{Name: "ethtool", Source: ethtool.New(m, cfg), Live: true},
 		{Name: "nvidia", Source: nvidia.New(m, cfg), Vendor: "nvidia", SelfNumbered: true, HasDriverErrors: true, Live: true},
 		{Name: "jetson", Source: jetson.New(m, cfg), Vendor: "nvidia", OffBus: m.Arch == "arm64"},
 		{Name: "amd", Source: amd.New(m, cfg), Vendor: "amd"},

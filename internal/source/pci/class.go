@@ -16,9 +16,12 @@ const (
 	intel  = 0x8086
 	nvidia = 0x10de
 
+	classNetwork     = 0x02
 	classDisplay     = 0x03
 	classAccelerator = 0x12
+	subclassNVMe     = 0x0108
 	subclassBridge   = 0x0680
+	subclassSerialIB = 0x0c06
 )
 
 var vendorNames = map[uint16]string{
@@ -40,7 +43,11 @@ var imitatedBridges = []string{"8086:3420", "104c:8232", "104c:8233"}
 func isEmulatedBridge(dir hostfs.FS) bool {
 	bridge := Device{Dir: dir}
 	bridge.readIDs()
-	return slices.Contains(hypervisors, bridge.Vendor) || slices.Contains(imitatedBridges, bridge.IDs())
+	return bridge.isEmulated()
+}
+
+func (d Device) isEmulated() bool {
+	return slices.Contains(hypervisors, d.Vendor) || slices.Contains(imitatedBridges, d.IDs())
 }
 
 func vendorName(vendor uint16) string {

@@ -3,8 +3,10 @@ package pci
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
@@ -16,24 +18,32 @@ const numaNodes = "/sys/devices/system/node"
 
 // Source reads the NUMA nodes, the NVSwitches, and every function that looks
 // like an accelerator. It lists all of those as unmonitored, and the survey
-// takes out the ones that a vendor's source reports.
+// takes out the ones that a vendor's source reports. It also reads the bridges
+// above each accelerator, network adapter and NVMe drive.
 type Source struct {
 	root    hostfs.FS
 	scanner *Scanner
 	names   *Names
+	now     func() time.Time
+	paths   *paths // nil when only the choice of a port matters
 }
 
 // New returns the source for a machine.
-func New(m source.Machine, _ config.Config) *Source {
+func New(m source.Machine, cfg config.Config) *Source {
+	s := &Source{root: m.FS, names: NewNames(m.FS), now: m.Now}
+	if cfg.Detail == config.DetailAll {
+		s.paths = &paths{judgesSettings: m.Arch == "amd64"}
+	}
 	keep := func(d Device) bool {
 		// A virtual function links to its physical function, if that is visible.
-		return (isNVSwitch(d) || acceleratorKind(d) != "") && d.Dir.LinkName("physfn") == ""
+		return (isNVSwitch(d) || acceleratorKind(d) != "" || s.paths != nil && hasPath(d)) && d.Dir.LinkName("physfn") == ""
 	}
-	return &Source{root: m.FS, scanner: NewScanner(m.FS, keep), names: NewNames(m.FS)}
+	s.scanner = NewScanner(m.FS, keep)
+	return s
 }
 
 // Read implements [source.Source].
-func (s *Source) Read(context.Context) (source.Report, error) {
+func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	var report source.Report
 	report.NUMANodes = s.nodes()
 	report.NUMADistances = s.distances(report.NUMANodes)
@@ -48,7 +58,7 @@ func (s *Source) Read(context.Context) (source.Report, error) {
 	for _, d := range devices {
 		if isNVSwitch(d) {
 			switches = append(switches, d)
-		} else {
+		} else if acceleratorKind(d) != "" {
 			accelerators = append(accelerators, d)
 		}
 	}
@@ -70,6 +80,9 @@ func (s *Source) Read(context.Context) (source.Report, error) {
 			Identity: model.Identity{ID: d.Address, Name: "nvswitch" + strconv.Itoa(i), Model: s.names.Of(d)},
 			PCI:      d.Place(),
 		}, Driven: reason(d.Driver()) == model.NotShown})
+	}
+	if s.paths != nil {
+		s.paths.read(ctx, slices.DeleteFunc(devices, isNVSwitch), s.now(), &report)
 	}
 	return report, nil
 }

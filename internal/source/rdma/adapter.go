@@ -37,6 +37,8 @@ type adapter struct {
 // facts start afresh when the name passes to another device.
 type facts struct {
 	refresh  source.Refresh
+	settings source.Refresh
+	sensors  []sensor
 	dir      hostfs.FS // where link leads
 	guid     string
 	function pci.Device
@@ -65,8 +67,14 @@ func (a *adapter) read(now time.Time) (source.Report, error) {
 			return source.Report{}, err
 		}
 	}
+	if a.detailed && !a.common.Virtual && a.settings.Due(now) {
+		a.readSettings()
+		a.settings.Done(now, true)
+	}
+	temperatures := readSensors(a.sensors)
 	for _, p := range a.ports {
 		port := p.read(&f)
+		port.Temperatures = slices.Clone(temperatures)
 		// Its interface may have come back from a pod's network namespace since it was looked for.
 		if port.Up.Is(false) && !port.Enabled.Known() && p.isEthernet() {
 			a.findInterface(p)
@@ -102,7 +110,7 @@ func (a *adapter) describe(f *files) error {
 		return err
 	}
 	if guid := dir.Text("node_guid"); dir.Path() != a.dir.Path() || guid != a.guid || !slices.Equal(numbers, a.numbers) {
-		a.facts = facts{dir: dir, guid: guid, numbers: numbers}
+		a.facts = facts{dir: dir, guid: guid, numbers: numbers, settings: source.Refresh{Longest: time.Minute}}
 		for _, number := range numbers {
 			a.ports = append(a.ports, &port{number: number, dir: dir.Sub("ports").Sub(number)})
 		}
@@ -126,6 +134,9 @@ func (a *adapter) describe(f *files) error {
 	a.common.Management = a.role == roleManagement
 	if a.detailed {
 		a.common.Firmware = cmp.Or(f.text(dir, "fw_ver"), a.common.Firmware)
+	}
+	if a.detailed && a.onPCI() && !a.common.Virtual && !a.common.Management {
+		a.sensors = findSensors(a.function.Dir)
 	}
 	for _, p := range a.ports {
 		a.findInterface(p)
@@ -215,11 +226,13 @@ func (a *adapter) findInterface(p *port) {
 			break
 		}
 	}
+	if p.netdev != "" {
+		p.net = new(net.Sub(p.netdev))
+	}
 	if !p.isEthernet() {
 		return
 	}
-	if p.netdev != "" {
-		p.net = new(net.Sub(p.netdev))
+	if p.net != nil {
 		p.bond = a.findBond(*p.net)
 	}
 	// An Ethernet port names its own, which may be a bond. A software device has no other.

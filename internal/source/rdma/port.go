@@ -29,14 +29,16 @@ type port struct {
 	kind    model.LinkKind
 	netdev  string
 	outline model.Port
-	// net is the directory of an Ethernet port's own network interface, if that is shown.
-	net  *hostfs.FS
-	bond bond
+	// net is the directory of the port's own network interface, if that is shown.
+	net      *hostfs.FS
+	bond     bond
+	settings model.PortSettings
 	counters
 }
 
 func (p *port) read(f *files) model.Port {
 	port := p.outline
+	port.Settings = p.settings
 	state := f.text(p.dir, "state")
 	if port.LinkState = parseState(state, linkStates); port.LinkState == "" && state != "" {
 		f.failed(p.dir, "state", fmt.Errorf("%.40q is not a state", state))
@@ -71,9 +73,8 @@ func (p *port) isEthernet() bool { return p.kind == model.RoCE || p.kind == mode
 // enabled asks an Ethernet port's interface, since its physical state is
 // "disabled" without a cable too (mlx5_query_port_roce in Linux).
 func (p *port) enabled(physicalState string) model.Opt[bool] {
-	const interfaceUp = 0x1 // IFF_UP
-	if p.net != nil {
-		return model.Map(p.net.Hex("flags"), func(flags uint64) bool { return flags&interfaceUp != 0 })
+	if p.net != nil && p.isEthernet() {
+		return isSetUp(*p.net)
 	}
 	return model.When(physicalState != "disabled", p.kind == model.InfiniBand && physicalState != "")
 }

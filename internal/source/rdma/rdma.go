@@ -1,4 +1,4 @@
-// Package rdma reads the ports of RDMA adapters: InfiniBand, RoCE, iWARP and EFA.
+// Package rdma reads the ports of RDMA adapters: InfiniBand, RoCE, iWARP, EFA and Slingshot.
 package rdma
 
 import (
@@ -32,13 +32,21 @@ type Source struct {
 	bus      *pci.Scanner
 	now      func() time.Time
 	gate     inflight.Gate
-	adapters map[string]*adapter
+	cassinis hostfs.FS
+	adapters map[string]device
+}
+
+// device is an adapter of any kind.
+type device interface {
+	read(now time.Time) (source.Report, error)
+	// unread returns the ports that are known, and is safe beside a stuck read.
+	unread(cause error) []model.Port
 }
 
 // New returns the source for a machine.
 func New(m source.Machine, cfg config.Config) *Source {
 	return &Source{
-		class: m.FS.Sub(classDir), exclude: cfg.RDMA.Exclude, detail: cfg.Detail,
+		class: m.FS.Sub(classDir), cassinis: m.FS.Sub(cassiniDir), exclude: cfg.RDMA.Exclude, detail: cfg.Detail,
 		names: pci.NewNames(m.FS), bus: pci.NewScanner(m.FS, isAdapter), now: m.Now,
 	}
 }
@@ -61,17 +69,40 @@ func (s *Source) list(report *source.Report) ([]string, error) {
 	return physical, err
 }
 
+func (s *Source) listCassinis(taken []string, report *source.Report) []string {
+	names, err := source.Devices(s.cassinis, source.MaxDevices, func(name string) bool {
+		return !s.exclude.Match(name) && !slices.Contains(taken, name)
+	})
+	if err != nil && !errors.Is(err, source.ErrAbsent) {
+		report.Problem(cassiniDir, err)
+		report.Incomplete = true
+	}
+	return names
+}
+
+// follow keeps the devices that are still listed, and returns all names. A late call still reads the old map.
+func (s *Source) follow(verbs, cassinis []string) []string {
+	names, detailed := slices.Concat(verbs, cassinis), s.detail == config.DetailAll
+	adapters := make(map[string]device, len(names))
+	for i, name := range names {
+		switch adapters[name] = s.adapters[name]; {
+		case adapters[name] != nil:
+		case i < len(verbs):
+			adapters[name] = &adapter{name: name, link: s.class.Sub(name), names: s.names, detailed: detailed}
+		default:
+			adapters[name] = &cassini{name: name, link: s.cassinis.Sub(name), names: s.names, detailed: detailed}
+		}
+	}
+	s.adapters = adapters
+	return names
+}
+
 // Read implements [source.Source].
 func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	var report source.Report
 	names, err := s.list(&report)
-	adapters := make(map[string]*adapter, len(names))
-	for _, name := range names {
-		if adapters[name] = s.adapters[name]; adapters[name] == nil {
-			adapters[name] = &adapter{name: name, link: s.class.Sub(name), names: s.names, detailed: s.detail == config.DetailAll}
-		}
-	}
-	s.adapters = adapters
+	names = s.follow(names, s.listCassinis(names, &report))
+	adapters := s.adapters
 	if err != nil && !errors.Is(err, source.ErrAbsent) {
 		return source.Report{}, err
 	}

@@ -96,7 +96,8 @@ func TestH100Node(t *testing.T) {
 		"out_of_buffer=103 out_of_sequence=104 packet_seq_err=105 local_ack_timeout_err=102 rnr_nak_retry_err=114", counts(ib.Errors))
 	assert.Equal(t, "port_xmit_wait=1000000", counts(ib.Congestion))
 	assert.Equal(t, "np_cnp_sent=225 np_ecn_marked_roce_packets=226 rp_cnp_handled=227", counts(roce.Congestion))
-	ib.Errors, ib.Congestion = nil, nil
+	assert.Equal(t, model.PortSettings{Board: "MT_0000000838", Verbs: model.Some(false), MAD: model.Some(false)}, ib.Settings)
+	ib.Errors, ib.Congestion, ib.Settings = nil, nil, model.PortSettings{}
 	assert.Equal(t, model.Port{
 		PortInfo: model.PortInfo{
 			Identity:  model.Identity{ID: "mlx5_0:1", Name: "mlx5_0", Model: "ConnectX-7"},
@@ -328,6 +329,7 @@ func TestTopologyDetailReadsNoCounter(t *testing.T) {
 	want := healthy(t, root)
 	for i := range want {
 		p := &want[i]
+		p.Settings = model.PortSettings{}
 		p.Firmware, p.Downs, p.PCIe, p.LinkStats = "", model.Opt[int64]{}, model.PCIeLink{}, model.LinkStats{Bandwidth: p.Bandwidth}
 	}
 	assert.Equal(t, want, ports)

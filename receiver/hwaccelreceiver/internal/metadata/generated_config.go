@@ -810,6 +810,26 @@ func (ms *HwaccelInterconnectBandwidthMetricConfig) Unmarshal(parser *confmap.Co
 	return nil
 }
 
+// HwaccelLinkBitErrorRatioMetricConfig provides config for the hwaccel.link.bit_error_ratio metric.
+type HwaccelLinkBitErrorRatioMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelLinkBitErrorRatioMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwaccelLinkCongestionMetricConfig provides config for the hwaccel.link.congestion metric.
 type HwaccelLinkCongestionMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -850,6 +870,26 @@ func (ms *HwaccelLinkCountMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// HwaccelLinkDiscardsMetricConfig provides config for the hwaccel.link.discards metric.
+type HwaccelLinkDiscardsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelLinkDiscardsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwaccelLinkInfoMetricConfig provides config for the hwaccel.link.info metric.
 type HwaccelLinkInfoMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -857,6 +897,26 @@ type HwaccelLinkInfoMetricConfig struct {
 }
 
 func (ms *HwaccelLinkInfoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelLinkPauseTimeMetricConfig provides config for the hwaccel.link.pause.time metric.
+type HwaccelLinkPauseTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelLinkPauseTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -990,6 +1050,26 @@ func (ms *HwaccelMemoryReservedMetricConfig) Unmarshal(parser *confmap.Conf) err
 	return nil
 }
 
+// HwaccelNetworkAllowanceExceededMetricConfig provides config for the hwaccel.network.allowance_exceeded metric.
+type HwaccelNetworkAllowanceExceededMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelNetworkAllowanceExceededMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HwaccelNodeCauseMetricConfig provides config for the hwaccel.node.cause metric.
 type HwaccelNodeCauseMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1057,6 +1137,26 @@ type HwaccelPartitionInfoMetricConfig struct {
 }
 
 func (ms *HwaccelPartitionInfoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwaccelPcieBridgeErrorsMetricConfig provides config for the hwaccel.pcie.bridge.errors metric.
+type HwaccelPcieBridgeErrorsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwaccelPcieBridgeErrorsMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -1895,19 +1995,24 @@ type MetricsConfig struct {
 	HwaccelFilesystemOperations        HwaccelFilesystemOperationsMetricConfig        `mapstructure:"hwaccel.filesystem.operations"`
 	HwaccelGpudirectStorageErrors      HwaccelGpudirectStorageErrorsMetricConfig      `mapstructure:"hwaccel.gpudirect_storage.errors"`
 	HwaccelInterconnectBandwidth       HwaccelInterconnectBandwidthMetricConfig       `mapstructure:"hwaccel.interconnect.bandwidth"`
+	HwaccelLinkBitErrorRatio           HwaccelLinkBitErrorRatioMetricConfig           `mapstructure:"hwaccel.link.bit_error_ratio"`
 	HwaccelLinkCongestion              HwaccelLinkCongestionMetricConfig              `mapstructure:"hwaccel.link.congestion"`
 	HwaccelLinkCount                   HwaccelLinkCountMetricConfig                   `mapstructure:"hwaccel.link.count"`
+	HwaccelLinkDiscards                HwaccelLinkDiscardsMetricConfig                `mapstructure:"hwaccel.link.discards"`
 	HwaccelLinkInfo                    HwaccelLinkInfoMetricConfig                    `mapstructure:"hwaccel.link.info"`
+	HwaccelLinkPauseTime               HwaccelLinkPauseTimeMetricConfig               `mapstructure:"hwaccel.link.pause.time"`
 	HwaccelMemoryBusUtilization        HwaccelMemoryBusUtilizationMetricConfig        `mapstructure:"hwaccel.memory.bus.utilization"`
 	HwaccelMemoryLifetimeErrors        HwaccelMemoryLifetimeErrorsMetricConfig        `mapstructure:"hwaccel.memory.lifetime_errors"`
 	HwaccelMemoryRepairFailed          HwaccelMemoryRepairFailedMetricConfig          `mapstructure:"hwaccel.memory.repair.failed"`
 	HwaccelMemoryRepairPending         HwaccelMemoryRepairPendingMetricConfig         `mapstructure:"hwaccel.memory.repair.pending"`
 	HwaccelMemoryRepairs               HwaccelMemoryRepairsMetricConfig               `mapstructure:"hwaccel.memory.repairs"`
 	HwaccelMemoryReserved              HwaccelMemoryReservedMetricConfig              `mapstructure:"hwaccel.memory.reserved"`
+	HwaccelNetworkAllowanceExceeded    HwaccelNetworkAllowanceExceededMetricConfig    `mapstructure:"hwaccel.network.allowance_exceeded"`
 	HwaccelNodeCause                   HwaccelNodeCauseMetricConfig                   `mapstructure:"hwaccel.node.cause"`
 	HwaccelNodeStatus                  HwaccelNodeStatusMetricConfig                  `mapstructure:"hwaccel.node.status"`
 	HwaccelNumaMemoryUsage             HwaccelNumaMemoryUsageMetricConfig             `mapstructure:"hwaccel.numa.memory.usage"`
 	HwaccelPartitionInfo               HwaccelPartitionInfoMetricConfig               `mapstructure:"hwaccel.partition.info"`
+	HwaccelPcieBridgeErrors            HwaccelPcieBridgeErrorsMetricConfig            `mapstructure:"hwaccel.pcie.bridge.errors"`
 	HwaccelPcieGenerationCurrent       HwaccelPcieGenerationCurrentMetricConfig       `mapstructure:"hwaccel.pcie.generation.current"`
 	HwaccelPcieGenerationMax           HwaccelPcieGenerationMaxMetricConfig           `mapstructure:"hwaccel.pcie.generation.max"`
 	HwaccelPcieWidthCurrent            HwaccelPcieWidthCurrentMetricConfig            `mapstructure:"hwaccel.pcie.width.current"`
@@ -2068,13 +2173,22 @@ func DefaultMetricsConfig() MetricsConfig {
 		HwaccelInterconnectBandwidth: HwaccelInterconnectBandwidthMetricConfig{
 			Enabled: true,
 		},
+		HwaccelLinkBitErrorRatio: HwaccelLinkBitErrorRatioMetricConfig{
+			Enabled: true,
+		},
 		HwaccelLinkCongestion: HwaccelLinkCongestionMetricConfig{
 			Enabled: true,
 		},
 		HwaccelLinkCount: HwaccelLinkCountMetricConfig{
 			Enabled: true,
 		},
+		HwaccelLinkDiscards: HwaccelLinkDiscardsMetricConfig{
+			Enabled: true,
+		},
 		HwaccelLinkInfo: HwaccelLinkInfoMetricConfig{
+			Enabled: true,
+		},
+		HwaccelLinkPauseTime: HwaccelLinkPauseTimeMetricConfig{
 			Enabled: true,
 		},
 		HwaccelMemoryBusUtilization: HwaccelMemoryBusUtilizationMetricConfig{
@@ -2095,6 +2209,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		HwaccelMemoryReserved: HwaccelMemoryReservedMetricConfig{
 			Enabled: false,
 		},
+		HwaccelNetworkAllowanceExceeded: HwaccelNetworkAllowanceExceededMetricConfig{
+			Enabled: true,
+		},
 		HwaccelNodeCause: HwaccelNodeCauseMetricConfig{
 			Enabled: true,
 		},
@@ -2105,6 +2222,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HwaccelPartitionInfo: HwaccelPartitionInfoMetricConfig{
+			Enabled: true,
+		},
+		HwaccelPcieBridgeErrors: HwaccelPcieBridgeErrorsMetricConfig{
 			Enabled: true,
 		},
 		HwaccelPcieGenerationCurrent: HwaccelPcieGenerationCurrentMetricConfig{

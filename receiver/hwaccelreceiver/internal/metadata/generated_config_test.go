@@ -146,13 +146,22 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelInterconnectBandwidth: HwaccelInterconnectBandwidthMetricConfig{
 						Enabled: true,
 					},
+					HwaccelLinkBitErrorRatio: HwaccelLinkBitErrorRatioMetricConfig{
+						Enabled: true,
+					},
 					HwaccelLinkCongestion: HwaccelLinkCongestionMetricConfig{
 						Enabled: true,
 					},
 					HwaccelLinkCount: HwaccelLinkCountMetricConfig{
 						Enabled: true,
 					},
+					HwaccelLinkDiscards: HwaccelLinkDiscardsMetricConfig{
+						Enabled: true,
+					},
 					HwaccelLinkInfo: HwaccelLinkInfoMetricConfig{
+						Enabled: true,
+					},
+					HwaccelLinkPauseTime: HwaccelLinkPauseTimeMetricConfig{
 						Enabled: true,
 					},
 					HwaccelMemoryBusUtilization: HwaccelMemoryBusUtilizationMetricConfig{
@@ -173,6 +182,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelMemoryReserved: HwaccelMemoryReservedMetricConfig{
 						Enabled: true,
 					},
+					HwaccelNetworkAllowanceExceeded: HwaccelNetworkAllowanceExceededMetricConfig{
+						Enabled: true,
+					},
 					HwaccelNodeCause: HwaccelNodeCauseMetricConfig{
 						Enabled: true,
 					},
@@ -183,6 +195,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					HwaccelPartitionInfo: HwaccelPartitionInfoMetricConfig{
+						Enabled: true,
+					},
+					HwaccelPcieBridgeErrors: HwaccelPcieBridgeErrorsMetricConfig{
 						Enabled: true,
 					},
 					HwaccelPcieGenerationCurrent: HwaccelPcieGenerationCurrentMetricConfig{
@@ -442,13 +457,22 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelInterconnectBandwidth: HwaccelInterconnectBandwidthMetricConfig{
 						Enabled: false,
 					},
+					HwaccelLinkBitErrorRatio: HwaccelLinkBitErrorRatioMetricConfig{
+						Enabled: false,
+					},
 					HwaccelLinkCongestion: HwaccelLinkCongestionMetricConfig{
 						Enabled: false,
 					},
 					HwaccelLinkCount: HwaccelLinkCountMetricConfig{
 						Enabled: false,
 					},
+					HwaccelLinkDiscards: HwaccelLinkDiscardsMetricConfig{
+						Enabled: false,
+					},
 					HwaccelLinkInfo: HwaccelLinkInfoMetricConfig{
+						Enabled: false,
+					},
+					HwaccelLinkPauseTime: HwaccelLinkPauseTimeMetricConfig{
 						Enabled: false,
 					},
 					HwaccelMemoryBusUtilization: HwaccelMemoryBusUtilizationMetricConfig{
@@ -469,6 +493,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HwaccelMemoryReserved: HwaccelMemoryReservedMetricConfig{
 						Enabled: false,
 					},
+					HwaccelNetworkAllowanceExceeded: HwaccelNetworkAllowanceExceededMetricConfig{
+						Enabled: false,
+					},
 					HwaccelNodeCause: HwaccelNodeCauseMetricConfig{
 						Enabled: false,
 					},
@@ -479,6 +506,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: false,
 					},
 					HwaccelPartitionInfo: HwaccelPartitionInfoMetricConfig{
+						Enabled: false,
+					},
+					HwaccelPcieBridgeErrors: HwaccelPcieBridgeErrorsMetricConfig{
 						Enabled: false,
 					},
 					HwaccelPcieGenerationCurrent: HwaccelPcieGenerationCurrentMetricConfig{
@@ -618,7 +648,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkPacketsMetricConfig{}, HwNetworkUpMetricConfig{}, HwPhysicalDiskEnduranceUtilizationMetricConfig{}, HwPhysicalDiskSizeMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, HwaccelAcceleratorAsleepMetricConfig{}, HwaccelAcceleratorCoreCountMetricConfig{}, HwaccelAcceleratorCountMetricConfig{}, HwaccelAcceleratorInfoMetricConfig{}, HwaccelAcceleratorUnmonitoredMetricConfig{}, HwaccelAdapterUnmonitoredMetricConfig{}, HwaccelAdvisoryMetricConfig{}, HwaccelAffinityInfoMetricConfig{}, HwaccelBusThroughputMetricConfig{}, HwaccelClockCurrentMetricConfig{}, HwaccelClockMaxMetricConfig{}, HwaccelCounterSaturatedMetricConfig{}, HwaccelDriverErrorLastTimeMetricConfig{}, HwaccelDriverErrorsMetricConfig{}, HwaccelEngineActiveMetricConfig{}, HwaccelFabricInfoMetricConfig{}, HwaccelFaultMetricConfig{}, HwaccelFilesystemInodesMetricConfig{}, HwaccelFilesystemIoMetricConfig{}, HwaccelFilesystemOperationTimeMetricConfig{}, HwaccelFilesystemOperationsMetricConfig{}, HwaccelGpudirectStorageErrorsMetricConfig{}, HwaccelInterconnectBandwidthMetricConfig{}, HwaccelLinkCongestionMetricConfig{}, HwaccelLinkCountMetricConfig{}, HwaccelLinkInfoMetricConfig{}, HwaccelMemoryBusUtilizationMetricConfig{}, HwaccelMemoryLifetimeErrorsMetricConfig{}, HwaccelMemoryRepairFailedMetricConfig{}, HwaccelMemoryRepairPendingMetricConfig{}, HwaccelMemoryRepairsMetricConfig{}, HwaccelMemoryReservedMetricConfig{}, HwaccelNodeCauseMetricConfig{}, HwaccelNodeStatusMetricConfig{}, HwaccelNumaMemoryUsageMetricConfig{}, HwaccelPartitionInfoMetricConfig{}, HwaccelPcieGenerationCurrentMetricConfig{}, HwaccelPcieGenerationMaxMetricConfig{}, HwaccelPcieWidthCurrentMetricConfig{}, HwaccelPcieWidthMaxMetricConfig{}, HwaccelPerformanceStateMetricConfig{}, HwaccelPowerLimitMetricConfig{}, HwaccelPowerRailMetricConfig{}, HwaccelPressureTimeMetricConfig{}, HwaccelProcessMemoryUsageMetricConfig{}, HwaccelProcessUtilizationMetricConfig{}, HwaccelRecoveryInfoMetricConfig{}, HwaccelRequirementStatusMetricConfig{}, HwaccelSourceDurationMetricConfig{}, HwaccelSourceUpMetricConfig{}, HwaccelStorageIngestionTimeMetricConfig{}, HwaccelStorageIoMetricConfig{}, HwaccelStorageReadBandwidthMetricConfig{}, HwaccelStorageSpareMetricConfig{}, HwaccelTemperatureMarginMetricConfig{}, HwaccelThermalPressureMetricConfig{}, HwaccelThrottleActiveMetricConfig{}, HwaccelThrottleTimeMetricConfig{}, HwaccelUnitActivityMetricConfig{}, HwaccelWorkloadCPUThrottledTimeMetricConfig{}, HwaccelWorkloadCPUTimeMetricConfig{}, HwaccelWorkloadEnergyMetricConfig{}, HwaccelWorkloadFlopUtilizationMetricConfig{}, HwaccelWorkloadInfoMetricConfig{}, HwaccelWorkloadOomKillsMetricConfig{}, HwaccelWorkloadPressureTimeMetricConfig{}, HwaccelWorkloadShareMetricConfig{}, HwaccelWorkloadTimeMetricConfig{}, SystemFilesystemUsageMetricConfig{}, SystemMemoryLimitMetricConfig{}, SystemMemoryLinuxAvailableMetricConfig{}, SystemMemoryUsageMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwFanSpeedMetricConfig{}, HwFanSpeedRatioMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwNetworkBandwidthLimitMetricConfig{}, HwNetworkIoMetricConfig{}, HwNetworkPacketsMetricConfig{}, HwNetworkUpMetricConfig{}, HwPhysicalDiskEnduranceUtilizationMetricConfig{}, HwPhysicalDiskSizeMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, HwTemperatureLimitMetricConfig{}, HwaccelAcceleratorAsleepMetricConfig{}, HwaccelAcceleratorCoreCountMetricConfig{}, HwaccelAcceleratorCountMetricConfig{}, HwaccelAcceleratorInfoMetricConfig{}, HwaccelAcceleratorUnmonitoredMetricConfig{}, HwaccelAdapterUnmonitoredMetricConfig{}, HwaccelAdvisoryMetricConfig{}, HwaccelAffinityInfoMetricConfig{}, HwaccelBusThroughputMetricConfig{}, HwaccelClockCurrentMetricConfig{}, HwaccelClockMaxMetricConfig{}, HwaccelCounterSaturatedMetricConfig{}, HwaccelDriverErrorLastTimeMetricConfig{}, HwaccelDriverErrorsMetricConfig{}, HwaccelEngineActiveMetricConfig{}, HwaccelFabricInfoMetricConfig{}, HwaccelFaultMetricConfig{}, HwaccelFilesystemInodesMetricConfig{}, HwaccelFilesystemIoMetricConfig{}, HwaccelFilesystemOperationTimeMetricConfig{}, HwaccelFilesystemOperationsMetricConfig{}, HwaccelGpudirectStorageErrorsMetricConfig{}, HwaccelInterconnectBandwidthMetricConfig{}, HwaccelLinkBitErrorRatioMetricConfig{}, HwaccelLinkCongestionMetricConfig{}, HwaccelLinkCountMetricConfig{}, HwaccelLinkDiscardsMetricConfig{}, HwaccelLinkInfoMetricConfig{}, HwaccelLinkPauseTimeMetricConfig{}, HwaccelMemoryBusUtilizationMetricConfig{}, HwaccelMemoryLifetimeErrorsMetricConfig{}, HwaccelMemoryRepairFailedMetricConfig{}, HwaccelMemoryRepairPendingMetricConfig{}, HwaccelMemoryRepairsMetricConfig{}, HwaccelMemoryReservedMetricConfig{}, HwaccelNetworkAllowanceExceededMetricConfig{}, HwaccelNodeCauseMetricConfig{}, HwaccelNodeStatusMetricConfig{}, HwaccelNumaMemoryUsageMetricConfig{}, HwaccelPartitionInfoMetricConfig{}, HwaccelPcieBridgeErrorsMetricConfig{}, HwaccelPcieGenerationCurrentMetricConfig{}, HwaccelPcieGenerationMaxMetricConfig{}, HwaccelPcieWidthCurrentMetricConfig{}, HwaccelPcieWidthMaxMetricConfig{}, HwaccelPerformanceStateMetricConfig{}, HwaccelPowerLimitMetricConfig{}, HwaccelPowerRailMetricConfig{}, HwaccelPressureTimeMetricConfig{}, HwaccelProcessMemoryUsageMetricConfig{}, HwaccelProcessUtilizationMetricConfig{}, HwaccelRecoveryInfoMetricConfig{}, HwaccelRequirementStatusMetricConfig{}, HwaccelSourceDurationMetricConfig{}, HwaccelSourceUpMetricConfig{}, HwaccelStorageIngestionTimeMetricConfig{}, HwaccelStorageIoMetricConfig{}, HwaccelStorageReadBandwidthMetricConfig{}, HwaccelStorageSpareMetricConfig{}, HwaccelTemperatureMarginMetricConfig{}, HwaccelThermalPressureMetricConfig{}, HwaccelThrottleActiveMetricConfig{}, HwaccelThrottleTimeMetricConfig{}, HwaccelUnitActivityMetricConfig{}, HwaccelWorkloadCPUThrottledTimeMetricConfig{}, HwaccelWorkloadCPUTimeMetricConfig{}, HwaccelWorkloadEnergyMetricConfig{}, HwaccelWorkloadFlopUtilizationMetricConfig{}, HwaccelWorkloadInfoMetricConfig{}, HwaccelWorkloadOomKillsMetricConfig{}, HwaccelWorkloadPressureTimeMetricConfig{}, HwaccelWorkloadShareMetricConfig{}, HwaccelWorkloadTimeMetricConfig{}, SystemFilesystemUsageMetricConfig{}, SystemMemoryLimitMetricConfig{}, SystemMemoryLinuxAvailableMetricConfig{}, SystemMemoryUsageMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

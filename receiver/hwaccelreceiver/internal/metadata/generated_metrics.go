@@ -240,6 +240,32 @@ var MapAttributeHwaccelFilesystemOperation = map[string]AttributeHwaccelFilesyst
 	"metadata": AttributeHwaccelFilesystemOperationMetadata,
 }
 
+// AttributeHwaccelLinkFec specifies the value hwaccel.link.fec attribute.
+type AttributeHwaccelLinkFec int
+
+const (
+	_ AttributeHwaccelLinkFec = iota
+	AttributeHwaccelLinkFecBefore
+	AttributeHwaccelLinkFecAfter
+)
+
+// String returns the string representation of the AttributeHwaccelLinkFec.
+func (av AttributeHwaccelLinkFec) String() string {
+	switch av {
+	case AttributeHwaccelLinkFecBefore:
+		return "before"
+	case AttributeHwaccelLinkFecAfter:
+		return "after"
+	}
+	return ""
+}
+
+// MapAttributeHwaccelLinkFec is a helper map of string to AttributeHwaccelLinkFec attribute value.
+var MapAttributeHwaccelLinkFec = map[string]AttributeHwaccelLinkFec{
+	"before": AttributeHwaccelLinkFecBefore,
+	"after":  AttributeHwaccelLinkFecAfter,
+}
+
 // AttributeHwaccelMemoryLocation specifies the value hwaccel.memory.location attribute.
 type AttributeHwaccelMemoryLocation int
 
@@ -746,6 +772,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "hwaccel.interconnect.bandwidth",
 		Attributes: []string{"hwaccel.link.kind", "hwaccel.estimate.basis"},
 	},
+	HwaccelLinkBitErrorRatio: metricInfo{
+		Name:       "hwaccel.link.bit_error_ratio",
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "network.interface.name", "hwaccel.link.fec"},
+	},
 	HwaccelLinkCongestion: metricInfo{
 		Name:       "hwaccel.link.congestion",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "hwaccel.link.counter"},
@@ -754,9 +784,17 @@ var MetricsInfo = metricsInfo{
 		Name:       "hwaccel.link.count",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "hwaccel.link.kind", "hwaccel.link.state"},
 	},
+	HwaccelLinkDiscards: metricInfo{
+		Name:       "hwaccel.link.discards",
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "network.interface.name", "hwaccel.link.priority"},
+	},
 	HwaccelLinkInfo: metricInfo{
 		Name:       "hwaccel.link.info",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "hwaccel.link.kind", "hwaccel.link.peer", "hwaccel.port.state", "hwaccel.port.physical_state", "hw.firmware_version", "hwaccel.pci.address", "hwaccel.numa.node", "network.interface.name"},
+	},
+	HwaccelLinkPauseTime: metricInfo{
+		Name:       "hwaccel.link.pause.time",
+		Attributes: []string{"hw.id", "hw.name", "hw.model", "network.interface.name", "hwaccel.link.priority", "network.io.direction"},
 	},
 	HwaccelMemoryBusUtilization: metricInfo{
 		Name:       "hwaccel.memory.bus.utilization",
@@ -782,6 +820,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "hwaccel.memory.reserved",
 		Attributes: []string{"hw.id", "hw.name", "hw.model"},
 	},
+	HwaccelNetworkAllowanceExceeded: metricInfo{
+		Name:       "hwaccel.network.allowance_exceeded",
+		Attributes: []string{"network.interface.name", "hwaccel.link.counter"},
+	},
 	HwaccelNodeCause: metricInfo{
 		Name:       "hwaccel.node.cause",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hwaccel.fault.reason"},
@@ -797,6 +839,10 @@ var MetricsInfo = metricsInfo{
 	HwaccelPartitionInfo: metricInfo{
 		Name:       "hwaccel.partition.info",
 		Attributes: []string{"hw.id", "hw.name", "hw.model", "hw.parent", "hwaccel.partition.profile", "hwaccel.partition.instance"},
+	},
+	HwaccelPcieBridgeErrors: metricInfo{
+		Name:       "hwaccel.pcie.bridge.errors",
+		Attributes: []string{"hwaccel.pci.address", "error.type"},
 	},
 	HwaccelPcieGenerationCurrent: metricInfo{
 		Name:       "hwaccel.pcie.generation.current",
@@ -983,19 +1029,24 @@ type metricsInfo struct {
 	HwaccelFilesystemOperations        metricInfo
 	HwaccelGpudirectStorageErrors      metricInfo
 	HwaccelInterconnectBandwidth       metricInfo
+	HwaccelLinkBitErrorRatio           metricInfo
 	HwaccelLinkCongestion              metricInfo
 	HwaccelLinkCount                   metricInfo
+	HwaccelLinkDiscards                metricInfo
 	HwaccelLinkInfo                    metricInfo
+	HwaccelLinkPauseTime               metricInfo
 	HwaccelMemoryBusUtilization        metricInfo
 	HwaccelMemoryLifetimeErrors        metricInfo
 	HwaccelMemoryRepairFailed          metricInfo
 	HwaccelMemoryRepairPending         metricInfo
 	HwaccelMemoryRepairs               metricInfo
 	HwaccelMemoryReserved              metricInfo
+	HwaccelNetworkAllowanceExceeded    metricInfo
 	HwaccelNodeCause                   metricInfo
 	HwaccelNodeStatus                  metricInfo
 	HwaccelNumaMemoryUsage             metricInfo
 	HwaccelPartitionInfo               metricInfo
+	HwaccelPcieBridgeErrors            metricInfo
 	HwaccelPcieGenerationCurrent       metricInfo
 	HwaccelPcieGenerationMax           metricInfo
 	HwaccelPcieWidthCurrent            metricInfo
@@ -2137,7 +2188,7 @@ type metricHwTemperature struct {
 // init fills hw.temperature metric with initial data.
 func (m *metricHwTemperature) init() {
 	m.data.SetName("hw.temperature")
-	m.data.SetDescription("Temperature of an accelerator or disk.")
+	m.data.SetDescription("Temperature of an accelerator, adapter, transceiver or disk.")
 	m.data.SetUnit("Cel")
 	m.data.SetEmptyGauge()
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
@@ -3541,6 +3592,64 @@ func newMetricHwaccelInterconnectBandwidth(cfg HwaccelInterconnectBandwidthMetri
 	return m
 }
 
+type metricHwaccelLinkBitErrorRatio struct {
+	data     pmetric.Metric                       // data buffer for generated metric.
+	config   HwaccelLinkBitErrorRatioMetricConfig // metric config provided by user.
+	capacity int                                  // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.link.bit_error_ratio metric with initial data.
+func (m *metricHwaccelLinkBitErrorRatio) init() {
+	m.data.SetName("hwaccel.link.bit_error_ratio")
+	m.data.SetDescription("A RoCE or Slingshot cable's errors since the last scrape, for each bit of its nominal rate. A symbol or codeword counts as one error.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelLinkBitErrorRatio) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelLinkFecAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	dp.Attributes().PutStr("hwaccel.link.fec", hwaccelLinkFecAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelLinkBitErrorRatio) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelLinkBitErrorRatio) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelLinkBitErrorRatio(cfg HwaccelLinkBitErrorRatioMetricConfig) metricHwaccelLinkBitErrorRatio {
+	m := metricHwaccelLinkBitErrorRatio{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricHwaccelLinkCongestion struct {
 	data     pmetric.Metric                    // data buffer for generated metric.
 	config   HwaccelLinkCongestionMetricConfig // metric config provided by user.
@@ -3661,6 +3770,66 @@ func newMetricHwaccelLinkCount(cfg HwaccelLinkCountMetricConfig) metricHwaccelLi
 	return m
 }
 
+type metricHwaccelLinkDiscards struct {
+	data     pmetric.Metric                  // data buffer for generated metric.
+	config   HwaccelLinkDiscardsMetricConfig // metric config provided by user.
+	capacity int                             // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.link.discards metric with initial data.
+func (m *metricHwaccelLinkDiscards) init() {
+	m.data.SetName("hwaccel.link.discards")
+	m.data.SetDescription("Packets that a port received and dropped for lack of buffers, for each priority in use.")
+	m.data.SetUnit("{packet}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelLinkDiscards) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelLinkPriorityAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	dp.Attributes().PutStr("hwaccel.link.priority", hwaccelLinkPriorityAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelLinkDiscards) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelLinkDiscards) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelLinkDiscards(cfg HwaccelLinkDiscardsMetricConfig) metricHwaccelLinkDiscards {
+	m := metricHwaccelLinkDiscards{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricHwaccelLinkInfo struct {
 	data     pmetric.Metric              // data buffer for generated metric.
 	config   HwaccelLinkInfoMetricConfig // metric config provided by user.
@@ -3712,6 +3881,67 @@ func (m *metricHwaccelLinkInfo) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHwaccelLinkInfo(cfg HwaccelLinkInfoMetricConfig) metricHwaccelLinkInfo {
 	m := metricHwaccelLinkInfo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelLinkPauseTime struct {
+	data     pmetric.Metric                   // data buffer for generated metric.
+	config   HwaccelLinkPauseTimeMetricConfig // metric config provided by user.
+	capacity int                              // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.link.pause.time metric with initial data.
+func (m *metricHwaccelLinkPauseTime) init() {
+	m.data.SetName("hwaccel.link.pause.time")
+	m.data.SetDescription("Time for which a priority in use was paused. Received pauses mean that the network is congested, and sent ones that this host is.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelLinkPauseTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelLinkPriorityAttributeValue string, networkIoDirectionAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.name", hwNameAttributeValue)
+	dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	dp.Attributes().PutStr("hwaccel.link.priority", hwaccelLinkPriorityAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelLinkPauseTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelLinkPauseTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelLinkPauseTime(cfg HwaccelLinkPauseTimeMetricConfig) metricHwaccelLinkPauseTime {
+	m := metricHwaccelLinkPauseTime{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -4060,6 +4290,63 @@ func newMetricHwaccelMemoryReserved(cfg HwaccelMemoryReservedMetricConfig) metri
 	return m
 }
 
+type metricHwaccelNetworkAllowanceExceeded struct {
+	data     pmetric.Metric                              // data buffer for generated metric.
+	config   HwaccelNetworkAllowanceExceededMetricConfig // metric config provided by user.
+	capacity int                                         // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.network.allowance_exceeded metric with initial data.
+func (m *metricHwaccelNetworkAllowanceExceeded) init() {
+	m.data.SetName("hwaccel.network.allowance_exceeded")
+	m.data.SetDescription("Packets that AWS queued or dropped, for each of the instance's network allowances.")
+	m.data.SetUnit("{packet}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelNetworkAllowanceExceeded) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwaccelLinkCounterAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hwaccel.link.counter", hwaccelLinkCounterAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelNetworkAllowanceExceeded) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelNetworkAllowanceExceeded) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelNetworkAllowanceExceeded(cfg HwaccelNetworkAllowanceExceededMetricConfig) metricHwaccelNetworkAllowanceExceeded {
+	m := metricHwaccelNetworkAllowanceExceeded{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricHwaccelNodeCause struct {
 	data     pmetric.Metric               // data buffer for generated metric.
 	config   HwaccelNodeCauseMetricConfig // metric config provided by user.
@@ -4279,6 +4566,63 @@ func (m *metricHwaccelPartitionInfo) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHwaccelPartitionInfo(cfg HwaccelPartitionInfoMetricConfig) metricHwaccelPartitionInfo {
 	m := metricHwaccelPartitionInfo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwaccelPcieBridgeErrors struct {
+	data     pmetric.Metric                      // data buffer for generated metric.
+	config   HwaccelPcieBridgeErrorsMetricConfig // metric config provided by user.
+	capacity int                                 // max observed number of data points added to the metric.
+}
+
+// init fills hwaccel.pcie.bridge.errors metric with initial data.
+func (m *metricHwaccelPcieBridgeErrors) init() {
+	m.data.SetName("hwaccel.pcie.bridge.errors")
+	m.data.SetDescription("AER errors of a root port or switch port above an accelerator, adapter or NVMe drive. There is no point while the count is 0.")
+	m.data.SetUnit("{error}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwaccelPcieBridgeErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, errorTypeAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("error.type", errorTypeAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwaccelPcieBridgeErrors) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwaccelPcieBridgeErrors) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwaccelPcieBridgeErrors(cfg HwaccelPcieBridgeErrorsMetricConfig) metricHwaccelPcieBridgeErrors {
+	m := metricHwaccelPcieBridgeErrors{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -6425,19 +6769,24 @@ type MetricsBuilder struct {
 	metricHwaccelFilesystemOperations        metricHwaccelFilesystemOperations
 	metricHwaccelGpudirectStorageErrors      metricHwaccelGpudirectStorageErrors
 	metricHwaccelInterconnectBandwidth       metricHwaccelInterconnectBandwidth
+	metricHwaccelLinkBitErrorRatio           metricHwaccelLinkBitErrorRatio
 	metricHwaccelLinkCongestion              metricHwaccelLinkCongestion
 	metricHwaccelLinkCount                   metricHwaccelLinkCount
+	metricHwaccelLinkDiscards                metricHwaccelLinkDiscards
 	metricHwaccelLinkInfo                    metricHwaccelLinkInfo
+	metricHwaccelLinkPauseTime               metricHwaccelLinkPauseTime
 	metricHwaccelMemoryBusUtilization        metricHwaccelMemoryBusUtilization
 	metricHwaccelMemoryLifetimeErrors        metricHwaccelMemoryLifetimeErrors
 	metricHwaccelMemoryRepairFailed          metricHwaccelMemoryRepairFailed
 	metricHwaccelMemoryRepairPending         metricHwaccelMemoryRepairPending
 	metricHwaccelMemoryRepairs               metricHwaccelMemoryRepairs
 	metricHwaccelMemoryReserved              metricHwaccelMemoryReserved
+	metricHwaccelNetworkAllowanceExceeded    metricHwaccelNetworkAllowanceExceeded
 	metricHwaccelNodeCause                   metricHwaccelNodeCause
 	metricHwaccelNodeStatus                  metricHwaccelNodeStatus
 	metricHwaccelNumaMemoryUsage             metricHwaccelNumaMemoryUsage
 	metricHwaccelPartitionInfo               metricHwaccelPartitionInfo
+	metricHwaccelPcieBridgeErrors            metricHwaccelPcieBridgeErrors
 	metricHwaccelPcieGenerationCurrent       metricHwaccelPcieGenerationCurrent
 	metricHwaccelPcieGenerationMax           metricHwaccelPcieGenerationMax
 	metricHwaccelPcieWidthCurrent            metricHwaccelPcieWidthCurrent
@@ -6539,19 +6888,24 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricHwaccelFilesystemOperations:        newMetricHwaccelFilesystemOperations(mbc.Metrics.HwaccelFilesystemOperations),
 		metricHwaccelGpudirectStorageErrors:      newMetricHwaccelGpudirectStorageErrors(mbc.Metrics.HwaccelGpudirectStorageErrors),
 		metricHwaccelInterconnectBandwidth:       newMetricHwaccelInterconnectBandwidth(mbc.Metrics.HwaccelInterconnectBandwidth),
+		metricHwaccelLinkBitErrorRatio:           newMetricHwaccelLinkBitErrorRatio(mbc.Metrics.HwaccelLinkBitErrorRatio),
 		metricHwaccelLinkCongestion:              newMetricHwaccelLinkCongestion(mbc.Metrics.HwaccelLinkCongestion),
 		metricHwaccelLinkCount:                   newMetricHwaccelLinkCount(mbc.Metrics.HwaccelLinkCount),
+		metricHwaccelLinkDiscards:                newMetricHwaccelLinkDiscards(mbc.Metrics.HwaccelLinkDiscards),
 		metricHwaccelLinkInfo:                    newMetricHwaccelLinkInfo(mbc.Metrics.HwaccelLinkInfo),
+		metricHwaccelLinkPauseTime:               newMetricHwaccelLinkPauseTime(mbc.Metrics.HwaccelLinkPauseTime),
 		metricHwaccelMemoryBusUtilization:        newMetricHwaccelMemoryBusUtilization(mbc.Metrics.HwaccelMemoryBusUtilization),
 		metricHwaccelMemoryLifetimeErrors:        newMetricHwaccelMemoryLifetimeErrors(mbc.Metrics.HwaccelMemoryLifetimeErrors),
 		metricHwaccelMemoryRepairFailed:          newMetricHwaccelMemoryRepairFailed(mbc.Metrics.HwaccelMemoryRepairFailed),
 		metricHwaccelMemoryRepairPending:         newMetricHwaccelMemoryRepairPending(mbc.Metrics.HwaccelMemoryRepairPending),
 		metricHwaccelMemoryRepairs:               newMetricHwaccelMemoryRepairs(mbc.Metrics.HwaccelMemoryRepairs),
 		metricHwaccelMemoryReserved:              newMetricHwaccelMemoryReserved(mbc.Metrics.HwaccelMemoryReserved),
+		metricHwaccelNetworkAllowanceExceeded:    newMetricHwaccelNetworkAllowanceExceeded(mbc.Metrics.HwaccelNetworkAllowanceExceeded),
 		metricHwaccelNodeCause:                   newMetricHwaccelNodeCause(mbc.Metrics.HwaccelNodeCause),
 		metricHwaccelNodeStatus:                  newMetricHwaccelNodeStatus(mbc.Metrics.HwaccelNodeStatus),
 		metricHwaccelNumaMemoryUsage:             newMetricHwaccelNumaMemoryUsage(mbc.Metrics.HwaccelNumaMemoryUsage),
 		metricHwaccelPartitionInfo:               newMetricHwaccelPartitionInfo(mbc.Metrics.HwaccelPartitionInfo),
+		metricHwaccelPcieBridgeErrors:            newMetricHwaccelPcieBridgeErrors(mbc.Metrics.HwaccelPcieBridgeErrors),
 		metricHwaccelPcieGenerationCurrent:       newMetricHwaccelPcieGenerationCurrent(mbc.Metrics.HwaccelPcieGenerationCurrent),
 		metricHwaccelPcieGenerationMax:           newMetricHwaccelPcieGenerationMax(mbc.Metrics.HwaccelPcieGenerationMax),
 		metricHwaccelPcieWidthCurrent:            newMetricHwaccelPcieWidthCurrent(mbc.Metrics.HwaccelPcieWidthCurrent),
@@ -6797,19 +7151,24 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHwaccelFilesystemOperations.emit(ils.Metrics())
 	mb.metricHwaccelGpudirectStorageErrors.emit(ils.Metrics())
 	mb.metricHwaccelInterconnectBandwidth.emit(ils.Metrics())
+	mb.metricHwaccelLinkBitErrorRatio.emit(ils.Metrics())
 	mb.metricHwaccelLinkCongestion.emit(ils.Metrics())
 	mb.metricHwaccelLinkCount.emit(ils.Metrics())
+	mb.metricHwaccelLinkDiscards.emit(ils.Metrics())
 	mb.metricHwaccelLinkInfo.emit(ils.Metrics())
+	mb.metricHwaccelLinkPauseTime.emit(ils.Metrics())
 	mb.metricHwaccelMemoryBusUtilization.emit(ils.Metrics())
 	mb.metricHwaccelMemoryLifetimeErrors.emit(ils.Metrics())
 	mb.metricHwaccelMemoryRepairFailed.emit(ils.Metrics())
 	mb.metricHwaccelMemoryRepairPending.emit(ils.Metrics())
 	mb.metricHwaccelMemoryRepairs.emit(ils.Metrics())
 	mb.metricHwaccelMemoryReserved.emit(ils.Metrics())
+	mb.metricHwaccelNetworkAllowanceExceeded.emit(ils.Metrics())
 	mb.metricHwaccelNodeCause.emit(ils.Metrics())
 	mb.metricHwaccelNodeStatus.emit(ils.Metrics())
 	mb.metricHwaccelNumaMemoryUsage.emit(ils.Metrics())
 	mb.metricHwaccelPartitionInfo.emit(ils.Metrics())
+	mb.metricHwaccelPcieBridgeErrors.emit(ils.Metrics())
 	mb.metricHwaccelPcieGenerationCurrent.emit(ils.Metrics())
 	mb.metricHwaccelPcieGenerationMax.emit(ils.Metrics())
 	mb.metricHwaccelPcieWidthCurrent.emit(ils.Metrics())
@@ -7077,6 +7436,11 @@ func (mb *MetricsBuilder) RecordHwaccelInterconnectBandwidthDataPoint(ts pcommon
 	mb.metricHwaccelInterconnectBandwidth.recordDataPoint(mb.startTime, ts, val, options...)
 }
 
+// RecordHwaccelLinkBitErrorRatioDataPoint adds a data point to hwaccel.link.bit_error_ratio metric.
+func (mb *MetricsBuilder) RecordHwaccelLinkBitErrorRatioDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelLinkFecAttributeValue AttributeHwaccelLinkFec, options ...MetricAttributeOption) {
+	mb.metricHwaccelLinkBitErrorRatio.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelLinkFecAttributeValue.String(), options...)
+}
+
 // RecordHwaccelLinkCongestionDataPoint adds a data point to hwaccel.link.congestion metric.
 func (mb *MetricsBuilder) RecordHwaccelLinkCongestionDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelLinkCounterAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricHwaccelLinkCongestion.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelLinkCounterAttributeValue, options...)
@@ -7087,9 +7451,19 @@ func (mb *MetricsBuilder) RecordHwaccelLinkCountDataPoint(ts pcommon.Timestamp, 
 	mb.metricHwaccelLinkCount.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelLinkStateAttributeValue, options...)
 }
 
+// RecordHwaccelLinkDiscardsDataPoint adds a data point to hwaccel.link.discards metric.
+func (mb *MetricsBuilder) RecordHwaccelLinkDiscardsDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelLinkPriorityAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHwaccelLinkDiscards.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelLinkPriorityAttributeValue, options...)
+}
+
 // RecordHwaccelLinkInfoDataPoint adds a data point to hwaccel.link.info metric.
 func (mb *MetricsBuilder) RecordHwaccelLinkInfoDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricHwaccelLinkInfo.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, options...)
+}
+
+// RecordHwaccelLinkPauseTimeDataPoint adds a data point to hwaccel.link.pause.time metric.
+func (mb *MetricsBuilder) RecordHwaccelLinkPauseTimeDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelLinkPriorityAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection, options ...MetricAttributeOption) {
+	mb.metricHwaccelLinkPauseTime.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelLinkPriorityAttributeValue, networkIoDirectionAttributeValue.String(), options...)
 }
 
 // RecordHwaccelMemoryBusUtilizationDataPoint adds a data point to hwaccel.memory.bus.utilization metric.
@@ -7122,6 +7496,11 @@ func (mb *MetricsBuilder) RecordHwaccelMemoryReservedDataPoint(ts pcommon.Timest
 	mb.metricHwaccelMemoryReserved.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue)
 }
 
+// RecordHwaccelNetworkAllowanceExceededDataPoint adds a data point to hwaccel.network.allowance_exceeded metric.
+func (mb *MetricsBuilder) RecordHwaccelNetworkAllowanceExceededDataPoint(ts pcommon.Timestamp, val int64, hwaccelLinkCounterAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHwaccelNetworkAllowanceExceeded.recordDataPoint(mb.startTime, ts, val, hwaccelLinkCounterAttributeValue, options...)
+}
+
 // RecordHwaccelNodeCauseDataPoint adds a data point to hwaccel.node.cause metric.
 func (mb *MetricsBuilder) RecordHwaccelNodeCauseDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, hwaccelFaultReasonAttributeValue string) {
 	mb.metricHwaccelNodeCause.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, hwaccelFaultReasonAttributeValue)
@@ -7140,6 +7519,11 @@ func (mb *MetricsBuilder) RecordHwaccelNumaMemoryUsageDataPoint(ts pcommon.Times
 // RecordHwaccelPartitionInfoDataPoint adds a data point to hwaccel.partition.info metric.
 func (mb *MetricsBuilder) RecordHwaccelPartitionInfoDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwNameAttributeValue string, hwModelAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricHwaccelPartitionInfo.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwNameAttributeValue, hwModelAttributeValue, options...)
+}
+
+// RecordHwaccelPcieBridgeErrorsDataPoint adds a data point to hwaccel.pcie.bridge.errors metric.
+func (mb *MetricsBuilder) RecordHwaccelPcieBridgeErrorsDataPoint(ts pcommon.Timestamp, val int64, errorTypeAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHwaccelPcieBridgeErrors.recordDataPoint(mb.startTime, ts, val, errorTypeAttributeValue, options...)
 }
 
 // RecordHwaccelPcieGenerationCurrentDataPoint adds a data point to hwaccel.pcie.generation.current metric.

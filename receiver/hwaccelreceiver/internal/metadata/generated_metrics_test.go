@@ -199,13 +199,22 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwaccelInterconnectBandwidthDataPoint(ts, 1, WithHwaccelLinkKindMetricAttribute("hwaccel.link.kind-val"), WithHwaccelEstimateBasisMetricAttribute("hwaccel.estimate.basis-val"))
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHwaccelLinkBitErrorRatioDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", AttributeHwaccelLinkFecBefore, WithNetworkInterfaceNameMetricAttribute("network.interface.name-val"))
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHwaccelLinkCongestionDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.link.counter-val", WithHwParentMetricAttribute("hw.parent-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwaccelLinkCountDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.link.state-val", WithHwParentMetricAttribute("hw.parent-val"), WithHwaccelLinkKindMetricAttribute("hwaccel.link.kind-val"))
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHwaccelLinkDiscardsDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.link.priority-val", WithNetworkInterfaceNameMetricAttribute("network.interface.name-val"))
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHwaccelLinkInfoDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", WithHwParentMetricAttribute("hw.parent-val"), WithHwaccelLinkKindMetricAttribute("hwaccel.link.kind-val"), WithHwaccelLinkPeerMetricAttribute("hwaccel.link.peer-val"), WithHwaccelPortStateMetricAttribute("hwaccel.port.state-val"), WithHwaccelPortPhysicalStateMetricAttribute("hwaccel.port.physical_state-val"), WithHwFirmwareVersionMetricAttribute("hw.firmware_version-val"), WithHwaccelPciAddressMetricAttribute("hwaccel.pci.address-val"), WithHwaccelNumaNodeMetricAttribute(17), WithNetworkInterfaceNameMetricAttribute("network.interface.name-val"))
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwaccelLinkPauseTimeDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.link.priority-val", AttributeNetworkIoDirectionReceive, WithNetworkInterfaceNameMetricAttribute("network.interface.name-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwaccelMemoryBusUtilizationDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val")
@@ -226,6 +235,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHwaccelMemoryReservedDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val")
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHwaccelNetworkAllowanceExceededDataPoint(ts, 1, "hwaccel.link.counter-val", WithNetworkInterfaceNameMetricAttribute("network.interface.name-val"))
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHwaccelNodeCauseDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", "hwaccel.fault.reason-val")
 			defaultMetricsCount++
 			allMetricsCount++
@@ -236,6 +248,9 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwaccelPartitionInfoDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val", WithHwParentMetricAttribute("hw.parent-val"), WithHwaccelPartitionProfileMetricAttribute("hwaccel.partition.profile-val"), WithHwaccelPartitionInstanceMetricAttribute(26))
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHwaccelPcieBridgeErrorsDataPoint(ts, 1, "error.type-val", WithHwaccelPciAddressMetricAttribute("hwaccel.pci.address-val"))
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHwaccelPcieGenerationCurrentDataPoint(ts, 1, "hw.id-val", "hw.name-val", "hw.model-val")
@@ -818,7 +833,7 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["hw.temperature"] = true
 					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
 					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
-					assert.Equal(t, "Temperature of an accelerator or disk.", mi.Description())
+					assert.Equal(t, "Temperature of an accelerator, adapter, transceiver or disk.", mi.Description())
 					assert.Equal(t, "Cel", mi.Unit())
 					dp := mi.Gauge().DataPoints().At(0)
 					assert.Equal(t, start, dp.StartTimestamp())
@@ -1478,6 +1493,33 @@ func TestMetricsBuilder(t *testing.T) {
 					hwaccelEstimateBasisAttrVal, ok := dp.Attributes().Get("hwaccel.estimate.basis")
 					assert.True(t, ok)
 					assert.Equal(t, "hwaccel.estimate.basis-val", hwaccelEstimateBasisAttrVal.Str())
+				case "hwaccel.link.bit_error_ratio":
+					assert.False(t, validatedMetrics["hwaccel.link.bit_error_ratio"], "Found a duplicate in the metrics slice: hwaccel.link.bit_error_ratio")
+					validatedMetrics["hwaccel.link.bit_error_ratio"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "A RoCE or Slingshot cable's errors since the last scrape, for each bit of its nominal rate. A symbol or codeword counts as one error.", mi.Description())
+					assert.Equal(t, "1", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					hwNameAttrVal, ok := dp.Attributes().Get("hw.name")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.name-val", hwNameAttrVal.Str())
+					hwModelAttrVal, ok := dp.Attributes().Get("hw.model")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.model-val", hwModelAttrVal.Str())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					hwaccelLinkFecAttrVal, ok := dp.Attributes().Get("hwaccel.link.fec")
+					assert.True(t, ok)
+					assert.Equal(t, "before", hwaccelLinkFecAttrVal.Str())
 				case "hwaccel.link.congestion":
 					assert.False(t, validatedMetrics["hwaccel.link.congestion"], "Found a duplicate in the metrics slice: hwaccel.link.congestion")
 					validatedMetrics["hwaccel.link.congestion"] = true
@@ -1539,6 +1581,35 @@ func TestMetricsBuilder(t *testing.T) {
 					hwaccelLinkStateAttrVal, ok := dp.Attributes().Get("hwaccel.link.state")
 					assert.True(t, ok)
 					assert.Equal(t, "hwaccel.link.state-val", hwaccelLinkStateAttrVal.Str())
+				case "hwaccel.link.discards":
+					assert.False(t, validatedMetrics["hwaccel.link.discards"], "Found a duplicate in the metrics slice: hwaccel.link.discards")
+					validatedMetrics["hwaccel.link.discards"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Packets that a port received and dropped for lack of buffers, for each priority in use.", mi.Description())
+					assert.Equal(t, "{packet}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					hwNameAttrVal, ok := dp.Attributes().Get("hw.name")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.name-val", hwNameAttrVal.Str())
+					hwModelAttrVal, ok := dp.Attributes().Get("hw.model")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.model-val", hwModelAttrVal.Str())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					hwaccelLinkPriorityAttrVal, ok := dp.Attributes().Get("hwaccel.link.priority")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.link.priority-val", hwaccelLinkPriorityAttrVal.Str())
 				case "hwaccel.link.info":
 					assert.False(t, validatedMetrics["hwaccel.link.info"], "Found a duplicate in the metrics slice: hwaccel.link.info")
 					validatedMetrics["hwaccel.link.info"] = true
@@ -1589,6 +1660,38 @@ func TestMetricsBuilder(t *testing.T) {
 					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
 					assert.True(t, ok)
 					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+				case "hwaccel.link.pause.time":
+					assert.False(t, validatedMetrics["hwaccel.link.pause.time"], "Found a duplicate in the metrics slice: hwaccel.link.pause.time")
+					validatedMetrics["hwaccel.link.pause.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Time for which a priority in use was paused. Received pauses mean that the network is congested, and sent ones that this host is.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					hwIDAttrVal, ok := dp.Attributes().Get("hw.id")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.id-val", hwIDAttrVal.Str())
+					hwNameAttrVal, ok := dp.Attributes().Get("hw.name")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.name-val", hwNameAttrVal.Str())
+					hwModelAttrVal, ok := dp.Attributes().Get("hw.model")
+					assert.True(t, ok)
+					assert.Equal(t, "hw.model-val", hwModelAttrVal.Str())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					hwaccelLinkPriorityAttrVal, ok := dp.Attributes().Get("hwaccel.link.priority")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.link.priority-val", hwaccelLinkPriorityAttrVal.Str())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "receive", networkIoDirectionAttrVal.Str())
 				case "hwaccel.memory.bus.utilization":
 					assert.False(t, validatedMetrics["hwaccel.memory.bus.utilization"], "Found a duplicate in the metrics slice: hwaccel.memory.bus.utilization")
 					validatedMetrics["hwaccel.memory.bus.utilization"] = true
@@ -1743,6 +1846,26 @@ func TestMetricsBuilder(t *testing.T) {
 					hwModelAttrVal, ok := dp.Attributes().Get("hw.model")
 					assert.True(t, ok)
 					assert.Equal(t, "hw.model-val", hwModelAttrVal.Str())
+				case "hwaccel.network.allowance_exceeded":
+					assert.False(t, validatedMetrics["hwaccel.network.allowance_exceeded"], "Found a duplicate in the metrics slice: hwaccel.network.allowance_exceeded")
+					validatedMetrics["hwaccel.network.allowance_exceeded"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Packets that AWS queued or dropped, for each of the instance's network allowances.", mi.Description())
+					assert.Equal(t, "{packet}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					hwaccelLinkCounterAttrVal, ok := dp.Attributes().Get("hwaccel.link.counter")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.link.counter-val", hwaccelLinkCounterAttrVal.Str())
 				case "hwaccel.node.cause":
 					assert.False(t, validatedMetrics["hwaccel.node.cause"], "Found a duplicate in the metrics slice: hwaccel.node.cause")
 					validatedMetrics["hwaccel.node.cause"] = true
@@ -1838,6 +1961,26 @@ func TestMetricsBuilder(t *testing.T) {
 					hwaccelPartitionInstanceAttrVal, ok := dp.Attributes().Get("hwaccel.partition.instance")
 					assert.True(t, ok)
 					assert.EqualValues(t, 26, hwaccelPartitionInstanceAttrVal.Int())
+				case "hwaccel.pcie.bridge.errors":
+					assert.False(t, validatedMetrics["hwaccel.pcie.bridge.errors"], "Found a duplicate in the metrics slice: hwaccel.pcie.bridge.errors")
+					validatedMetrics["hwaccel.pcie.bridge.errors"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "AER errors of a root port or switch port above an accelerator, adapter or NVMe drive. There is no point while the count is 0.", mi.Description())
+					assert.Equal(t, "{error}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					hwaccelPciAddressAttrVal, ok := dp.Attributes().Get("hwaccel.pci.address")
+					assert.True(t, ok)
+					assert.Equal(t, "hwaccel.pci.address-val", hwaccelPciAddressAttrVal.Str())
+					errorTypeAttrVal, ok := dp.Attributes().Get("error.type")
+					assert.True(t, ok)
+					assert.Equal(t, "error.type-val", errorTypeAttrVal.Str())
 				case "hwaccel.pcie.generation.current":
 					assert.False(t, validatedMetrics["hwaccel.pcie.generation.current"], "Found a duplicate in the metrics slice: hwaccel.pcie.generation.current")
 					validatedMetrics["hwaccel.pcie.generation.current"] = true

@@ -81,11 +81,17 @@ all_set:
       enabled: true
     hwaccel.interconnect.bandwidth:
       enabled: true
+    hwaccel.link.bit_error_ratio:
+      enabled: true
     hwaccel.link.congestion:
       enabled: true
     hwaccel.link.count:
       enabled: true
+    hwaccel.link.discards:
+      enabled: true
     hwaccel.link.info:
+      enabled: true
+    hwaccel.link.pause.time:
       enabled: true
     hwaccel.memory.bus.utilization:
       enabled: true
@@ -99,6 +105,8 @@ all_set:
       enabled: true
     hwaccel.memory.reserved:
       enabled: true
+    hwaccel.network.allowance_exceeded:
+      enabled: true
     hwaccel.node.cause:
       enabled: true
     hwaccel.node.status:
@@ -106,6 +114,8 @@ all_set:
     hwaccel.numa.memory.usage:
       enabled: true
     hwaccel.partition.info:
+      enabled: true
+    hwaccel.pcie.bridge.errors:
       enabled: true
     hwaccel.pcie.generation.current:
       enabled: true
@@ -313,11 +323,17 @@ reaggregate_set:
       enabled: true
     hwaccel.interconnect.bandwidth:
       enabled: true
+    hwaccel.link.bit_error_ratio:
+      enabled: true
     hwaccel.link.congestion:
       enabled: true
     hwaccel.link.count:
       enabled: true
+    hwaccel.link.discards:
+      enabled: true
     hwaccel.link.info:
+      enabled: true
+    hwaccel.link.pause.time:
       enabled: true
     hwaccel.memory.bus.utilization:
       enabled: true
@@ -331,6 +347,8 @@ reaggregate_set:
       enabled: true
     hwaccel.memory.reserved:
       enabled: true
+    hwaccel.network.allowance_exceeded:
+      enabled: true
     hwaccel.node.cause:
       enabled: true
     hwaccel.node.status:
@@ -338,6 +356,8 @@ reaggregate_set:
     hwaccel.numa.memory.usage:
       enabled: true
     hwaccel.partition.info:
+      enabled: true
+    hwaccel.pcie.bridge.errors:
       enabled: true
     hwaccel.pcie.generation.current:
       enabled: true
@@ -545,11 +565,17 @@ none_set:
       enabled: false
     hwaccel.interconnect.bandwidth:
       enabled: false
+    hwaccel.link.bit_error_ratio:
+      enabled: false
     hwaccel.link.congestion:
       enabled: false
     hwaccel.link.count:
       enabled: false
+    hwaccel.link.discards:
+      enabled: false
     hwaccel.link.info:
+      enabled: false
+    hwaccel.link.pause.time:
       enabled: false
     hwaccel.memory.bus.utilization:
       enabled: false
@@ -563,6 +589,8 @@ none_set:
       enabled: false
     hwaccel.memory.reserved:
       enabled: false
+    hwaccel.network.allowance_exceeded:
+      enabled: false
     hwaccel.node.cause:
       enabled: false
     hwaccel.node.status:
@@ -570,6 +598,8 @@ none_set:
     hwaccel.numa.memory.usage:
       enabled: false
     hwaccel.partition.info:
+      enabled: false
+    hwaccel.pcie.bridge.errors:
       enabled: false
     hwaccel.pcie.generation.current:
       enabled: false
