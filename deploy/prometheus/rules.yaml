@@ -405,6 +405,68 @@ groups:
           affected: *affected
           runbook_url: docs/alerts.md#hwacceljobstalled
 
+      # The host, and the kernel log
+
+      - alert: HwaccelHostFault
+        expr: hwaccel:symptom{reason=~"host_memory_errors|memory_failure|cpu_throttled|kernel_oops|kernel_lockup"}
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The host of {{ $labels.instance }} has a fault: {{ $labels.reason }}'
+          description: |-
+            {{ if eq $labels.reason "host_memory_errors" }}EDAC has counted an uncorrected error in the host's memory.
+            {{- else if eq $labels.reason "cpu_throttled" }}Within 15 minutes, an Intel CPU package was throttled for its heat for more than 10 s, or more than 1,000 times where the kernel gives no time.
+            {{- else if eq $labels.reason "memory_failure" }}Within the last day, the kernel dealt with a page of memory that had an uncorrected error.
+            {{- else if eq $labels.reason "kernel_oops" }}The kernel has had an oops, and may hold locks or memory that it never gives back.
+            {{- else if eq $labels.reason "kernel_lockup" }}Within the last hour, a CPU was stuck in the kernel. A virtual machine that is paused logs this too.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "host_memory_errors" }}Find the memory module in the kernel's or the BMC's log, and have it replaced.
+            {{- else if eq $labels.reason "cpu_throttled" }}Check fans, airflow or coolant, and the CPU's heat sink.
+            {{- else if eq $labels.reason "memory_failure" }}Find the memory module in the kernel's or the BMC's log, and have it replaced.
+            {{- else if eq $labels.reason "kernel_oops" }}Save the kernel log, and restart the node.
+            {{- else if eq $labels.reason "kernel_lockup" }}Read the stack in the kernel log; restart the node if it recurs.
+            {{- end }}
+          affected: *affected
+          runbook_url: docs/alerts.md#hwaccelhostfault
+
+      - alert: HwaccelKernelLoggedFault
+        expr: hwaccel:symptom{reason=~"nvlink_detection_failed|gpu_reset|gpu_start_failed|ras_error|bad_page_limit|task_blocked|adapter_firmware_failed|adapter_queue_stalls|module_overheated|disk_io_errors|filesystem_shut_down|nfs_server_silent"}
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The kernel of {{ $labels.instance }} logs a fault of {{ $labels.hw_name }}: {{ $labels.reason }}'
+          description: |-
+            {{ if eq $labels.reason "nvlink_detection_failed" }}NVIDIA's driver logs that it cannot find out which NVLinks have a peer. The line names no GPU, so the host has the fault.
+            {{- else if eq $labels.reason "gpu_reset" }}AMD's driver began to reset the GPU within the last 15 minutes, which ends the work on it.
+            {{- else if eq $labels.reason "gpu_start_failed" }}AMD's driver logs that the GPU did not start, at its load or after a reset.
+            {{- else if eq $labels.reason "ras_error" }}Within the last hour, an AMD GPU had a fatal hardware error, or read data that was marked as corrupt.
+            {{- else if eq $labels.reason "bad_page_limit" }}An AMD GPU has retired as many pages as its driver allows, and may be refused at the next boot.
+            {{- else if eq $labels.reason "adapter_firmware_failed" }}mlx5 logs that the adapter's firmware has left a command unanswered, missed its heartbeat, or had an unrecoverable error.
+            {{- else if eq $labels.reason "adapter_queue_stalls" }}A network adapter's transmit or receive queue timed out 3 times within an hour.
+            {{- else if eq $labels.reason "module_overheated" }}mlx5 logs an error of a transceiver for its high temperature.
+            {{- else if eq $labels.reason "task_blocked" }}The kernel logs that a process which holds the accelerator is blocked in the kernel, by default for 2 minutes.
+            {{- else if eq $labels.reason "disk_io_errors" }}Within the last 15 minutes, a read, write or flush of a disk failed.
+            {{- else if eq $labels.reason "filesystem_shut_down" }}After an error, ext4 has made a file system read-only, or XFS has shut one down.
+            {{- else if eq $labels.reason "nfs_server_silent" }}The kernel logs that an NFS server is not responding.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "nvlink_detection_failed" }}Drain and restart the node; if it had been up for two months, upgrade the driver.
+            {{- else if eq $labels.reason "gpu_reset" }}Restart the job; have the GPU serviced if it recurs under different jobs.
+            {{- else if eq $labels.reason "gpu_start_failed" }}Drain and restart the node; have the GPU serviced if it recurs.
+            {{- else if eq $labels.reason "ras_error" }}Restart jobs from an earlier checkpoint; have the GPU serviced if it recurs.
+            {{- else if eq $labels.reason "bad_page_limit" }}Have the GPU replaced.
+            {{- else if eq $labels.reason "adapter_firmware_failed" }}Drain and restart the node; then update the firmware, or have the adapter replaced.
+            {{- else if eq $labels.reason "adapter_queue_stalls" }}Look for a storm of pause frames, and check the adapter's firmware.
+            {{- else if eq $labels.reason "module_overheated" }}Check the airflow at the adapter; then replace the transceiver.
+            {{- else if eq $labels.reason "task_blocked" }}Read its stack in the kernel log: a file system or a driver is stuck.
+            {{- else if eq $labels.reason "disk_io_errors" }}Check the disk's SMART data and its paths, and have it replaced.
+            {{- else if eq $labels.reason "filesystem_shut_down" }}Unmount it, check it and the disk below it, and mount it again.
+            {{- else if eq $labels.reason "nfs_server_silent" }}If many nodes have this, check the server; otherwise this node's network.
+            {{- end }}
+          affected: *affected
+          runbook_url: docs/alerts.md#hwaccelkernelloggedfault
+
       # The node as a whole
 
       # Pushed metrics have no `up`. A node is forgotten after an hour of silence.
@@ -454,30 +516,13 @@ groups:
       # Any other fault, so that a newer collector's reasons alert too
 
       - alert: HwaccelOtherFault
-        expr: hwaccel:symptom{reason!~"unhealthy|unknown|driver_silent|no_library|lost|unresponsive|driver_unresponsive|init_failed|fewer_accelerators|driver_error|fatal_error|reset_required|driver_reports_failure|uncorrected_errors|new_uncorrected_errors|remap_pending|remap_failed|links_down|fabric_unhealthy|link_errors|link_recovery|port_down|port_slow|bond_member_down|gid_missing|verbs_device_missing|port_flapping|port_keeps_dropping|port_errors|port_timeouts|counter_saturated|hardware_slowdown|throttled|too_hot|pcie_width|pcie_speed|pcie_errors|pcie_path_width|pcie_path_speed|busy_at_low_power|straggler|silent|source_down|no_driver|driver_reports_fault|repeat_offender|requirement_unsatisfied|requirement_unmet"}
+        expr: hwaccel:symptom{reason!~"unhealthy|unknown|driver_silent|no_library|lost|unresponsive|driver_unresponsive|init_failed|fewer_accelerators|driver_error|fatal_error|reset_required|driver_reports_failure|uncorrected_errors|new_uncorrected_errors|remap_pending|remap_failed|links_down|fabric_unhealthy|link_errors|link_recovery|port_down|port_slow|bond_member_down|gid_missing|verbs_device_missing|port_flapping|port_keeps_dropping|port_errors|port_timeouts|counter_saturated|hardware_slowdown|throttled|too_hot|pcie_width|pcie_speed|pcie_errors|pcie_path_width|pcie_path_speed|busy_at_low_power|straggler|host_memory_errors|memory_failure|cpu_throttled|kernel_oops|kernel_lockup|nvlink_detection_failed|gpu_reset|gpu_start_failed|ras_error|bad_page_limit|task_blocked|adapter_firmware_failed|adapter_queue_stalls|module_overheated|disk_io_errors|filesystem_shut_down|nfs_server_silent|silent|source_down|no_driver|driver_reports_fault|repeat_offender|requirement_unsatisfied|requirement_unmet"}
         for: 1m
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.hw_name }} on {{ $labels.instance }} has a fault: {{ $labels.reason }}'
           description: |-
             {{ if eq $labels.reason "repair_pending" }}A faulty unit of the GPU will be replaced by a spare at the next reset (Xid 156).
-            {{- else if eq $labels.reason "host_memory_errors" }}EDAC has counted an uncorrected error in the host's memory.
-            {{- else if eq $labels.reason "cpu_throttled" }}Within 15 minutes, an Intel CPU package was throttled for its heat for more than 10 s, or more than 1,000 times where the kernel gives no time.
-            {{- else if eq $labels.reason "nvlink_detection_failed" }}NVIDIA's driver logs that it cannot find out which NVLinks have a peer. The line names no GPU, so the host has the fault.
-            {{- else if eq $labels.reason "gpu_reset" }}AMD's driver began to reset the GPU within the last 15 minutes, which ends the work on it.
-            {{- else if eq $labels.reason "gpu_start_failed" }}AMD's driver logs that the GPU did not start, at its load or after a reset.
-            {{- else if eq $labels.reason "ras_error" }}Within the last hour, an AMD GPU had a fatal hardware error, or read data that was marked as corrupt.
-            {{- else if eq $labels.reason "bad_page_limit" }}An AMD GPU has retired as many pages as its driver allows, and may be refused at the next boot.
-            {{- else if eq $labels.reason "adapter_firmware_failed" }}mlx5 logs that the adapter's firmware has left a command unanswered, missed its heartbeat, or had an unrecoverable error.
-            {{- else if eq $labels.reason "adapter_queue_stalls" }}A network adapter's transmit or receive queue timed out 3 times within an hour.
-            {{- else if eq $labels.reason "module_overheated" }}mlx5 logs an error of a transceiver for its high temperature.
-            {{- else if eq $labels.reason "memory_failure" }}Within the last day, the kernel dealt with a page of memory that had an uncorrected error.
-            {{- else if eq $labels.reason "kernel_oops" }}The kernel has had an oops, and may hold locks or memory that it never gives back.
-            {{- else if eq $labels.reason "kernel_lockup" }}Within the last hour, a CPU was stuck in the kernel. A virtual machine that is paused logs this too.
-            {{- else if eq $labels.reason "task_blocked" }}The kernel logs that a process which holds the accelerator is blocked in the kernel, by default for 2 minutes.
-            {{- else if eq $labels.reason "disk_io_errors" }}Within the last 15 minutes, a read, write or flush of a disk failed.
-            {{- else if eq $labels.reason "filesystem_shut_down" }}After an error, ext4 has made a file system read-only, or XFS has shut one down.
-            {{- else if eq $labels.reason "nfs_server_silent" }}The kernel logs that an NFS server is not responding.
             {{- else if eq $labels.reason "memory_unrepairable" }}NVIDIA's driver flags memory that it cannot repair.
             {{- else if eq $labels.reason "spare_memory_used_up" }}An NVIDIA GPU has remapped 512 rows for uncorrected errors, or retired 63 pages.
             {{- else if eq $labels.reason "sram_threshold" }}The GPU's uncorrected SRAM errors have passed NVIDIA's threshold for a replacement.
@@ -501,23 +546,6 @@ groups:
             {{- end }}
           action: |-
             {{ if eq $labels.reason "repair_pending" }}Drain and reset the device.
-            {{- else if eq $labels.reason "host_memory_errors" }}Find the memory module in the kernel's or the BMC's log, and have it replaced.
-            {{- else if eq $labels.reason "cpu_throttled" }}Check fans, airflow or coolant, and the CPU's heat sink.
-            {{- else if eq $labels.reason "nvlink_detection_failed" }}Drain and restart the node; if it had been up for two months, upgrade the driver.
-            {{- else if eq $labels.reason "gpu_reset" }}Restart the job; have the GPU serviced if it recurs under different jobs.
-            {{- else if eq $labels.reason "gpu_start_failed" }}Drain and restart the node; have the GPU serviced if it recurs.
-            {{- else if eq $labels.reason "ras_error" }}Restart jobs from an earlier checkpoint; have the GPU serviced if it recurs.
-            {{- else if eq $labels.reason "bad_page_limit" }}Have the GPU replaced.
-            {{- else if eq $labels.reason "adapter_firmware_failed" }}Drain and restart the node; then update the firmware, or have the adapter replaced.
-            {{- else if eq $labels.reason "adapter_queue_stalls" }}Look for a storm of pause frames, and check the adapter's firmware.
-            {{- else if eq $labels.reason "module_overheated" }}Check the airflow at the adapter; then replace the transceiver.
-            {{- else if eq $labels.reason "memory_failure" }}Find the memory module in the kernel's or the BMC's log, and have it replaced.
-            {{- else if eq $labels.reason "kernel_oops" }}Save the kernel log, and restart the node.
-            {{- else if eq $labels.reason "kernel_lockup" }}Read the stack in the kernel log; restart the node if it recurs.
-            {{- else if eq $labels.reason "task_blocked" }}Read its stack in the kernel log: a file system or a driver is stuck.
-            {{- else if eq $labels.reason "disk_io_errors" }}Check the disk's SMART data and its paths, and have it replaced.
-            {{- else if eq $labels.reason "filesystem_shut_down" }}Unmount it, check it and the disk below it, and mount it again.
-            {{- else if eq $labels.reason "nfs_server_silent" }}If many nodes have this, check the server; otherwise this node's network.
             {{- else if eq $labels.reason "memory_unrepairable" }}Drain, run NVIDIA's field diagnostic, and have the GPU replaced.
             {{- else if eq $labels.reason "spare_memory_used_up" }}Run NVIDIA's field diagnostic, and have the GPU replaced.
             {{- else if eq $labels.reason "sram_threshold" }}Run NVIDIA's field diagnostic, and have the GPU replaced.

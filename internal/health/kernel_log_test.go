@@ -295,6 +295,14 @@ func TestOnlyHoldersAreKilledOrBlocked(t *testing.T) {
 	assert.Equal(t, killed, n.logs(fmt.Sprintf(oomKill, 300)), "it let go long ago")
 }
 
+func TestHoldersAreKnownWithoutPerProcessMetrics(t *testing.T) {
+	n := watchLog(t)
+	n.cfg.Processes = false
+	n.hold(6, 100)
+	n.after(0)
+	assert.Equal(t, []string{"gpu6 oom_kill"}, n.logs(fmt.Sprintf(oomKill, 100)))
+}
+
 func TestAStormOfKillsHidesNoOtherLine(t *testing.T) {
 	n := watchLog(t)
 	n.after(0)

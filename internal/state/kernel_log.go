@@ -173,13 +173,21 @@ func ageLoggedTrends(h *model.History, now time.Time) {
 	h.Trends = kept
 }
 
+func (h holdings) see(key holder, now time.Time) {
+	seen := h[key]
+	seen.first, seen.last = cmp.Or(seen.first, now), now
+	h[key] = seen
+}
+
 func (h holdings) update(inv *model.Inventory, now time.Time) {
 	for i := range inv.Accelerators {
-		for _, p := range inv.Accelerators[i].Processes {
-			key := holder{p.PID, inv.Accelerators[i].ID}
-			seen := h[key]
-			seen.first, seen.last = cmp.Or(seen.first, now), now
-			h[key] = seen
+		a := &inv.Accelerators[i]
+		for _, p := range a.Holders.Processes {
+			h.see(holder{p.PID, a.ID}, now)
+		}
+		// This list is fresher, but is read only if something else needs it.
+		for _, p := range a.Processes {
+			h.see(holder{p.PID, a.ID}, now)
 		}
 	}
 	for key, seen := range h {

@@ -90,7 +90,7 @@ podAttribution:
   # The keys of the pod labels to report, such as [team]. It implies metadata.
   labels: []
 
-# Xid and SXid errors from the kernel's log. Adds PRIVILEGED, as root: the device
+# Xids and other errors from the kernel's log. Adds PRIVILEGED, as root: the device
 # cgroup denies /dev/kmsg to any other pod, whatever its capabilities.
 kernelLog:
   enabled: false

@@ -169,7 +169,8 @@ func testXidsCountOnce(t *testing.T, g *Guest) {
 	count := func(scrape points.Set, gpu Card, code string) []float64 {
 		return scrape.Find("hwaccel.driver.errors", "hw.id", UUID(gpu), "hwaccel.driver.error.code", code).Values()
 	}
-	service := g.StartService(t, "")
+	// Earlier tests have logged these, and their end would send an event.
+	service := g.StartService(t, "health: {ignore: [disk_io_errors, filesystem_shut_down, nfs_server_silent]}")
 	service.Until("every GPU is read", func(s points.Set) bool { return len(s.Find("hw.power")) == len(GPUs) })
 
 	// Only the kernel's log has the first, and only NVML the second. A program forges the third.

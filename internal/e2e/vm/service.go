@@ -4,10 +4,12 @@ package vm
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/hwaccel-project/hwaccel/internal/signature"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/points"
 )
 
@@ -127,8 +129,15 @@ func (s *Service) Events() []Event {
 	return slices.DeleteFunc(events[s.firstEvent:], func(e Event) bool { return e.Code >= firstMarker })
 }
 
-// Faults returns a scrape's faults as "<hw.id> <reason>", sorted.
+// Faults returns a scrape's faults as "<hw.id> <reason>", sorted. It leaves out those
+// of the kernel log's signatures, since one test's lines still count in the next.
 func Faults(scrape points.Set) []string {
+	return slices.DeleteFunc(allFaults(scrape), func(fault string) bool {
+		return slices.ContainsFunc(signature.All(), func(s signature.Signature) bool { return strings.HasSuffix(fault, " "+string(s.Fault)) })
+	})
+}
+
+func allFaults(scrape points.Set) []string {
 	var faults []string
 	for _, p := range scrape.Find("hwaccel.fault") {
 		faults = append(faults, p.Attribute("hw.id")+" "+p.Attribute("hwaccel.fault.reason"))

@@ -28,6 +28,8 @@ func TestGuest(t *testing.T) {
 		{"commands end beside a stalled drive", testCommandsBesideStalledDrive},
 		{"commands end beside a hung adapter", testCommandsBesideHungAdapter},
 		{"errors on a switch port name the devices behind it", testErrorsOnASwitchPort},
+		{"the host's readings are the kernel's", testHostReadings},
+		{"the kernel's own lines reach the verdict", testKernelLines},
 		{"Xids count once", testXidsCountOnce},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, g) })
