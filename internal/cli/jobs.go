@@ -164,7 +164,7 @@ func holdingCells(h *model.Holding, withTotals bool) []cell {
 		share = fmt.Sprintf("%s (%s)", formatOptional(now.Share, workload.Percent), now.Basis)
 	}
 	if withTotals {
-		held, energy = workload.Duration(h.Seen.Sub(h.Since).Seconds()), formatOptional(h.Total.Joules, workload.Energy)
+		held, energy = workload.Duration(h.Total.Elapsed()), formatOptional(h.Total.Joules, workload.Energy)
 	}
 	return []cell{
 		plain(workload.DeviceName(h)), workloadStateCell(now.WorkloadStatus), plain(formatOptional(now.Load, workload.Percent)),

@@ -203,6 +203,20 @@ job 4243  gpu2    working  90%   62.0 GiB  0:02:15  0.0 Wh
 	assert.Equal(t, result{2, "", "hwaccel: the job's ID is empty\n"}, c.jobs(""))
 }
 
+func TestOneSlowGPUIsNamedBeforeThoseThatWaitForIt(t *testing.T) {
+	c := newCollector(t, "workloads: {slurm: true}")
+	c.startJob(7, 0, 1, 2, 3)
+	c.Change(t, func(s *fakenvml.Scenario) { s.GPUs[3].ThrottleMask = 0x40 })
+	c.scrapes(2)
+	c.Change(t, func(s *fakenvml.Scenario) {
+		for i := range 3 {
+			spinning(&s.GPUs[i])
+		}
+	})
+	c.scrapes(2)
+	assert.Contains(t, c.jobs("7").stdout, "job 7: For 100% of the time gpu3 ran at lowered clocks, because of heat.\n")
+}
+
 func TestASharedGPUIsDividedByUseWhereTheDriverGivesIt(t *testing.T) {
 	c := newCollector(t, "workloads: {slurm: true}")
 	for _, job := range []int64{1, 2, 3} {

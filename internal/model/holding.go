@@ -153,6 +153,14 @@ func (t Totals) In(state WorkloadState) StatusTime {
 	return sum
 }
 
+// Elapsed returns the time in all states.
+func (t Totals) Elapsed() (seconds float64) {
+	for _, s := range t.Times {
+		seconds += s.Elapsed
+	}
+	return seconds
+}
+
 // Mean is a mean over time, of the moments when a reading was known.
 type Mean struct{ Sum, Seconds float64 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// notableTime is the part of a job's time from which a state is said to have held it back.
+	// notableTime is the part of a device's time from which a state is said to have held a job back.
 	notableTime = 0.1
 	// lightLoad is the mean load below which a working job is said to leave its devices unused.
 	lightLoad = 0.25
@@ -101,21 +101,16 @@ func finding(j *model.Job) string {
 	if kills, _ := j.Host.OOMKills.Get(); kills > 0 {
 		return fmt.Sprintf("It ran out of host memory, and the kernel killed %d of its processes.", kills)
 	}
-	total := elapsed(j.Total)
-	if total == 0 {
-		return "It was seen too briefly to tell what held it back."
-	}
-	lost := model.StatusTime{}
-	for _, state := range []model.WorkloadState{model.WorkloadIdle, model.WorkloadStalled, model.WorkloadStarved, model.WorkloadThrottled} {
-		if spent := j.Total.In(state); spent.Elapsed > lost.Elapsed {
-			lost = spent
-		}
-	}
-	unknown := j.Total.In(model.WorkloadUnknown).Elapsed
+	total := j.Total.Elapsed()
+	worst, unknown := worstState(j), j.Total.In(model.WorkloadUnknown).Elapsed
 	load, loadKnown := j.Load.Get()
 	switch {
-	case lost.Elapsed >= notableTime*total:
-		return explain(j, lost.State)
+	case worst != "":
+		return explain(j, worst)
+	case len(j.Errors) > 0:
+		return "It may have been held back by an error: " + j.Errors[0] + "."
+	case total == 0:
+		return "It was seen too briefly to tell what held it back."
 	case unknown >= total/2:
 		return fmt.Sprintf("What held it back is unknown: its devices gave too few readings for %s of the time.", Percent(unknown/total))
 	case loadKnown && load < lightLoad:
@@ -124,13 +119,34 @@ func finding(j *model.Job) string {
 	return "Nothing that shows on this node held it back."
 }
 
-// explain names only the devices that lost notable time in a state, since one slow device holds up the rest.
+// lostIn returns the part of a holding's time in a state, or 0 if that is not notable.
+func lostIn(h *model.Holding, state model.WorkloadState) float64 {
+	if spent, all := h.Total.In(state).Elapsed, h.Total.Elapsed(); spent > 0 && spent >= notableTime*all {
+		return spent / all
+	}
+	return 0
+}
+
+// worstState goes by the worst device and not by the sum, since one slow device makes all others wait.
+func worstState(j *model.Job) (worst model.WorkloadState) {
+	most := 0.0
+	for _, state := range []model.WorkloadState{model.WorkloadThrottled, model.WorkloadStarved, model.WorkloadIdle, model.WorkloadStalled} {
+		for i := range j.Holdings {
+			if part := lostIn(&j.Holdings[i], state); part > most {
+				worst, most = state, part
+			}
+		}
+	}
+	return worst
+}
+
+// explain names only the devices that lost notable time in a state.
 func explain(j *model.Job, state model.WorkloadState) string {
 	var names []string
 	var theirs model.Totals
 	for i := range j.Holdings {
 		h := &j.Holdings[i]
-		if all := elapsed(h.Total); all > 0 && h.Total.In(state).Elapsed >= notableTime*all {
+		if lostIn(h, state) > 0 {
 			names, theirs = append(names, h.Device.Name), theirs.Plus(h.Total)
 		}
 	}
@@ -141,7 +157,7 @@ func explain(j *model.Job, state model.WorkloadState) string {
 		}
 	}
 	slices.Sort(names)
-	devices, part := strings.Join(slices.Compact(names), ", "), Percent(theirs.In(state).Elapsed/elapsed(theirs))
+	devices, part := strings.Join(slices.Compact(names), ", "), Percent(theirs.In(state).Elapsed/theirs.Elapsed())
 	switch state {
 	case model.WorkloadStalled:
 		return fmt.Sprintf("For %s of the time it kept %s busy with no arithmetic, memory or fabric work, as in a hang or a wait for a peer.", part, devices)
@@ -152,13 +168,6 @@ func explain(j *model.Job, state model.WorkloadState) string {
 	default:
 		return fmt.Sprintf("For %s of the time it left %s idle.", part, devices)
 	}
-}
-
-func elapsed(t model.Totals) (seconds float64) {
-	for _, spent := range t.Times {
-		seconds += spent.Elapsed
-	}
-	return seconds
 }
 
 // Figure is one line of a job's summary.
@@ -173,11 +182,12 @@ func Figures(j *model.Job) []Figure {
 		}
 	}
 	add("devices", DeviceNames(j)...)
-	add("held", Duration(j.Until.Sub(j.Since).Seconds()))
+	longest := slices.MaxFunc(j.Holdings, func(a, b model.Holding) int { return cmp.Compare(a.Total.Elapsed(), b.Total.Elapsed()) })
+	add("held", Duration(longest.Total.Elapsed()))
 	var states []string
 	for _, state := range model.WorkloadStates {
 		if spent := j.Total.In(state).Elapsed; spent > 0 {
-			states = append(states, fmt.Sprintf("%s %s (%s)", state, Duration(spent), Percent(spent/elapsed(j.Total))))
+			states = append(states, fmt.Sprintf("%s %s (%s)", state, Duration(spent), Percent(spent/j.Total.Elapsed())))
 		}
 	}
 	add("device time", states...)

@@ -15,12 +15,16 @@ import (
 func TestAHoldingsCountersFromStartToEnd(t *testing.T) {
 	s, kubelet := newStateful(t), fakekubelet.New(t)
 	settings := fmt.Sprintf("staleness_markers: true\nworkloads: {kubelet_socket: %q, label_devices: true}", kubelet.Socket)
-	hold := func(pod string) { kubelet.Set(fakekubelet.Pod("ml", pod, "main", "nvidia.com/gpu", s.node.Scenario.GPUs[0].UUID)) }
+	hold := func(pod string) {
+		kubelet.Set(fakekubelet.Pod("ml", pod, "main", "nvidia.com/gpu", s.node.Scenario.GPUs[0].UUID))
+	}
 	use := func(joules int64) points.Set {
 		s.node.Change(t, func(s *fakenvml.Scenario) { s.GPUs[0].Millijoules += joules * 1000 })
 		return s.next()
 	}
-	energy := func(set points.Set, pod string) points.Point { return set.One(t, "hwaccel.workload.energy", "k8s.pod.name", pod) }
+	energy := func(set points.Set, pod string) points.Point {
+		return set.One(t, "hwaccel.workload.energy", "k8s.pod.name", pod)
+	}
 	s.rig = s.startAs("", settings)
 
 	hold("a")
