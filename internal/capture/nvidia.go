@@ -25,12 +25,14 @@ type nvidiaSettings struct {
 	LibraryPath string     `json:"library_path,omitempty"`
 	PerLink     bool       `json:"per_link,omitempty"`
 	Processes   bool       `json:"processes,omitempty"`
+
+	SharedProcesses bool `json:"shared_processes,omitempty"`
 }
 
 func nvidiaSettingsOf(cfg config.Config) *nvidiaSettings {
 	return &nvidiaSettings{
 		Via: cfg.NVIDIA.Via, LibraryPath: cfg.NVIDIA.LibraryPath, PerLink: cfg.NVIDIA.PerLink,
-		Processes: cfg.Processes || cfg.Workloads.Slurm,
+		Processes: cfg.Processes || cfg.Workloads.Slurm, SharedProcesses: cfg.Workloads.KubeletSocket != "",
 	}
 }
 
@@ -119,6 +121,7 @@ func (p *Player) nvidiaMachine(cfg config.Config) (source.Machine, config.Config
 	}
 	cfg.NVIDIA = config.NVIDIA{Via: recorded.Via, LibraryPath: recorded.LibraryPath, PerLink: recorded.PerLink}
 	cfg.Processes, cfg.Workloads.Slurm = recorded.Processes, false
+	cfg.SharedProcesses = recorded.SharedProcesses
 	return m, cfg
 }
 

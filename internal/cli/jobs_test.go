@@ -243,6 +243,35 @@ job 3  gpu0    idle     0%    1.0 GiB  0% (use)   0:00:15  0.0 Wh
 	assert.Contains(t, c.jobs("1").stdout, "shared       divided by use for 0:00:15, divided evenly for 0:00:15\n")
 }
 
+func TestATimeSlicedGPUIsDividedAmongPodsByUse(t *testing.T) {
+	gpus := fakenvml.H100Node().GPUs
+	kubelet := fakekubelet.New(t,
+		fakekubelet.Pod("ml", "a", "main", "nvidia.com/gpu", gpus[0].UUID+"::0"), fakekubelet.Pod("ml", "b", "main", "nvidia.com/gpu", gpus[0].UUID+"::1"),
+		fakekubelet.Pod("ml", "alone", "main", "nvidia.com/gpu", gpus[1].UUID))
+	c := newCollector(t, fmt.Sprintf("workloads: {kubelet_socket: %q}", kubelet.Socket))
+	c.Change(t, func(s *fakenvml.Scenario) {
+		s.GPUs[0].Processes = []fakenvml.Process{{PID: 10, Utilization: 10}, {PID: 11, Utilization: 10}, {PID: 20, Utilization: 60}}
+		s.GPUs[1].Processes = []fakenvml.Process{{PID: 30, Utilization: 90}}
+	})
+	c.scrapes(1)
+	assert.Equal(t, 2, strings.Count(c.jobs().stdout, "50% (even)"), "their cgroups are not found")
+
+	testkit.Write(t, c.Root, `-- var/log/pods/ml_a_0a/main --
+-- var/log/pods/ml_b_0b/main --
+-- sys/fs/cgroup/kubepods/pod0a/cgroup.events --
+-- sys/fs/cgroup/kubepods/pod0a/1f/cgroup.procs --
+10
+0
+11
+-- sys/fs/cgroup/kubepods.slice/kubepods-pod0b.slice/cgroup.events --
+-- sys/fs/cgroup/kubepods.slice/kubepods-pod0b.slice/crio-2f.scope/container/cgroup.procs --
+20
+`)
+	s := c.survey.Collect(t.Context(), 10*time.Minute)
+	assert.Regexp(t, `pod ml/a .* 25% \(use\).*\n.*\npod ml/b .* 75% \(use\)`, c.jobs().stdout)
+	assert.Empty(t, s.Accelerators[1].Processes, "a GPU with one process costs no calls")
+}
+
 func TestPartitionsHaveTheirOwnStatesAndDivideTheEnergy(t *testing.T) {
 	kubelet := fakekubelet.New(t,
 		fakekubelet.Pod("ml", "big", "main", "nvidia.com/mig", "MIG-a"), fakekubelet.Pod("ml", "small", "main", "nvidia.com/mig", "MIG-b"),

@@ -24,6 +24,8 @@ type Config struct {
 	// Processes asks sources to list each accelerator's processes. It is no key:
 	// it follows from the metrics and look-ups that are switched on.
 	Processes bool `mapstructure:"-"`
+	// SharedProcesses asks for them only on a GPU that has several, to divide it among pods.
+	SharedProcesses bool `mapstructure:"-"`
 	// Detail is no key either: a command lowers it when it needs less.
 	Detail Detail `mapstructure:"-"`
 	// Warnings name the keys that were accepted, but probably do not say what was meant.

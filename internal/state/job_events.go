@@ -41,25 +41,14 @@ func (l *ledger) errorsOn(accelerator string) (names []string) {
 	return names
 }
 
-// nameJobs adds to each event the jobs on its device. One that has just ended counts, since the error may have ended it.
+// nameJobs adds to each event the jobs on its device.
 func nameJobs(s *model.Snapshot, holdings []model.Holding) {
 	for i := range s.Events {
 		e := &s.Events[i]
+		e.Workloads = jobsOn(e.Device.ID, s, holdings)
 		var names []string
-		add := func(w model.Workload, device, parent string) {
-			if e.Device.ID != "" && (device == e.Device.ID || parent == e.Device.ID) && !slices.Contains(e.Workloads, w.Job()) {
-				names, e.Workloads = append(names, w.Name()), append(e.Workloads, w.Job())
-			}
-		}
-		for j := range holdings {
-			if h := &holdings[j]; h.Live() || h.Ended.Equal(s.Time) {
-				add(h.Workload, h.Device.ID, h.Parent)
-			}
-		}
-		// Ports have assignments, but no holdings.
-		for j := range s.Assignments {
-			a := &s.Assignments[j]
-			add(a.Workload, a.Device.ID, a.Parent)
+		for _, w := range e.Workloads {
+			names = append(names, w.Name())
 		}
 		if len(names) > maxNamed {
 			names = append(names[:maxNamed], fmt.Sprintf("and %d more", len(names)-maxNamed))
@@ -68,6 +57,26 @@ func nameJobs(s *model.Snapshot, holdings []model.Holding) {
 			e.Message += " (held by " + strings.Join(names, ", ") + ")"
 		}
 	}
+}
+
+// jobsOn includes a job that has just ended, since an error may have ended it.
+func jobsOn(id string, s *model.Snapshot, holdings []model.Holding) (jobs []model.Workload) {
+	add := func(w model.Workload, device, parent string) {
+		if id != "" && (device == id || parent == id) && !slices.Contains(jobs, w.Job()) {
+			jobs = append(jobs, w.Job())
+		}
+	}
+	for i := range holdings {
+		if h := &holdings[i]; h.Live() || h.Ended.Equal(s.Time) {
+			add(h.Workload, h.Device.ID, h.Parent)
+		}
+	}
+	// Ports have assignments, but no holdings.
+	for i := range s.Assignments {
+		a := &s.Assignments[i]
+		add(a.Workload, a.Device.ID, a.Parent)
+	}
+	return jobs
 }
 
 // announceEnds sends the summary of each job whose last holding ends now.

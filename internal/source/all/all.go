@@ -39,6 +39,7 @@ func Disabled(m source.Machine, cfg config.Config) []source.Entry {
 func entries(m source.Machine, cfg config.Config) []source.Entry {
 	// Slurm jobs are found from the processes.
 	cfg.Processes = cfg.Processes || cfg.Workloads.Slurm
+	cfg.SharedProcesses = cfg.SharedProcesses || cfg.Workloads.KubeletSocket != ""
 	return []source.Entry{
 		{Name: "environment", Source: environment.New(m, cfg)},
 		{Name: "memory", Source: memory.New(m, cfg)},

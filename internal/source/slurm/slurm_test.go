@@ -44,6 +44,7 @@ func follow(tb testing.TB, s *Source, accelerators ...model.Accelerator) source.
 	tb.Helper()
 	report, err := s.Enrich(tb.Context(), accelerators)
 	require.NoError(tb, err)
+	report.ProcessOwners = nil // the tests of hwaccel jobs cover these
 	return report
 }
 

@@ -26,6 +26,8 @@ const Load = "dlopen"
 type Options struct {
 	PerLink, Processes bool
 	RawQueries         []model.RawQuery
+	// SharedProcesses lists the processes of a GPU that had several when its holders were last read.
+	SharedProcesses bool
 	// TopologyOnly reads who the GPUs and their MIG instances are, and nothing else.
 	TopologyOnly bool
 	Xids         bool

@@ -98,7 +98,7 @@ func (g *gpu) readDetails() (r model.Readings) {
 	}
 	r.Raw = g.rawAnswers()
 	g.addPeriodic(&r)
-	if g.options.Processes {
+	if g.options.Processes || g.options.SharedProcesses && len(r.Holders.Processes) > 1 {
 		r.Processes = g.processes()
 	}
 	if g.tries > 0 && !g.halted() {
