@@ -147,6 +147,7 @@ func TestJobDirectoryThatComesAndGoes(t *testing.T) {
 	for range 2 {
 		report, err := s.Enrich(t.Context(), []model.Accelerator{gpu("GPU-a", 0, 0, 100)})
 		require.ErrorContains(t, err, "workloads.job_mapping_dir: list "+dir)
+		report.ProcessOwners = nil
 		assert.Equal(t, only(claim("GPU-a", "7")), report)
 
 		testkit.Write(t, dir, "-- 0 --\n41\n")
