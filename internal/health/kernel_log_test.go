@@ -41,7 +41,9 @@ type loggingNode struct {
 func watchLog(t *testing.T) *loggingNode {
 	t.Helper()
 	w := watchNode(t)
-	w.cfg.Processes = true
+	// The simulated GPUs have memory in use, also without a process.
+	w.cfg.Processes, w.cfg.Health.Ignore = true, []model.Fault{model.AdvisoryLeftovers}
+	testkit.Write(t, w.Root, "-- proc/self/ns/pid -> pid:[4026531836] --\n")
 	return &loggingNode{watchedNode: w, booted: w.now.Add(-7 * 24 * time.Hour)}
 }
 
@@ -301,6 +303,15 @@ func TestHoldersAreKnownWithoutPerProcessMetrics(t *testing.T) {
 	n.hold(6, 100)
 	n.after(0)
 	assert.Equal(t, []string{"gpu6 oom_kill"}, n.logs(fmt.Sprintf(oomKill, 100)))
+}
+
+func TestProcessIDsOfANamespaceMatchNoLine(t *testing.T) {
+	n := watchLog(t)
+	testkit.Write(t, n.Root, "-- proc/self/ns/pid -> pid:[4026532999] --\n")
+	n.hold(6, 100)
+	n.after(0)
+	require.Len(t, n.last.Accelerators[6].Processes, 1)
+	assert.Empty(t, n.logs(fmt.Sprintf(oomKill, 100)))
 }
 
 func TestAStormOfKillsHidesNoOtherLine(t *testing.T) {

@@ -182,6 +182,10 @@ func (h holdings) see(key holder, now time.Time) {
 func (h holdings) update(inv *model.Inventory, now time.Time) {
 	for i := range inv.Accelerators {
 		a := &inv.Accelerators[i]
+		// Otherwise the ids may be those of a PID namespace, and the log has the host's.
+		if !a.Holders.Listed {
+			continue
+		}
 		for _, p := range a.Holders.Processes {
 			h.see(holder{p.PID, a.ID}, now)
 		}
