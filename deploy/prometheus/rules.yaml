@@ -356,6 +356,58 @@ groups:
           affected: *affected
           runbook_url: docs/alerts.md#hwaccelpciedegraded
 
+      # Storage
+
+      - alert: HwaccelDiskFault
+        expr: hwaccel:symptom{reason=~"disk_failed|disk_resetting|disk_path_lost|disk_failing|raid_degraded|raid_failed"}
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.hw_name }} on {{ $labels.instance }} has a fault: {{ $labels.reason }}'
+          description: |-
+            {{ if eq $labels.reason "disk_failed" }}The kernel has given up on a disk: its NVMe controller is `dead`, or its SCSI device `offline`.
+            {{- else if eq $labels.reason "disk_resetting" }}The kernel holds back a disk's reads and writes while it resets the controller or connects again.
+            {{- else if eq $labels.reason "disk_path_lost" }}A disk with several paths has fewer usable ones than it has, or than it had.
+            {{- else if eq $labels.reason "disk_failing" }}An NVMe drive warns that its reliability is degraded, its media are read-only, or its protection against power loss has failed.
+            {{- else if eq $labels.reason "raid_degraded" }}A software RAID array lacks a member, and still has all its data.
+            {{- else if eq $labels.reason "raid_failed" }}A software RAID array lacks more members than its level can bear, or the kernel calls it `broken`.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "disk_failed" }}Read the kernel log, and restart the node; have the disk replaced if it recurs.
+            {{- else if eq $labels.reason "disk_resetting" }}Read the kernel log; update the firmware or have the disk replaced if it recurs.
+            {{- else if eq $labels.reason "disk_path_lost" }}Check the cable, the adapter and the target's port.
+            {{- else if eq $labels.reason "disk_failing" }}Copy off what is needed, and have the drive replaced.
+            {{- else if eq $labels.reason "raid_degraded" }}Have the failed disk replaced, and add the new one with `mdadm`.
+            {{- else if eq $labels.reason "raid_failed" }}Drain, have the failed disks replaced, and make the array anew.
+            {{- end }}
+          affected: *affected
+          runbook_url: docs/alerts.md#hwacceldiskfault
+
+      - alert: HwaccelFileSystemFault
+        expr: hwaccel:symptom{reason=~"filesystem_missing|filesystem_unresponsive|filesystem_failed|filesystem_read_only|filesystem_errors|filesystem_full"}
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.hw_id }} on {{ $labels.instance }} has a fault: {{ $labels.reason }}'
+          description: |-
+            {{ if eq $labels.reason "filesystem_missing" }}Nothing is mounted at a path in `filesystems.required`.
+            {{- else if eq $labels.reason "filesystem_unresponsive" }}A mount has not answered `statfs` for 10 seconds, or its server answers with an error such as a stale file handle.
+            {{- else if eq $labels.reason "filesystem_failed" }}A file system is still mounted, but its block device is gone, or the kernel has shut it down.
+            {{- else if eq $labels.reason "filesystem_read_only" }}The kernel has made a file system read-only after an error, or one that was writable has been remounted read-only.
+            {{- else if eq $labels.reason "filesystem_errors" }}An ext4 file system has recorded errors. On Linux 6.12 to 6.14 this may be the only sign that it refuses writes.
+            {{- else if eq $labels.reason "filesystem_full" }}A writable file system has 99% of its space or inodes in use.
+            {{- end }}
+          action: |-
+            {{ if eq $labels.reason "filesystem_missing" }}Mount it; its mount unit's log says why that failed.
+            {{- else if eq $labels.reason "filesystem_unresponsive" }}If many nodes have this, check the server; otherwise check this node's network, and mount it again.
+            {{- else if eq $labels.reason "filesystem_failed" }}Drain and unmount it; check the disk, and repair the file system.
+            {{- else if eq $labels.reason "filesystem_read_only" }}Read the kernel log; after an error, drain, unmount it and run `fsck`.
+            {{- else if eq $labels.reason "filesystem_errors" }}Unmount it and run `fsck`.
+            {{- else if eq $labels.reason "filesystem_full" }}Delete what is no longer needed, such as the files of finished jobs.
+            {{- end }}
+          affected: *affected
+          runbook_url: docs/alerts.md#hwaccelfilesystemfault
+
       # Jobs
 
       # A GPU that spins in a collective operation is busy, but does no work.
@@ -516,7 +568,7 @@ groups:
       # Any other fault, so that a newer collector's reasons alert too
 
       - alert: HwaccelOtherFault
-        expr: hwaccel:symptom{reason!~"unhealthy|unknown|driver_silent|no_library|lost|unresponsive|driver_unresponsive|init_failed|fewer_accelerators|driver_error|fatal_error|reset_required|driver_reports_failure|uncorrected_errors|new_uncorrected_errors|remap_pending|remap_failed|links_down|fabric_unhealthy|link_errors|link_recovery|port_down|port_slow|bond_member_down|gid_missing|verbs_device_missing|port_flapping|port_keeps_dropping|port_errors|port_timeouts|counter_saturated|hardware_slowdown|throttled|too_hot|pcie_width|pcie_speed|pcie_errors|pcie_path_width|pcie_path_speed|busy_at_low_power|straggler|host_memory_errors|memory_failure|cpu_throttled|kernel_oops|kernel_lockup|nvlink_detection_failed|gpu_reset|gpu_start_failed|ras_error|bad_page_limit|task_blocked|adapter_firmware_failed|adapter_queue_stalls|module_overheated|disk_io_errors|filesystem_shut_down|nfs_server_silent|silent|source_down|no_driver|driver_reports_fault|repeat_offender|requirement_unsatisfied|requirement_unmet"}
+        expr: hwaccel:symptom{reason!~"unhealthy|unknown|driver_silent|no_library|lost|unresponsive|driver_unresponsive|init_failed|fewer_accelerators|driver_error|fatal_error|reset_required|driver_reports_failure|uncorrected_errors|new_uncorrected_errors|remap_pending|remap_failed|links_down|fabric_unhealthy|link_errors|link_recovery|port_down|port_slow|bond_member_down|gid_missing|verbs_device_missing|port_flapping|port_keeps_dropping|port_errors|port_timeouts|counter_saturated|hardware_slowdown|throttled|too_hot|pcie_width|pcie_speed|pcie_errors|pcie_path_width|pcie_path_speed|disk_failed|disk_resetting|disk_path_lost|disk_failing|raid_degraded|raid_failed|filesystem_missing|filesystem_unresponsive|filesystem_failed|filesystem_read_only|filesystem_errors|filesystem_full|busy_at_low_power|straggler|host_memory_errors|memory_failure|cpu_throttled|kernel_oops|kernel_lockup|nvlink_detection_failed|gpu_reset|gpu_start_failed|ras_error|bad_page_limit|task_blocked|adapter_firmware_failed|adapter_queue_stalls|module_overheated|disk_io_errors|filesystem_shut_down|nfs_server_silent|silent|source_down|no_driver|driver_reports_fault|repeat_offender|requirement_unsatisfied|requirement_unmet"}
         for: 1m
         labels: {severity: warning}
         annotations:
@@ -530,18 +582,6 @@ groups:
             {{- else if eq $labels.reason "no_links" }}Several GPUs have joined a fabric whose switches are not on the PCI bus, and none has a usable NVLink.
             {{- else if eq $labels.reason "fabric_manager_down" }}The node has NVSwitches, or a port that manages them, and no `nv-fabricmanager` process. The GPUs may still say that their fabric is ready.
             {{- else if eq $labels.reason "process_stuck" }}For 5 minutes, a process on the accelerator has been in state D without running once, or has exited and left threads behind.
-            {{- else if eq $labels.reason "disk_failed" }}The kernel has given up on a disk: its NVMe controller is `dead`, or its SCSI device `offline`.
-            {{- else if eq $labels.reason "disk_resetting" }}The kernel holds back a disk's reads and writes while it resets the controller or connects again.
-            {{- else if eq $labels.reason "disk_path_lost" }}A disk with several paths has fewer usable ones than it has, or than it had.
-            {{- else if eq $labels.reason "disk_failing" }}An NVMe drive warns that its reliability is degraded, its media are read-only, or its protection against power loss has failed.
-            {{- else if eq $labels.reason "raid_degraded" }}A software RAID array lacks a member, and still has all its data.
-            {{- else if eq $labels.reason "raid_failed" }}A software RAID array lacks more members than its level can bear, or the kernel calls it `broken`.
-            {{- else if eq $labels.reason "filesystem_missing" }}Nothing is mounted at a path in `filesystems.required`.
-            {{- else if eq $labels.reason "filesystem_unresponsive" }}A mount has not answered `statfs` for 10 seconds, or its server answers with an error such as a stale file handle.
-            {{- else if eq $labels.reason "filesystem_failed" }}A file system is still mounted, but its block device is gone, or the kernel has shut it down.
-            {{- else if eq $labels.reason "filesystem_read_only" }}The kernel has made a file system read-only after an error, or one that was writable has been remounted read-only.
-            {{- else if eq $labels.reason "filesystem_errors" }}An ext4 file system has recorded errors. On Linux 6.12 to 6.14 this may be the only sign that it refuses writes.
-            {{- else if eq $labels.reason "filesystem_full" }}A writable file system has 99% of its space or inodes in use.
             {{- else if $labels.reason }}See `hwaccel health` on the node.
             {{- end }}
           action: |-
@@ -553,18 +593,6 @@ groups:
             {{- else if eq $labels.reason "no_links" }}Drain, reset all GPUs together, and restart Fabric Manager.
             {{- else if eq $labels.reason "fabric_manager_down" }}Start `nvidia-fabricmanager`, and read its log. Its version must be the driver's.
             {{- else if eq $labels.reason "process_stuck" }}See `/proc/PID/stack` for the driver or file system that it waits for. If it cannot be killed, restart the node.
-            {{- else if eq $labels.reason "disk_failed" }}Read the kernel log, and restart the node; have the disk replaced if it recurs.
-            {{- else if eq $labels.reason "disk_resetting" }}Read the kernel log; update the firmware or have the disk replaced if it recurs.
-            {{- else if eq $labels.reason "disk_path_lost" }}Check the cable, the adapter and the target's port.
-            {{- else if eq $labels.reason "disk_failing" }}Copy off what is needed, and have the drive replaced.
-            {{- else if eq $labels.reason "raid_degraded" }}Have the failed disk replaced, and add the new one with `mdadm`.
-            {{- else if eq $labels.reason "raid_failed" }}Drain, have the failed disks replaced, and make the array anew.
-            {{- else if eq $labels.reason "filesystem_missing" }}Mount it; its mount unit's log says why that failed.
-            {{- else if eq $labels.reason "filesystem_unresponsive" }}If many nodes have this, check the server; otherwise check this node's network, and mount it again.
-            {{- else if eq $labels.reason "filesystem_failed" }}Drain and unmount it; check the disk, and repair the file system.
-            {{- else if eq $labels.reason "filesystem_read_only" }}Read the kernel log; after an error, drain, unmount it and run `fsck`.
-            {{- else if eq $labels.reason "filesystem_errors" }}Unmount it and run `fsck`.
-            {{- else if eq $labels.reason "filesystem_full" }}Delete what is no longer needed, such as the files of finished jobs.
             {{- else if $labels.reason }}See `hwaccel health` on the node.
             {{- end }}
           affected: *affected

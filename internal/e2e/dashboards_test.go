@@ -104,6 +104,7 @@ func TestDashboardQueriesReturnData(t *testing.T) {
 	})
 	testkit.Write(t, node.Root, testkit.Slingshot(0, 1)+"-- sys/bus/pci/devices/0000:17:00.0/aer_dev_correctable --\nTOTAL_ERR_COR 1\n"+
 		"-- sys/class/infiniband/mlx5_0/device/hwmon/hwmon9/temp1_label --\nModule0\n-- sys/class/infiniband/mlx5_0/device/hwmon/hwmon9/temp1_input --\n55000\n")
+	mountNFS(t, node)
 	pushFrom(t, node, prometheus, trainingPod(t, node))
 	other := namedNode(t, "other")
 	other.Change(t, func(s *fakenvml.Scenario) { s.GPUs = s.GPUs[:7] })

@@ -60,15 +60,12 @@ func (d *DiskInfo) Local() bool {
 	return !d.Removable && slices.Contains([]DiskKind{DiskNVMe, DiskSATASSD, DiskSSD, DiskHDD}, d.Kind)
 }
 
-var partition = regexp.MustCompile(`^(?:(.*\d)p|((?:sd|vd|xvd|hd)[a-z]+))\d+$`)
+var partOfDisk = regexp.MustCompile(`^(?:(nvme\d+)c\d+(n\d+)|(.*\d)p\d+|((?:sd|vd|xvd|hd)[a-z]+)\d+)$`)
 
-// WholeDisk returns the name of the block device that holds a partition, and any other
-// name as it is. It goes by the kernel's naming (block/partitions/core.c), since the device may be gone.
+// WholeDisk returns the disk that a block device is a partition of, or a path to. It goes by the
+// kernel's naming (block/partitions/core.c, and nvme_alloc_ns), since the device may be gone.
 func WholeDisk(name string) string {
-	if m := partition.FindStringSubmatch(name); m != nil {
-		return m[1] + m[2]
-	}
-	return name
+	return partOfDisk.ReplaceAllString(name, "$1$2$3$4")
 }
 
 // Array is a RAID array of Linux's md driver.

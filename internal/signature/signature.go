@@ -81,10 +81,3 @@ func All() []Signature { return slices.Clone(table) }
 func (s *Signature) Expired(at, now time.Time) bool {
 	return s.Lasts > 0 && now.Sub(at).Abs() >= s.Lasts
 }
-
-// The kernel names a partition after its disk, and a path to an NVMe namespace
-// after both (disk_name in block/, and nvme_alloc_ns in drivers/nvme/host/core.c).
-var blockName = regexp.MustCompile(`^(?:((?:sd|vd|xvd)[a-z]+)\d*|(nvme\d+)(?:c\d+)?(n\d+)(?:p\d+)?)$`)
-
-// DiskOf returns the disk that a block device is a part of, or a path to.
-func DiskOf(block string) string { return blockName.ReplaceAllString(block, "$1$2$3") }

@@ -110,7 +110,7 @@ func (t *Tracker) mayYetList(inv *model.Inventory, e LogLine, now time.Time) boo
 
 // devicesNamed returns the devices that a line is about. An adapter may have several ports, and a process several GPUs.
 func (t *Tracker) devicesNamed(inv *model.Inventory, e LogLine) (named []*model.History) {
-	disk := signature.DiskOf(e.Device)
+	disk := model.WholeDisk(e.Device)
 	for _, d := range inv.Devices() {
 		held, holds := t.holdings[holder{e.PID, d.ID}]
 		if e.Device != "" && (d.Address == e.Device || d.Class == model.ClassDisk && d.Name == disk) ||

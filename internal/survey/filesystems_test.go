@@ -109,11 +109,19 @@ func TestBrokenFileSystemVerdicts(t *testing.T) {
 func TestMissingMountVerdicts(t *testing.T) {
 	const automount = "24 20 0:40 / /data rw - autofs systemd-1 rw,timeout=600,direct"
 	runStorageCases(t, map[string]storageCase{
-		"required":                {settings: requireData, cause: mounting(rootMount), want: "/data filesystem_missing!", repair: mounting(rootMount, nfsMount)},
-		"not required":            {cause: mounting(rootMount)},
-		"an automount expires":    {settings: requireData, cause: mounting(rootMount, automount)},
-		"below an automounter":    {settings: "filesystems: {required: [/data/set]}", before: mounting(rootMount, automount), cause: mounting(rootMount, automount)},
-		"a link leads to it":      {settings: "filesystems: {required: [/link/]}", before: writing(".", "data/", "link -> data"), cause: mounting(rootMount, nfsMount)},
+		"required":             {settings: requireData, cause: mounting(rootMount), want: "/data filesystem_missing!", repair: mounting(rootMount, nfsMount)},
+		"not required":         {cause: mounting(rootMount)},
+		"an automount expires": {settings: requireData, cause: mounting(rootMount, automount)},
+		"below an automounter": {settings: "filesystems: {required: [/data/set]}", before: mounting(rootMount, automount), cause: mounting(rootMount, automount)},
+		"a link leads to it":   {settings: "filesystems: {required: [/link/]}", before: writing(".", "link -> data"), cause: mounting(rootMount, nfsMount)},
+		"a link leads to a broken one": {
+			settings: "filesystems: {required: [/srv/link]}", before: writing("srv", "link -> ../data"),
+			cause: failing("/data", syscall.ESTALE), want: "/srv/link filesystem_unresponsive!",
+		},
+		"links form a loop": {
+			settings: "filesystems: {required: [/link]}", before: writing(".", "link -> /data"),
+			cause: writing(".", "link -> link"), want: "/link filesystem_missing!",
+		},
 		"only a sandbox hides it": {settings: requireData, cause: writing("proc", "self/mountinfo="+rootMount)},
 	})
 }

@@ -3095,49 +3095,49 @@ resourceMetrics:
           - description: Time that a source took.
             gauge:
               dataPoints:
-                - asDouble: 0.000324982
+                - asDouble: 0.000353118
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: environment
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.000543252
+                - asDouble: 0.005604318
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: kmsg
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.000421512
+                - asDouble: 0.000440709
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: memory
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.016854932
+                - asDouble: 0.017866006
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: nvidia
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.00437039
+                - asDouble: 0.004574264
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: pci
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.01283583
+                - asDouble: 0.012538272
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: rdma
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.004534842
+                - asDouble: 0.004863776
                   attributes:
                     - key: hwaccel.source.name
                       value:

@@ -70,7 +70,7 @@ func testArrayLosesMembers(t *testing.T, g *Guest) {
 	first, second := storageDisks(t, g)
 	t.Cleanup(func() { g.Try(t, "umount /mnt/raid || true; mdadm --stop /dev/md0") })
 	const create = `modprobe raid%d; MDADM_NO_UDEV=1 mdadm --create /dev/md0 --run --level=%[1]d --raid-devices=2 --assume-clean /dev/%s /dev/%s
-		mkfs.ext4 -qF /dev/md0; mount -m /dev/md0 /mnt/raid`
+		mkfs.ext4 -qF -E lazy_itable_init=0,lazy_journal_init=0 /dev/md0; mount -m /dev/md0 /mnt/raid; sync`
 	g.Run(t, create, 1, first, second)
 	service := g.StartService(t, storageOnly)
 	assert.Equal(t, 1.0, awaitVerdict(t, service, 0).Value(t, "hw.status", "hw.id", "md0", "hw.state", "ok"))
@@ -149,10 +149,10 @@ func numbers(t *testing.T, text string) (values []float64) {
 func testNFSServerStops(t *testing.T, g *Guest) {
 	t.Helper()
 	const startServer = "rpc.nfsd --no-nfs-version 3 --grace-time 10 --lease-time 10 1; echo Y >/proc/fs/nfsd/v4_end_grace || true"
-	t.Cleanup(func() { g.Try(t, "umount -fl /data; rpc.nfsd 0; systemctl stop mountd; exportfs -ua; umount /export") })
+	t.Cleanup(func() { g.Try(t, "umount -fl /data; rpc.nfsd 0; pkill --exact rpc.mountd; exportfs -ua; umount /export") })
 	g.Run(t, `modprobe -a nfsd nfsv4; mountpoint -q /proc/fs/nfsd || mount -t nfsd nfsd /proc/fs/nfsd
 		mount -m -t tmpfs -o size=16m tmpfs /export; exportfs -i -o rw,fsid=0,no_root_squash 127.0.0.1:/export
-		systemd-run --unit=mountd --collect rpc.mountd --foreground --no-nfs-version 3
+		rpc.mountd --no-nfs-version 3 </dev/null &>/dev/null
 		%s
 		mount -m -t nfs4 -o timeo=10 127.0.0.1:/ /data`, startServer)
 	service := g.StartService(t, storageOnly)

@@ -21,16 +21,17 @@ func TestGuest(t *testing.T) {
 		{"a name passes to another port", testNamePassesToAnotherPort},
 		{"a SCSI disk loses its first path", testSCSILosesItsFirstPath},
 		{"an NVMe drive loses its first path", testNVMeLosesItsFirstPath},
-		{"storage: a drive stalls and is unplugged", testDriveStallsAndIsUnplugged},
-		{"storage: an array loses members", testArrayLosesMembers},
-		{"storage: a file system fills and breaks", testFileSystemFillsAndBreaks},
-		{"storage: an NFS server stops", testNFSServerStops},
 		{"commands end beside a stalled drive", testCommandsBesideStalledDrive},
 		{"commands end beside a hung adapter", testCommandsBesideHungAdapter},
 		{"errors on a switch port name the devices behind it", testErrorsOnASwitchPort},
 		{"the host's readings are the kernel's", testHostReadings},
 		{"the kernel's own lines reach the verdict", testKernelLines},
 		{"Xids count once", testXidsCountOnce},
+		// These leave errors of disks in the log, and read none of it.
+		{"storage: a drive stalls and is unplugged", testDriveStallsAndIsUnplugged},
+		{"storage: an array loses members", testArrayLosesMembers},
+		{"storage: a file system fills and breaks", testFileSystemFillsAndBreaks},
+		{"storage: an NFS server stops", testNFSServerStops},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, g) })
 	}

@@ -11,8 +11,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
+	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
@@ -30,27 +32,51 @@ type place struct {
 	err  error
 }
 
-// resolve follows the links in the configured paths that are no mount points as written.
+// resolve follows the links in the configured paths.
 func (s *Source) resolve(ctx context.Context, t *table) map[string]place {
 	names := s.required()
 	for _, dataset := range s.datasets {
 		names = append(names, path.Clean(dataset.Path))
 	}
+	slices.Sort(names)
 	places := map[string]place{}
-	names = slices.DeleteFunc(names, func(name string) bool {
-		_, done := places[name]
-		places[name] = place{path: name}
-		// A look-up would start an automount, or wait for a server.
-		m := t.covering(name)
-		return done || m != nil && (m.point == name || m.fsType == "autofs" || m.network())
-	})
-	for _, r := range inflight.Each(ctx, &s.lookups, names, func(name string) (string, error) {
-		resolved, err := s.root.Resolve(name)
-		return resolved.Path(), err
-	}) {
+	for _, r := range inflight.Each(ctx, &s.lookups, slices.Compact(names), func(name string) (string, error) { return t.follow(s.root, name) }) {
 		places[r.Key] = place{cmp.Or(r.Value, r.Key), r.Err}
 	}
 	return places
+}
+
+// follow is [hostfs.FS.Resolve], but reads no link on a network mount, which
+// may hang, or below an automounter, which would mount it.
+func (t *table) follow(root hostfs.FS, name string) (string, error) {
+	const maxSteps = 1024 // links may form a loop
+	here, rest := "/", name
+	for step := 0; rest != ""; step++ {
+		if whole := path.Join(here, rest); t.top[whole] != nil {
+			return whole, nil
+		}
+		var part string
+		part, rest, _ = strings.Cut(rest, "/")
+		dir := here
+		here = path.Join(dir, part)
+		if m := t.covering(here); here == "/" || m != nil && (m.point == here || m.network() || m.fsType == "autofs") {
+			continue
+		}
+		target, err := root.ReadLink(here)
+		if step > maxSteps {
+			err = syscall.ELOOP
+		}
+		switch {
+		case errors.Is(err, syscall.EINVAL): // it is no link
+		case err != nil:
+			return path.Join(here, rest), err
+		default:
+			if here, rest = dir, target+"/"+rest; path.IsAbs(target) {
+				here = "/"
+			}
+		}
+	}
+	return here, nil
 }
 
 // choose returns the required file systems, and then as many others as the limit allows.
@@ -88,8 +114,8 @@ func requiredAt(point string, at place, t *table) watched {
 		f.mount = m
 	case errors.Is(at.err, inflight.ErrLate):
 		f.Status, f.Cause = model.StatusLate, at.err.Error()
-	case t.partial, m != nil && m.isCover(), errors.Is(at.err, fs.ErrPermission) && t.own:
-		f.Status, f.Cause = model.StatusDenied, "the host's mounts cannot be seen from here"
+	case t.partial, m != nil && m.isCover(), errors.Is(at.err, fs.ErrPermission) && t.own, source.OutOfResources(at.err):
+		f.Status, f.Cause = model.StatusDenied, "whether it is mounted cannot be seen from here"
 	default:
 		f.Mounted = model.Some(false)
 	}

@@ -36,7 +36,8 @@ func findStack(root hostfs.FS, m *mount) (s stack) {
 	}
 	if strings.HasPrefix(m.device, "0:") {
 		// Btrfs has a number of its own, and names one of its devices.
-		if device, err := root.Resolve(m.source); m.fsType == "btrfs" && strings.HasPrefix(m.source, "/dev/") {
+		if m.fsType == "btrfs" && strings.HasPrefix(m.source, "/dev/") {
+			device, err := root.Resolve(m.source)
 			if name := path.Base(device.Path()); err == nil || root.Sub(blockByName).Exists(name) {
 				s.top = name
 				s.descend(root, name)

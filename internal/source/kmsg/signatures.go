@@ -16,7 +16,7 @@ func (s *Source) match(r record, at, now time.Time) (model.DriverError, bool) {
 		return model.DriverError{}, false
 	}
 	line, ok := signature.Match(r.message)
-	if !ok || line.Expired(at, now) || line.Block != "" && s.excluded.Match(signature.DiskOf(line.Block)) {
+	if !ok || line.Expired(at, now) || line.Block != "" && s.excluded.Match(model.WholeDisk(line.Block)) {
 		return model.DriverError{}, false
 	}
 	return model.DriverError{
