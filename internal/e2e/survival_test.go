@@ -179,9 +179,15 @@ func TestNoWorkerOutlivesTheCollector(t *testing.T) {
 			w := watch(t, "receivers: {hwaccel: {timeout: 1h}}")
 			workers := w.collector.Children()
 			require.Len(t, workers, 1, "one worker serves both pipelines")
+			w.Change(t, func(s *fakenvml.Scenario) {
+				s.Record, s.GPUs[3].Faults = true, fakenvml.Faults{fakenvml.Every: {Stuck: true, Lock: true}}
+			})
 			block(t, filepath.Join(w.Root, "sys/class/infiniband/mlx5_4/ports/1/state"))
-			w.fail(t, 3, fakenvml.Fault{Stuck: true, Lock: true})
-			time.Sleep(time.Second)
+			Until(t, "the worker is stuck in a call", func() bool {
+				calls, err := w.Library.Calls()
+				require.NoError(t, err)
+				return slices.ContainsFunc(calls, func(c fakenvml.Call) bool { return c.GPU == 3 })
+			})
 
 			start := time.Now()
 			w.collector.Signal(signal)

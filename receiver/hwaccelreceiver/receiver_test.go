@@ -3,7 +3,6 @@ package hwaccelreceiver
 import (
 	"flag"
 	"testing"
-	"time"
 
 	"github.com/open-telemetry/opentelemetry-collector-contrib/pkg/golden"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/pkg/pdatatest/pmetrictest"
@@ -87,7 +86,6 @@ func TestResetCounterGetsANewStart(t *testing.T) {
 	assert.Equal(t, first[0].Time, energy(first, "gpu0").Start, "the true start is unknown")
 
 	node.Change(t, func(s *fakenvml.Scenario) { s.GPUs[0].Millijoules, s.GPUs[1].Millijoules = 5000, 9e9 })
-	time.Sleep(2 * time.Millisecond)
 	second, third := r.next(), r.next()
 	assert.Equal(t, 5.0, energy(second, "gpu0").Value)
 	assert.Greater(t, energy(second, "gpu0").Start, first[0].Time)
