@@ -1,5 +1,6 @@
 // Package amd reads AMD Instinct and Radeon GPUs from the amdgpu driver's files
-// in sysfs. It needs no ROCm, and no privilege.
+// in sysfs. It needs no ROCm, and no privilege. Kernel files named in comments
+// are under drivers/gpu/drm/amd in Linux 6.12.
 package amd
 
 import (
@@ -22,14 +23,14 @@ type Source struct {
 	cfg     config.Config
 	cards   *pci.Cards[gpu]
 	gate    inflight.Gate
-	// topology is the last that was read. It also serves while that call is late.
+	// topology is the last that was read. It is also used while a new read is late.
 	topology topology
-	// shared holds the serials that two GPUs have shown, which identify neither.
-	shared map[uint64]bool
+	// duplicateSerials holds the serials that more than one GPU has reported. They are not used as ids.
+	duplicateSerials map[uint64]bool
 
 	watcher *process.Watcher
-	// holders are the last that were read, at holdersAt. That is zero after a failure.
-	holders   []holder
+	// processes are the last that were read, at holdersAt. That is zero after a failure.
+	processes []kfdProcess
 	holdersAt time.Time
 }
 
@@ -37,7 +38,7 @@ type Source struct {
 func New(m source.Machine, cfg config.Config) *Source {
 	names := pci.NewNames(m.FS)
 	open := func(card pci.Card) *gpu { return newGPU(card, names, m.Now, cfg.Detail) }
-	return &Source{machine: m, cfg: cfg, cards: pci.NewCards(m.FS, open, "amdgpu"), shared: map[uint64]bool{}, watcher: process.NewWatcher(m)}
+	return &Source{machine: m, cfg: cfg, cards: pci.NewCards(m.FS, open, "amdgpu"), duplicateSerials: map[uint64]bool{}, watcher: process.NewWatcher(m)}
 }
 
 // Read implements [source.Source].
@@ -48,32 +49,32 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		return report, err
 	}
 
-	var compute sync.WaitGroup
-	var holders []holder
-	compute.Go(func() { holders = s.readKFD(ctx, &report) })
+	var kfd sync.WaitGroup
+	var processes []kfdProcess
+	kfd.Go(func() { processes = s.readKFD(ctx, &report) })
 	results := inflight.Each(ctx, &s.gate, addresses, func(address string) (sample, error) { return gpus[address].read() })
-	compute.Wait()
+	kfd.Wait()
 
-	s.noteSharedSerials(results)
+	s.findDuplicateSerials(results)
 	nodes := s.topology.byGPU(addresses)
 	for _, result := range results {
 		a := result.Value.Accelerator
 		if result.Err != nil {
-			if a.Vendor == "" { // the call gave nothing at all
-				a = gpus[result.Key].describe()
+			if a.Vendor == "" { // the read was late or panicked
+				a = gpus[result.Key].staticInfo()
 			}
 			report.Unreachable(&a.Condition, result.Key, result.Err)
 		}
 		report.Problems = append(report.Problems, result.Value.problems...)
 		a.ID = s.id(result.Key, result.Value.serial)
-		own := nodes[result.Key]
-		s.topology.describe(&a, own)
-		a.Partitioned = isPartitioned(result.Value.mode, own)
+		gpuNodes := nodes[result.Key]
+		s.topology.addArchitecture(&a, gpuNodes)
+		a.Partitioned = isPartitioned(result.Value.mode, gpuNodes)
 		if result.Err == nil {
-			a.Partitions = s.topology.partitions(a.ID, result.Value.mode, own)
-			a.Interconnects = xgmi(result.Value.table, s.topology.peers(own), gpus[result.Key].isVF())
-			addProcesses(&a, own, holders, &report)
-			a.Holders = holdersOf(own, s.holders, !s.holdersAt.IsZero())
+			a.Partitions = s.topology.partitions(a.ID, result.Value.mode, gpuNodes)
+			a.Interconnects = xgmi(result.Value.metrics, s.topology.peers(gpuNodes), gpus[result.Key].isVF())
+			addProcesses(&a, gpuNodes, processes, &report)
+			a.Holders = holdersOf(gpuNodes, s.processes, !s.holdersAt.IsZero())
 		}
 		report.Accelerators = append(report.Accelerators, a)
 	}
@@ -86,7 +87,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 
 // readKFD refreshes the topology, and returns the processes if they are wanted.
 // Otherwise they are read once a minute, as the GPUs' holders.
-func (s *Source) readKFD(ctx context.Context, report *source.Report) []holder {
+func (s *Source) readKFD(ctx context.Context, report *source.Report) []kfdProcess {
 	root, before := s.machine.FS, s.topology
 	t, err := inflight.One(ctx, &s.gate, topologyDir, func() (topology, error) { return readTopology(root, before), nil })
 	if err == nil {
@@ -102,9 +103,9 @@ func (s *Source) readKFD(ctx context.Context, report *source.Report) []holder {
 	if !s.cfg.Processes && (s.cfg.Detail != config.DetailAll || now.Sub(s.holdersAt).Abs() < time.Minute) {
 		return nil
 	}
-	holders, err := inflight.One(ctx, &s.gate, processDir, func() ([]holder, error) { return readHolders(root.Sub(processDir)) })
-	if s.holders, s.holdersAt = holders, now; err != nil {
-		s.holders, s.holdersAt = nil, time.Time{}
+	processes, err := inflight.One(ctx, &s.gate, processDir, func() ([]kfdProcess, error) { return readProcesses(root.Sub(processDir)) })
+	if s.processes, s.holdersAt = processes, now; err != nil {
+		s.processes, s.holdersAt = nil, time.Time{}
 	}
 	if !s.cfg.Processes {
 		return nil
@@ -112,27 +113,28 @@ func (s *Source) readKFD(ctx context.Context, report *source.Report) []holder {
 	if err != nil {
 		report.Problem(processDir, err)
 	}
-	return holders
+	return processes
 }
 
-func (s *Source) noteSharedSerials(results []inflight.Result[sample]) {
+func (s *Source) findDuplicateSerials(results []inflight.Result[sample]) {
 	seen := make(map[uint64]bool, len(results))
 	for _, result := range results {
 		if serial := result.Value.serial; seen[serial] {
-			s.shared[serial] = true
+			s.duplicateSerials[serial] = true
 		}
 		seen[result.Value.serial] = true
 	}
 }
 
 func (s *Source) id(address string, serial uint64) string {
-	if uuid(serial) != "" && !s.shared[serial] {
+	if uuid(serial) != "" && !s.duplicateSerials[serial] {
 		return uuid(serial)
 	}
 	return address
 }
 
-// uuid spells a unique_id as ROCm does. Virtual functions show placeholders, which have none.
+// uuid formats a unique_id as ROCm does (ROCR-Runtime, amd_filter_device.cpp). It is
+// empty for the placeholders that virtual functions report.
 func uuid(serial uint64) string {
 	if serial == 0 || serial == math.MaxUint64 {
 		return ""

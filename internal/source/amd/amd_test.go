@@ -309,9 +309,9 @@ func FuzzTextFiles(f *testing.F) {
 		if repair, err := parseBadPages(text); err == nil {
 			require.Equal(t, n(int64(strings.Count(text, " : ")/2)), repair.Uncorrected)
 		}
-		require.Equal(t, topClock(text).If(model.Positive), topClock(text))
+		require.Equal(t, maxClock(text).If(model.Positive), maxClock(text))
 		require.Less(t, len(idleWidths(text)), max(strings.Count(text, "GT/s"), 1))
-		if size, ok := properties(text).amount("size").Get(); ok {
+		if size, ok := properties(text).positive("size").Get(); ok {
 			require.Positive(t, size)
 			require.Contains(t, text, fmt.Sprint(size))
 		}

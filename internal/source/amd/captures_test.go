@@ -58,7 +58,7 @@ func TestCapturedRadeons(t *testing.T) {
 			assert.Equal(t, want.watts, a.Power.Watts)
 			assert.Equal(t, n(want.maxClock).If(model.Positive), a.Clocks.Graphics.Max)
 
-			// None of these cards is sick, though one has a throttle bit set and one a narrow link.
+			// None of these cards is faulty, though one has a throttle bit set and one a narrow link.
 			assert.Zero(t, a.Health)
 			assert.Empty(t, active(a))
 			if link := a.PCIe; link.Width.Known() && link.MaxWidth.Known() {
@@ -86,15 +86,15 @@ func TestCapturedMachines(t *testing.T) {
 
 func TestCapturedTables(t *testing.T) {
 	for name, want := range map[string][4]int64{"rx6900xt": {56, 59, 3, 36}, "rx7600s": {53, 54, 0, 1}, "rx7800xt": {24, 31, 24, 32}} {
-		parsed, err := parseTable([]byte(testkit.Capture(t, "lact/gpu_metrics-"+name+".bin")))
+		parsed, err := parseGPUMetrics([]byte(testkit.Capture(t, "lact/gpu_metrics-"+name+".bin")))
 		require.NoError(t, err)
 		for i, f := range []field{edgeCelsius, hotspotCelsius, gfxActivity, socketPower} {
 			assert.Equal(t, n(want[i]), parsed.value(f), name)
 		}
 	}
-	parsed, err := parseTable([]byte(testkit.Capture(t, "lact/gpu_metrics-phoenix.bin")))
+	parsed, err := parseGPUMetrics([]byte(testkit.Capture(t, "lact/gpu_metrics-phoenix.bin")))
 	require.NoError(t, err)
-	assert.Equal(t, table{apu: true}, parsed)
+	assert.Equal(t, gpuMetrics{apu: true}, parsed)
 }
 
 // hive gives a captured topology a card for each GPU that it names.
@@ -106,9 +106,9 @@ func hive(t *testing.T, name string) []model.Accelerator {
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		require.NoError(t, err)
-		if p := properties(text); p.number("simd_count") > 0 {
-			bus := p.number("location_id") >> 8
-			testkit.Write(t, root, card(int(bus), fmt.Sprintf("0000:%02x:00.0", bus), p.number("device_id"), p.number("unique_id")))
+		if p := properties(text); p.orZero("simd_count") > 0 {
+			bus := p.orZero("location_id") >> 8
+			testkit.Write(t, root, card(int(bus), fmt.Sprintf("0000:%02x:00.0", bus), p.orZero("device_id"), p.orZero("unique_id")))
 		}
 	}
 	report := newRig(t, root).report()

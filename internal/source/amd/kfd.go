@@ -16,41 +16,42 @@ import (
 const (
 	topologyDir = "/sys/class/kfd/kfd/topology"
 	maxNodes    = 8192
-	linkXGMI    = 11
+	linkXGMI    = 11 // CRAT_IOLINK_TYPE_XGMI in amdkfd/kfd_crat.h
 )
 
-// topology is what KFD, the kernel's side of ROCm, shows. It never changes once read.
+// topology is the sysfs topology of KFD, the kernel driver of ROCm
+// (amdkfd/kfd_topology.c). A value is not modified once it is read.
 type topology struct {
 	generation string
 	names      []string
 	nodes      []node // in the order in which ROCm numbers them
 	cpus       []string
-	// denied is set when the device cgroup keeps a node from us, as it does from ROCm.
+	// denied is set if the device cgroup denies access to a node, which also hides it from ROCm.
 	denied bool
 	err    error
 }
 
 // node is a GPU, or one partition of it.
 type node struct {
-	name     string
-	gpuID    string
-	slot     string // its PCI address, without the function
-	function int    // for a partition, its number
-	serial   uint64
-	target   uint64
-	units    int64
-	memory   model.Opt[int64]
-	files    []string
-	routes   []route // on the first node of a slot only
+	name         string
+	gpuID        string
+	slot         string // its PCI address, without the function
+	function     int    // for a partition, its number
+	serial       uint64
+	gfxVersion   uint64
+	computeUnits int64
+	memory       model.Opt[int64]
+	deviceFiles  []string
+	routes       []xgmiRoute // on the first node of a slot only
 }
 
-// route is an XGMI path to another node.
-type route struct {
+// xgmiRoute is an XGMI path to another node.
+type xgmiRoute struct {
 	to        string
 	bandwidth model.Opt[int64]
 }
 
-// readTopology gives before back while that holds: partitioned GPUs have thousands of files.
+// readTopology returns before if the topology has not changed, since partitioned GPUs have thousands of files.
 func readTopology(root hostfs.FS, before topology) topology {
 	dir := root.Sub(topologyDir)
 	t := topology{generation: dir.Text("generation_id")}
@@ -85,25 +86,25 @@ func (t *topology) add(dir hostfs.FS, name string) error {
 		t.cpus = append(t.cpus, name)
 		return nil
 	}
-	location := p.number("location_id")
+	location := p.orZero("location_id")
 	n := node{
-		name:     name,
-		gpuID:    dir.Text("gpu_id"),
-		slot:     fmt.Sprintf("%04x:%02x:%02x", p.number("domain"), location>>8&0xff, location>>3&0x1f),
-		function: int(location & 7),
-		serial:   p.number("unique_id"),
-		target:   p.number("gfx_target_version"),
-		memory:   properties(dir.Text("mem_banks/0/properties")).amount("size_in_bytes"),
+		name:       name,
+		gpuID:      dir.Text("gpu_id"),
+		slot:       fmt.Sprintf("%04x:%02x:%02x", p.orZero("domain"), location>>8&0xff, location>>3&0x1f),
+		function:   int(location & 7),
+		serial:     p.orZero("unique_id"),
+		gfxVersion: p.orZero("gfx_target_version"),
+		memory:     properties(dir.Text("mem_banks/0/properties")).positive("size_in_bytes"),
 	}
-	if perUnit := p.number("simd_per_cu"); perUnit > 0 {
-		n.units = int64(simds / perUnit)
+	if perUnit := p.orZero("simd_per_cu"); perUnit > 0 {
+		n.computeUnits = int64(simds / perUnit)
 	}
-	if minor, ok := p.amount("drm_render_minor").Get(); ok {
+	if minor, ok := p.positive("drm_render_minor").Get(); ok {
 		render := fmt.Sprintf("renderD%d", minor)
 		for _, card := range dir.Match("/sys/class/drm/"+render+"/device/drm", "card*") {
-			n.files = append(n.files, "dri/"+card)
+			n.deviceFiles = append(n.deviceFiles, "dri/"+card)
 		}
-		n.files = append(n.files, "dri/"+render)
+		n.deviceFiles = append(n.deviceFiles, "dri/"+render)
 	}
 	if !slices.ContainsFunc(t.nodes, func(other node) bool { return other.slot == n.slot }) {
 		n.routes, err = readRoutes(dir.Sub("io_links"))
@@ -112,21 +113,21 @@ func (t *topology) add(dir hostfs.FS, name string) error {
 	return err
 }
 
-func readRoutes(dir hostfs.FS) ([]route, error) {
-	var routes []route
+func readRoutes(dir hostfs.FS) ([]xgmiRoute, error) {
+	var routes []xgmiRoute
 	for _, name := range dir.Match(".", "*") {
 		text, err := dir.ReadText(name + "/properties")
 		if err != nil {
 			return nil, err
 		}
-		if p := properties(text); p.number("type") == linkXGMI {
-			routes = append(routes, route{strconv.FormatUint(p.number("node_to"), 10), model.Mul(p.amount("max_bandwidth"), 1e6)})
+		if p := properties(text); p.orZero("type") == linkXGMI {
+			routes = append(routes, xgmiRoute{strconv.FormatUint(p.orZero("node_to"), 10), model.Mul(p.positive("max_bandwidth"), 1e6)})
 		}
 	}
 	return routes, nil
 }
 
-// properties is lines of "key decimal".
+// properties is the content of a properties file: lines of "key decimal".
 type properties string
 
 func (p properties) get(key string) model.Opt[uint64] {
@@ -139,21 +140,21 @@ func (p properties) get(key string) model.Opt[uint64] {
 	return model.Opt[uint64]{}
 }
 
-// number is for keys whose absence means the same as zero.
-func (p properties) number(key string) uint64 {
+// orZero returns a key's value, or 0 if it is missing.
+func (p properties) orZero(key string) uint64 {
 	n, _ := p.get(key).Get()
 	return n
 }
 
-// amount is for keys whose zero means unknown.
-func (p properties) amount(key string) model.Opt[int64] {
-	return model.Some(int64(p.number(key))).If(model.Positive)
+// positive returns a key's value, which is unknown if it is 0.
+func (p properties) positive(key string) model.Opt[int64] {
+	return model.Some(int64(p.orZero(key))).If(model.Positive)
 }
 
 func (n node) address() string { return n.slot + "." + strconv.Itoa(n.function) }
 
-// byGPU sorts the nodes under the PCI addresses of their GPUs. A partition has
-// its number where the function would be.
+// byGPU groups the nodes by the PCI address of their GPU. A partition's location_id
+// has the partition number in place of the PCI function (amdkfd/kfd_topology.c).
 func (t topology) byGPU(addresses []string) map[string][]node {
 	nodes := make(map[string][]node, len(addresses))
 	for _, n := range t.nodes {
@@ -166,42 +167,44 @@ func (t topology) byGPU(addresses []string) map[string][]node {
 	return nodes
 }
 
-// describe adds what follows from a GPU's being known to ROCm.
-func (t topology) describe(a *model.Accelerator, own []node) {
-	if len(own) == 0 {
+// addArchitecture sets the backend, the architecture and the number of compute units.
+func (t topology) addArchitecture(a *model.Accelerator, gpuNodes []node) {
+	if len(gpuNodes) == 0 {
 		return
 	}
 	a.Backend = "rocm"
-	if v := own[0].target; v > 0 {
+	if v := gpuNodes[0].gfxVersion; v > 0 {
 		a.Architecture = fmt.Sprintf("gfx%d%x%x", v/10000, v/100%100, v%100)
 	}
-	var units int64
-	for _, n := range own {
-		units += n.units
+	var computeUnits int64
+	for _, n := range gpuNodes {
+		computeUnits += n.computeUnits
 	}
-	a.Cores = model.When(units, units > 0 && t.whole())
+	a.Cores = model.When(computeUnits, computeUnits > 0 && t.complete())
 }
 
-// whole reports whether every node was read.
-func (t topology) whole() bool { return !t.denied && t.err == nil }
+// complete reports whether every node was read.
+func (t topology) complete() bool { return !t.denied && t.err == nil }
 
-// isPartitioned goes by the mode as well as by the nodes, which a container may not see.
-func isPartitioned(mode string, own []node) bool { return len(own) > 1 || mode != "" && mode != "SPX" }
+// isPartitioned also checks the mode, since a container may not see the nodes.
+func isPartitioned(mode string, gpuNodes []node) bool {
+	return len(gpuNodes) > 1 || mode != "" && mode != "SPX"
+}
 
-func (t topology) partitions(parent, mode string, own []node) []model.Partition {
-	if !isPartitioned(mode, own) {
+func (t topology) partitions(parent, mode string, gpuNodes []node) []model.Partition {
+	if !isPartitioned(mode, gpuNodes) {
 		return nil
 	}
 	var partitions []model.Partition
-	for _, n := range own {
-		// Older drivers give every partition its GPU's serial.
+	for _, n := range gpuNodes {
+		// Linux 6.12 gives every partition the unique_id of its GPU (amdkfd/kfd_topology.c).
 		id := uuid(n.serial)
 		if id == "" || id == parent || slices.ContainsFunc(t.nodes, func(o node) bool { return o.serial == n.serial && o.name != n.name }) {
 			id = parent + ":" + strconv.Itoa(n.function)
 		}
 		partitions = append(partitions, model.Partition{
 			ID: id, Profile: strings.ToLower(mode), Instance: model.Some(n.function),
-			Nodes: slices.Clone(n.files), Memory: model.DeviceMemory{Total: n.memory},
+			Nodes: slices.Clone(n.deviceFiles), Memory: model.DeviceMemory{Total: n.memory},
 		})
 	}
 	return partitions

@@ -17,20 +17,20 @@ const (
 
 var widthPattern = regexp.MustCompile(`GT/s, x(\d{1,2})\b`)
 
-// link returns the link between the card and its slot. Its maxima are left
-// unknown wherever a narrow link might be no fault.
-func (g *gpu) link(t table) model.PCIeLink {
+// link returns the PCIe link between the card and its slot. The maximum width is
+// unknown if a narrow link could be normal, so that it raises no fault.
+func (g *gpu) link(t gpuMetrics) model.PCIeLink {
 	if g.apu {
 		return g.Errors()
 	}
 	if !g.port.Known() {
-		g.port = model.Some(g.ownPort())
+		g.port = model.Some(g.cardUpstreamPort())
 	}
 	var link model.PCIeLink
 	if port, _ := g.port.Get(); port != nil {
 		link = g.LinkAt(*port)
 	} else if t.revision > 0 {
-		// Every chip with a table has a switch, so a hypervisor hides it and the slot.
+		// Every chip with gpu_metrics has an internal switch. If there is none, a hypervisor hides it and the slot.
 		link = g.Errors()
 		rate, _ := t.value(pcieSpeed).Get()
 		link.Generation = pci.Generation(float64(rate) / 10)
@@ -52,8 +52,9 @@ func (g *gpu) link(t table) model.PCIeLink {
 	return link
 }
 
-// ownPort returns the upstream port of the switch on the card, if there is one.
-func (g *gpu) ownPort() *pci.Device {
+// cardUpstreamPort returns the upstream port of the card's internal PCIe switch, or nil.
+// That port has the link to the host (amdgpu/amdgpu_device.c).
+func (g *gpu) cardUpstreamPort() *pci.Device {
 	port, ok := g.Upstream()
 	// An Instinct's switch has the vendor id of AMD's chipsets, behind which a Radeon may sit.
 	instinct := g.Class>>8 != classVGA
@@ -69,7 +70,7 @@ func idleWidths(levels string) []int64 {
 	var widths []int64
 	var widest int64
 	for _, line := range widthPattern.FindAllStringSubmatch(levels, -1) {
-		lanes, _ := strconv.ParseInt(line[1], 10, 64) // the pattern admits nothing else
+		lanes, _ := strconv.ParseInt(line[1], 10, 64) // the pattern matches only digits
 		widths, widest = append(widths, lanes), max(widest, lanes)
 	}
 	return slices.DeleteFunc(widths, func(lanes int64) bool { return lanes == widest })

@@ -14,25 +14,26 @@ import (
 )
 
 const (
-	processDir = "/sys/class/kfd/kfd/proc"
-	maxHolders = 16384
+	processDir      = "/sys/class/kfd/kfd/proc"
+	maxKFDProcesses = 16384
 )
 
-// holder is a process with memory on one node.
-type holder struct {
+// kfdProcess is a process with memory on one node.
+type kfdProcess struct {
 	pid   int
 	gpuID string
 	bytes int64
 }
 
-// readHolders returns the largest first. A process has a file for every node
-// that it could use, so an empty one is no sign of use.
-func readHolders(dir hostfs.FS) ([]holder, error) {
-	names, err := source.Devices(dir, maxHolders, func(string) bool { return true })
+// readProcesses returns the processes that use GPU memory, the largest first. A process
+// has a vram_<gpu_id> file for every node that it could use (amdkfd/kfd_process.c),
+// so those with 0 are skipped.
+func readProcesses(dir hostfs.FS) ([]kfdProcess, error) {
+	names, err := source.Devices(dir, maxKFDProcesses, func(string) bool { return true })
 	if errors.Is(err, source.ErrAbsent) {
 		return nil, nil
 	}
-	var holders []holder
+	var processes []kfdProcess
 	for _, name := range names {
 		pid, notPID := strconv.Atoi(name)
 		if notPID != nil {
@@ -40,17 +41,17 @@ func readHolders(dir hostfs.FS) ([]holder, error) {
 		}
 		for _, file := range dir.Match(name, "vram_*") {
 			if bytes, ok := dir.Int(name + "/" + file).If(model.Positive).Get(); ok {
-				holders = append(holders, holder{pid, strings.TrimPrefix(file, "vram_"), bytes})
+				processes = append(processes, kfdProcess{pid, strings.TrimPrefix(file, "vram_"), bytes})
 			}
 		}
 	}
-	slices.SortStableFunc(holders, func(a, b holder) int { return cmp.Compare(b.bytes, a.bytes) })
-	return holders, err
+	slices.SortStableFunc(processes, func(a, b kfdProcess) int { return cmp.Compare(b.bytes, a.bytes) })
+	return processes, err
 }
 
-func addProcesses(a *model.Accelerator, own []node, holders []holder, report *source.Report) {
-	for _, h := range holders {
-		i := slices.IndexFunc(own, func(n node) bool { return n.gpuID == h.gpuID })
+func addProcesses(a *model.Accelerator, gpuNodes []node, processes []kfdProcess, report *source.Report) {
+	for _, p := range processes {
+		i := slices.IndexFunc(gpuNodes, func(n node) bool { return n.gpuID == p.gpuID })
 		if i < 0 {
 			continue
 		}
@@ -58,7 +59,7 @@ func addProcesses(a *model.Accelerator, own []node, holders []holder, report *so
 			report.Notes = append(report.Notes, fmt.Sprintf("%s: only the %d processes with the most memory are listed", a.ID, source.MaxProcesses))
 			return
 		}
-		p := model.Process{PID: h.pid, Memory: model.Some(h.bytes)}
+		p := model.Process{PID: p.pid, Memory: model.Some(p.bytes)}
 		if len(a.Partitions) > 0 {
 			p.Partition = a.Partitions[i].ID
 		}
@@ -66,12 +67,12 @@ func addProcesses(a *model.Accelerator, own []node, holders []holder, report *so
 	}
 }
 
-func holdersOf(own []node, holders []holder, listed bool) model.Holders {
+func holdersOf(gpuNodes []node, processes []kfdProcess, listed bool) model.Holders {
 	var pids []int
-	for _, h := range holders {
-		if slices.ContainsFunc(own, func(n node) bool { return n.gpuID == h.gpuID }) {
-			pids = append(pids, h.pid)
+	for _, p := range processes {
+		if slices.ContainsFunc(gpuNodes, func(n node) bool { return n.gpuID == p.gpuID }) {
+			pids = append(pids, p.pid)
 		}
 	}
-	return model.HoldersOf(pids, listed && len(own) > 0)
+	return model.HoldersOf(pids, listed && len(gpuNodes) > 0)
 }

@@ -30,7 +30,7 @@ func (g *gpu) readRAS(s *sample) {
 			err = errNoCounts
 		}
 		if err != nil {
-			s.problem(dir.Path()+"/"+file.name, err)
+			s.addProblem(dir.Path()+"/"+file.name, err)
 			s.HealthIncomplete = s.HealthIncomplete || !unsupported(err)
 		}
 		s.Errors = append(s.Errors, counts...)
@@ -46,11 +46,11 @@ func (g *gpu) readRAS(s *sample) {
 	case err == nil:
 		s.Repairs = []model.MemoryRepair{repair}
 	case !errors.Is(err, fs.ErrNotExist):
-		s.problem(dir.Path()+"/"+badPages, err)
+		s.addProblem(dir.Path()+"/"+badPages, err)
 	}
 }
 
-// errorFiles picks one file for each block: aca_umc repeats umc_err_count.
+// errorFiles picks one file for each block: aca_umc (amdgpu/amdgpu_aca.c) duplicates umc_err_count.
 func errorFiles(names []string) []errorFile {
 	var files []errorFile
 	for _, name := range names {
@@ -84,8 +84,8 @@ func parseErrorCounts(block, text string) []model.ErrorCount {
 	return counts
 }
 
-// parseBadPages reads lines of "page : size : flag". The driver retires a page
-// only for an error that it could not correct.
+// parseBadPages reads lines of "page : size : flag". The flag is R for retired, P for
+// pending or F for failed (amdgpu/amdgpu_ras.c). Pages are counted as uncorrected errors.
 func parseBadPages(text string) (model.MemoryRepair, error) {
 	var pages int64
 	var pending, failed bool

@@ -11,9 +11,9 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
-// sensorFailure says why an awake GPU gave no load, power or temperature. It is
-// nil if the GPU has no such sensors, as some virtual functions do. The driver
-// shows only the files that a chip supports, so one read is evidence enough.
+// sensorFailure returns the reason why an awake GPU gave no load, power or temperature.
+// It is nil if the GPU has no such sensors, like some virtual functions. The driver
+// creates only the files that a chip supports (pm/amdgpu_pm.c), so one failed read is enough.
 func (g *gpu) sensorFailure() error {
 	files := []hostfs.FS{g.Dir.Sub("gpu_busy_percent"), g.thermal.Sub("power1_average"), g.thermal.Sub("power1_input")}
 	for _, name := range g.thermal.Match(".", "temp[0-9]_input") {
@@ -26,14 +26,14 @@ func (g *gpu) sensorFailure() error {
 		case text != "":
 			return nil
 		case unsupported(err):
-		// EACCES is a policy's refusal. EPERM is the driver's, for a GPU in reset (Linux, amdgpu_pm.c).
+		// EACCES comes from a security policy. The driver returns EPERM for a GPU in reset (pm/amdgpu_pm.c).
 		case errors.Is(err, syscall.EACCES), source.OutOfResources(err):
 			return err
 		case failure != nil:
 		case err == nil:
 			failure = fmt.Errorf("none of its sensors answers: %s is empty", name)
 		default:
-			// Wrapped, EPERM would pass for a lack of privilege.
+			// Do not wrap the error, or EPERM would be reported as a missing privilege.
 			failure = errors.New("none of its sensors answers: " + err.Error())
 		}
 	}

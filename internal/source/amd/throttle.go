@@ -8,7 +8,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
-// The bits of the throttle mask, from the kernel's amdgpu_smu.h.
+// The bits of the throttle mask: SMU_THROTTLER_* in pm/swsmu/inc/amdgpu_smu.h.
 const (
 	powerBits   = 0xff
 	currentBits = 0xff << 16
@@ -18,23 +18,25 @@ const (
 )
 
 const (
-	// idleBelow is the utilization under which no power limit holds a GPU back.
-	idleBelow = 0.1
-	// hotspotMargin is how near its limit, in degrees, a throttling hotspot is.
+	// idleUtilization is the utilization below which the power and current bits are ignored.
+	idleUtilization = 0.1
+	// hotspotMargin is how close to its limit, in degrees, the hotspot must be for its bit to count.
 	hotspotMargin = 10
-	// activeShare is the part of an interval that counts as being throttled.
-	activeShare = 0.01
+	// minThrottledShare is the part of an interval that counts as being throttled.
+	minThrottledShare = 0.01
 )
 
-// maskThrottles reads the mask of revision 3. Radeons leave bits set at idle,
-// so those count only where the readings bear them out.
-func maskThrottles(t table, r model.Readings) []model.Throttle {
+// maskThrottles decodes the mask of revision 3. Radeons leave bits set at idle, so a
+// bit counts only if the load or the temperature confirms it. See
+// https://github.com/flightlessmango/MangoHud/issues/748 (power) and
+// https://github.com/ROCm/rocm-systems/issues/11781 (hotspot).
+func maskThrottles(t gpuMetrics, r model.Readings) []model.Throttle {
 	mask, ok := t.value(throttleMask).Get()
 	if !ok {
 		return nil
 	}
 	load, loadKnown := r.Utilization.General.Get()
-	busy := !loadKnown || load >= idleBelow
+	busy := !loadKnown || load >= idleUtilization
 	thermal := model.Some(mask&thermalBits != 0)
 	if thermal.Is(false) && mask&hotspotBit != 0 {
 		thermal = hotspotNearLimit(r.Temperatures)
@@ -57,8 +59,8 @@ func hotspotNearLimit(all []model.Temperature) model.Opt[bool] {
 	return model.When(celsius >= limit-hotspotMargin, measured && limited)
 }
 
-// causes lists the tick counters behind each reason.
-var causes = [...]struct {
+// throttleCounters lists the tick counters behind each reason.
+var throttleCounters = [...]struct {
 	reason model.ThrottleReason
 	fields []field
 }{
@@ -67,26 +69,26 @@ var causes = [...]struct {
 	{model.ThrottleHardware, []field{prochotTicks}},
 }
 
-// residency follows the tick counters of revision 6 and later. They count from
-// boot, so only their growth says anything about now. A tick has no stated
-// length, so seconds are shares of our own intervals, summed since the first.
+// residency tracks the tick counters of revision 6 and later, which count from boot.
+// The length of a tick is not documented, so the throttled time is the share of
+// throttled ticks times our own interval, summed over the intervals.
 type residency struct {
 	rates   [fieldCount]source.Rate
 	at      time.Time
-	seconds [len(causes)]model.Opt[float64]
+	seconds [len(throttleCounters)]model.Opt[float64]
 }
 
-// forget keeps the next interval from spanning a gap.
-func (r *residency) forget() { clear(r.rates[:]) }
+// reset drops the previous counts, so that the next interval does not span a gap.
+func (r *residency) reset() { clear(r.rates[:]) }
 
-func (r *residency) next(t table, now time.Time) []model.Throttle {
+func (r *residency) next(t gpuMetrics, now time.Time) []model.Throttle {
 	rate := func(f field) (float64, bool) { return r.rates[f].Next(model.Div(t.value(f), 1), now).Get() }
 	all, running := rate(ticks)
 	elapsed := now.Sub(r.at).Seconds()
 	r.at = now
 
 	var throttles []model.Throttle
-	for i, cause := range causes {
+	for i, cause := range throttleCounters {
 		var share float64
 		var counted, measured bool
 		for _, f := range cause.fields {
@@ -101,7 +103,7 @@ func (r *residency) next(t table, now time.Time) []model.Throttle {
 		}
 		if counted {
 			throttles = append(throttles, model.Throttle{
-				Reason: cause.reason, Active: model.When(share >= activeShare, measured), Seconds: r.seconds[i],
+				Reason: cause.reason, Active: model.When(share >= minThrottledShare, measured), Seconds: r.seconds[i],
 			})
 		}
 	}

@@ -6,23 +6,23 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// linkStates leaves out the statuses of a link that is disabled, or hidden from a guest.
+// linkStates omits the statuses of a link that is disabled, or hidden from a guest.
 var linkStates = map[int64]model.LinkState{0: model.LinkDown, 1: model.LinkUp}
 
-// peers returns a link for each other GPU that this one is wired to. KFD drew
-// them when the driver loaded, so they have no state. A part would pass for the
-// whole, so there are none if a peer cannot be read.
-func (t topology) peers(own []node) []model.Link {
-	if len(own) == 0 {
+// peers returns a link for each other GPU that this one is wired to. KFD lists them
+// when the driver loads, so they have no state. If a peer cannot be read, it
+// returns none, since a partial list would look like missing links.
+func (t topology) peers(gpuNodes []node) []model.Link {
+	if len(gpuNodes) == 0 {
 		return nil
 	}
 	var links []model.Link
-	for _, r := range own[0].routes {
+	for _, r := range gpuNodes[0].routes {
 		i := slices.IndexFunc(t.nodes, func(n node) bool { return n.name == r.to })
 		if i < 0 && !slices.Contains(t.cpus, r.to) {
 			return nil
 		}
-		if i < 0 || t.nodes[i].slot == own[0].slot {
+		if i < 0 || t.nodes[i].slot == gpuNodes[0].slot {
 			continue
 		}
 		address := t.nodes[i].slot + ".0"
@@ -40,8 +40,8 @@ func (t topology) peers(own []node) []model.Link {
 	return links
 }
 
-// xgmi returns a GPU's links: the table's own where it gives their state, else its peers.
-func xgmi(t table, peers []model.Link, isVF bool) []model.Interconnect {
+// xgmi returns a GPU's links: from gpu_metrics if that has their state, else from peers.
+func xgmi(t gpuMetrics, peers []model.Link, isVF bool) []model.Interconnect {
 	const bytesPerGigabit = 1e9 / 8
 	lanes, _ := t.value(xgmiWidth).If(func(n int64) bool { return n <= 64 }).Get()
 	var bandwidth model.Opt[int64]
@@ -49,7 +49,7 @@ func xgmi(t table, peers []model.Link, isVF bool) []model.Interconnect {
 		bandwidth = model.Mul(t.value(xgmiSpeed).If(model.Positive), lanes*bytesPerGigabit)
 	}
 
-	c := model.Interconnect{Kind: model.XGMI, Peer: "gpu", Links: liveLinks(t, bandwidth)}
+	c := model.Interconnect{Kind: model.XGMI, Peer: "gpu", Links: linksWithState(t, bandwidth)}
 	// Firmware that hides the status from a guest gives 0, which is down, for
 	// every link: https://github.com/ROCm/rocm-systems/pull/2053
 	if hidden := isVF && !slices.ContainsFunc(c.Links, model.Link.Usable); len(c.Links) > 0 && !hidden {
@@ -69,7 +69,7 @@ func xgmi(t table, peers []model.Link, isVF bool) []model.Interconnect {
 	return []model.Interconnect{c}
 }
 
-func liveLinks(t table, bandwidth model.Opt[int64]) []model.Link {
+func linksWithState(t gpuMetrics, bandwidth model.Opt[int64]) []model.Link {
 	var links []model.Link
 	for i := range t.count(xgmiStatus) {
 		status, ok := t.at(xgmiStatus, i).Get()
@@ -86,7 +86,7 @@ func liveLinks(t table, bandwidth model.Opt[int64]) []model.Link {
 	return links
 }
 
-// linkBytes is unknown on chips that have a single figure, of another kind, in the field.
-func linkBytes(t table, f field, link int) model.Opt[int64] {
+// linkBytes returns a link's traffic. It is unknown on chips that report one value, of another kind, instead of one for each link.
+func linkBytes(t gpuMetrics, f field, link int) model.Opt[int64] {
 	return model.Mul(t.at(f, link), 1024).If(func(int64) bool { return t.count(f) > 1 })
 }

@@ -29,8 +29,8 @@ type Source struct {
 	absent   bool
 	chip     string // Apple M2 Pro
 	cores    model.Opt[int64]
-	// refused is final, since a process does not gain privilege.
-	refused bool
+	// powermetricsDenied is never cleared, since a process does not gain privilege.
+	powermetricsDenied bool
 }
 
 // New returns the source for a machine.
@@ -45,7 +45,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		return report, err
 	}
 	programs := []string{ioreg, powermetrics}
-	if s.refused {
+	if s.powermetricsDenied {
 		programs = programs[:1]
 	}
 	var (
@@ -57,33 +57,34 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	}) {
 		switch {
 		case r.Key == powermetrics && needsRoot(r.Err):
-			s.refused, programs = true, programs[:1]
+			s.powermetricsDenied, programs = true, programs[:1]
 		case r.Err != nil:
 			report.Problem(r.Key, r.Err)
 			failures = append(failures, fmt.Errorf("reading %s: %w", r.Key, r.Err))
 		case r.Key == ioreg:
 			a = r.Value
 		default:
-			// Its utilization is over a window, and ioreg's is of an instant.
+			// Prefer the utilization from powermetrics, which is an average. ioreg's is instantaneous.
 			r.Value.Utilization.General = r.Value.Utilization.General.Or(a.Utilization.General)
 			r.Value.Memory = a.Memory
 			a.Readings = r.Value.Readings
 		}
 	}
-	if s.refused {
+	if s.powermetricsDenied {
 		report.MissingPrivileges = []string{"Apple GPU clock, power and thermal pressure (root)"}
 	}
-	s.describe(&a)
+	s.setIdentity(&a)
 	report.Accelerators = []model.Accelerator{a}
 	if len(failures) == len(programs) {
-		// These are programs of the host's, so their failure says nothing about the GPU.
+		// A failure of these programs says nothing about the GPU, so its status is unknown.
 		report.Accelerators[0].Status, report.Problems = model.StatusLate, nil
 		return report, errors.Join(failures...)
 	}
 	return report, nil
 }
 
-// identify asks for the chip, since a program for Intel runs on Apple Silicon too.
+// identify finds the chip. The architecture of this binary does not tell, since an
+// amd64 binary also runs on Apple Silicon.
 func (s *Source) identify(ctx context.Context) error {
 	if !s.absent && s.chip == "" {
 		chip, err := inflight.One(ctx, &s.gate, "sysctl", func() (string, error) { return s.findChip(ctx) })
@@ -123,7 +124,7 @@ func (s *Source) run(ctx context.Context, program string) (model.Accelerator, er
 	return parse(out)
 }
 
-func (s *Source) describe(a *model.Accelerator) {
+func (s *Source) setIdentity(a *model.Accelerator) {
 	s.cores = a.Cores.Or(s.cores)
 	words := strings.Fields(strings.ToLower(s.chip)) // at least two, by chipPrefix
 	// A Mac has one GPU, with neither UUID nor address.

@@ -27,10 +27,10 @@ var thermalLevels = map[string]model.ThermalLevel{
 	"sleeping": model.ThermalCritical,
 }
 
-// largest bounds a number, so that it fits an integer even as megahertz in hertz.
-const largest = 1 << 43
+// maxValue bounds a number, so that it fits an integer even as megahertz in hertz.
+const maxValue = 1 << 43
 
-// number is an integer or a real. Anything else is unknown, and costs no other value.
+// number is an integer or a real. Any other type is unknown, and does not fail the decoding.
 type number struct{ model.Opt[float64] }
 
 func (n *number) UnmarshalPlist(unmarshal func(any) error) error {
@@ -39,7 +39,7 @@ func (n *number) UnmarshalPlist(unmarshal func(any) error) error {
 		integer  int64
 	)
 	known := unmarshal(&fraction) == nil || unmarshal(&integer) == nil
-	n.Opt = model.When(fraction+float64(integer), known).If(func(v float64) bool { return v >= 0 && v <= largest })
+	n.Opt = model.When(fraction+float64(integer), known).If(func(v float64) bool { return v >= 0 && v <= maxValue })
 	return nil
 }
 
@@ -57,7 +57,7 @@ func (t *text) UnmarshalPlist(unmarshal func(any) error) error {
 	return nil
 }
 
-// decode reads the first of the XML property lists that NULs keep apart.
+// decode reads the first of the NUL-separated XML property lists in out.
 func decode[T any](out []byte) (value T, err error) {
 	first, _, _ := bytes.Cut(bytes.TrimLeft(out, "\x00 \n"), []byte{0})
 	if !bytes.HasPrefix(first, []byte("<")) {
@@ -95,8 +95,8 @@ func parseRegistry(out []byte) (a model.Accelerator, err error) {
 	return a, errors.New("listed no GPU")
 }
 
-// sample is one window of powermetrics. Its energies, in millijoules, are of
-// that window alone, so they make no running total.
+// sample is one sample of powermetrics. Its energies are the millijoules used during
+// that sample, and not running totals.
 type sample struct {
 	Nanoseconds number `plist:"elapsed_ns"`
 	Pressure    text   `plist:"thermal_pressure"`
@@ -110,7 +110,7 @@ type sample struct {
 		ANEEnergy number `plist:"ane_energy"`
 	} `plist:"processor"`
 	GPU struct {
-		Megahertz number `plist:"freq_hz"` // despite its name
+		Megahertz number `plist:"freq_hz"` // in MHz, despite its name
 		Idle      number `plist:"idle_ratio"`
 		States    []struct {
 			Megahertz number `plist:"freq"`
@@ -150,7 +150,7 @@ func parseSample(out []byte) (a model.Accelerator, err error) {
 	return a, nil
 }
 
-// watts works out the power where a release prints only the energy.
+// watts computes the power from the energy, for macOS releases that print only that.
 func (s *sample) watts(milliwatts, millijoules number) model.Opt[float64] {
 	if nanoseconds, _ := s.Nanoseconds.Get(); !milliwatts.Known() && nanoseconds >= 1 {
 		return model.Div(millijoules.Opt, nanoseconds/1e6)

@@ -35,8 +35,8 @@ var platforms = map[string]string{
 	vultr:   "vultr.cloud_compute",
 }
 
-// The DMI values that only a cloud has. "Microsoft", "Google" and "Xen" as
-// vendors are not among them: laptops and private hypervisors say those too.
+// The DMI values that identify a cloud, as in cloud-init's tools/ds-identify. The vendors
+// "Microsoft", "Google" and "Xen" are left out: laptops and private hypervisors have them too.
 var (
 	byAssetTag = map[string]string{"7783-7084-3265-9085-8269-3286-77": azure, "OracleCloud.com": oracle}
 	byProduct  = map[string]string{"Google Compute Engine": gcp, "Alibaba Cloud ECS": alibaba}
@@ -46,31 +46,31 @@ var (
 	}
 )
 
-// instance is what one witness knows of a cloud machine.
+// instance describes a cloud machine, according to DMI, cloud-init or a metadata service.
 type instance struct {
-	provider, id, kind, region, zone string
+	provider, id, machineType, region, zone string
 }
 
-// fill adds what i lacks from another witness, unless that one speaks of another cloud.
-func (i instance) fill(other instance) instance {
+// merge fills i's empty fields from other, unless other names a different provider.
+func (i instance) merge(other instance) instance {
 	if i.provider != "" && i.provider != other.provider {
 		return i
 	}
 	return instance{
-		provider: other.provider,
-		id:       cmp.Or(i.id, other.id),
-		kind:     cmp.Or(i.kind, other.kind),
-		region:   cmp.Or(i.region, other.region),
-		zone:     cmp.Or(i.zone, other.zone),
+		provider:    other.provider,
+		id:          cmp.Or(i.id, other.id),
+		machineType: cmp.Or(i.machineType, other.machineType),
+		region:      cmp.Or(i.region, other.region),
+		zone:        cmp.Or(i.zone, other.zone),
 	}
 }
 
 func (i instance) complete() bool {
-	return i.id != "" && i.kind != "" && i.region != "" && i.zone != ""
+	return i.id != "" && i.machineType != "" && i.region != "" && i.zone != ""
 }
 
-// readFirmware uses only the DMI files that need no privilege.
-func readFirmware(root hostfs.FS) instance {
+// readDMI uses only the DMI files that need no privilege.
+func readDMI(root hostfs.FS) instance {
 	dmi := root.Sub("/sys/class/dmi/id")
 	if !dmi.Exists(".") {
 		dmi = root.Sub("/sys/devices/virtual/dmi/id")
@@ -79,7 +79,7 @@ func readFirmware(root hostfs.FS) instance {
 	found := instance{provider: cmp.Or(byAssetTag[dmi.Text("chassis_asset_tag")], byProduct[product], byVendor[vendor])}
 	switch {
 	case found.provider == aws:
-		found.kind = product
+		found.machineType = product
 		if tag := dmi.Text("board_asset_tag"); strings.HasPrefix(tag, "i-") {
 			found.id = tag
 		}

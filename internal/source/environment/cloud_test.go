@@ -25,7 +25,7 @@ func dmi(name, value string) string { return "-- sys/class/dmi/id/" + name + " -
 func cloudInit(text string) string { return "-- run/cloud-init/instance-data.json --\n" + text + "\n" }
 
 func instanceOf(e model.Environment) instance {
-	return instance{provider: e.Cloud.Provider, id: e.Host.ID, kind: e.Host.Type, region: e.Cloud.Region, zone: e.Cloud.Zone}
+	return instance{provider: e.Cloud.Provider, id: e.Host.ID, machineType: e.Host.Type, region: e.Cloud.Region, zone: e.Cloud.Zone}
 }
 
 func TestCloudFromFiles(t *testing.T) {
@@ -80,7 +80,7 @@ func TestCloudFromFiles(t *testing.T) {
 func TestCloudInitThatComesLate(t *testing.T) {
 	root := testkit.Root(t, plainHost)
 	s := newSource(t, testkit.Machine(root), "")
-	assert.Empty(t, quiet(t, s).Cloud)
+	assert.Empty(t, readWithoutProblems(t, s).Cloud)
 
 	testkit.Write(t, root, cloudInit(`{"v1": {"cloud_na`))
 	report, err := s.Read(t.Context())
@@ -90,7 +90,7 @@ func TestCloudInitThatComesLate(t *testing.T) {
 	assert.Equal(t, "node7", report.Environment.Host.Name)
 
 	testkit.Write(t, root, ec2CloudInit)
-	assert.Equal(t, instance{"aws", "i-0abc", "", "eu-west-1", "eu-west-1c"}, instanceOf(quiet(t, s)))
+	assert.Equal(t, instance{"aws", "i-0abc", "", "eu-west-1", "eu-west-1c"}, instanceOf(readWithoutProblems(t, s)))
 }
 
 func TestCapturedCloudInit(t *testing.T) {

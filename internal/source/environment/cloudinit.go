@@ -13,7 +13,7 @@ import (
 // cloudInitFile is the world-readable copy. The sensitive one beside it is never opened.
 const cloudInitFile = "/run/cloud-init/instance-data.json"
 
-// byCloudName leaves out nocloud, lxd, vmware and the like, whose instance ids are made up locally.
+// byCloudName omits nocloud, lxd, vmware and the like, whose instance ids are generated locally.
 var byCloudName = map[string]string{
 	"akamai": akamai, "linode": akamai, "aliyun": alibaba, "aws": aws, "azure": azure,
 	"digitalocean": digitalOcean, "gce": gcp, "hetzner": hetzner, "ibmcloud": ibm,
@@ -42,7 +42,7 @@ type providerData struct {
 	} `json:"imds"`
 }
 
-// readCloudInit is unknown while cloud-init has not written its file.
+// readCloudInit returns an unknown value until cloud-init has written its file.
 func readCloudInit(root hostfs.FS) (model.Opt[instance], error) {
 	data, err := root.Read(cloudInitFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -58,7 +58,7 @@ func readCloudInit(root hostfs.FS) (model.Opt[instance], error) {
 func parseCloudInit(data []byte) (instance, error) {
 	var doc instanceData
 	err := json.Unmarshal(data, &doc)
-	// Each provider shapes ds its own way. A field of another type costs that field only.
+	// The layout of ds differs by provider, so ignore a field that has an unexpected type.
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); err != nil && (!ok || mismatch.Field == "") {
 		return instance{}, err
 	}
@@ -66,11 +66,11 @@ func parseCloudInit(data []byte) (instance, error) {
 	if provider == "" {
 		return instance{}, nil
 	}
-	own := cmp.Or(doc.DS.Underscored, doc.DS.Hyphenated)
-	found := instance{provider: provider, id: doc.V1.ID, kind: cmp.Or(own.Underscored, own.Hyphenated), region: doc.V1.Region, zone: doc.V1.Zone}
+	provided := cmp.Or(doc.DS.Underscored, doc.DS.Hyphenated)
+	found := instance{provider: provider, id: doc.V1.ID, machineType: cmp.Or(provided.Underscored, provided.Hyphenated), region: doc.V1.Region, zone: doc.V1.Zone}
 	if provider == azure {
-		found.zone = "" // it holds the fault domain
-		return own.IMDS.Compute.instance().fill(found), nil
+		found.zone = "" // cloud-init puts the fault domain here (DataSourceAzure.py)
+		return provided.IMDS.Compute.instance().merge(found), nil
 	}
 	return found, nil
 }

@@ -36,7 +36,7 @@ type sandbox struct {
 }
 
 func readSandbox(m source.Machine) sandbox {
-	// Our variables describe us, and so the root only if it is ours.
+	// This process's environment variables apply only if the root is its own.
 	variable := func(key string) string {
 		if !m.IsProcessRoot {
 			return ""
@@ -53,9 +53,9 @@ func readSandbox(m source.Machine) sandbox {
 
 	var found sandbox
 	mounts := parseMounts(m.FS.Text("/proc/self/mountinfo"))
-	// A node can itself be a container. If its root is mounted into ours, proc/self is not about it.
+	// A node can itself be a container. If its root is mounted into ours, proc/self still describes our container.
 	if root, ok := m.FS.HostPath("/"); m.IsProcessRoot || !ok || mounts[root] == "" {
-		found.container = identify(m.FS.Text("/proc/self/cgroup"), mounts, inPod)
+		found.container = identifyContainer(m.FS.Text("/proc/self/cgroup"), mounts, inPod)
 	}
 	switch {
 	case found.container.Runtime != "":
@@ -96,9 +96,9 @@ func parseMounts(mountinfo string) mounts {
 	return found
 }
 
-// identify returns the container of the process that has these cgroups and mounts.
+// identifyContainer returns the container of the process that has these cgroups and mounts.
 // It looks at fixed mount points only: the others may hold other containers' files.
-func identify(cgroups string, mounted mounts, inPod bool) model.Container {
+func identifyContainer(cgroups string, mounted mounts, inPod bool) model.Container {
 	byCgroup := fromCgroup(mounted["/sys/fs/cgroup/memory"])
 	for line := range strings.Lines(cgroups) {
 		if fields := strings.SplitN(strings.TrimSpace(line), ":", 3); len(fields) == 3 {
@@ -117,8 +117,8 @@ func fromCgroup(path string) model.Container {
 	return model.Container{ID: match[2] + match[3], Runtime: cgroupRuntime[strings.TrimRight(match[1], "/:-")]}
 }
 
-// fromFiles goes by the files that a runtime mounts in. A pod's containers share
-// most of them, and the id on those is the sandbox's.
+// fromFiles uses the source paths of the files that a runtime mounts into a container.
+// A pod's containers share most of them, and those carry the id of the pod's sandbox.
 func fromFiles(mounted mounts, inPod bool) model.Container {
 	id := func(pattern *regexp.Regexp, point string) string {
 		if match := pattern.FindStringSubmatch(mounted[point]); match != nil {

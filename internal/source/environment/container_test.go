@@ -70,7 +70,7 @@ func TestPod(t *testing.T) {
 		"only a container": {dockerEnv, []string{"POD_NAME=p"}, model.Kubernetes{}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			m := own(testkit.Machine(testkit.Root(t, tc.files), tc.variables...), "train-0")
+			m := asProcessRoot(testkit.Machine(testkit.Root(t, tc.files), tc.variables...), "train-0")
 			assert.Equal(t, tc.want, read(t, m).Kubernetes)
 		})
 	}
@@ -115,11 +115,11 @@ func TestCapturedContainers(t *testing.T) {
 	}
 }
 
-func FuzzIdentify(f *testing.F) {
+func FuzzIdentifyContainer(f *testing.F) {
 	f.Add("0::/docker/"+ours, "", false)
 	f.Add("0::/", "1 1 0:1 /overlay-containers/"+ours+"/userdata/hostname /etc/hostname rw", true)
 	f.Fuzz(func(t *testing.T, cgroups, mountinfo string, inPod bool) {
-		id := identify(cgroups, parseMounts(mountinfo), inPod).ID
+		id := identifyContainer(cgroups, parseMounts(mountinfo), inPod).ID
 		assert.Regexp(t, `^([0-9a-f]{64})?$`, id)
 		assert.Contains(t, cgroups+mountinfo, id)
 	})

@@ -11,17 +11,17 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
-// Source reads the environment. It keeps what cannot change, and asks again for
-// what a machine that is still booting may not have yet.
+// Source reads the environment. It caches what cannot change, and retries what a
+// machine that is still booting may not have yet.
 type Source struct {
 	m       source.Machine
 	service *metadataService // nil unless it is switched on
 
-	surveyed  bool
-	firmware  instance
-	sandbox   sandbox
-	machineID string
-	cloudInit model.Opt[instance]
+	initialized bool
+	dmi         instance
+	sandbox     sandbox
+	machineID   string
+	cloudInit   model.Opt[instance]
 }
 
 // New returns the source. It touches nothing.
@@ -36,8 +36,8 @@ func New(m source.Machine, cfg config.Config) *Source {
 // Read implements [source.Source].
 func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	var report source.Report
-	if !s.surveyed {
-		s.firmware, s.sandbox, s.surveyed = readFirmware(s.m.FS), readSandbox(s.m), true
+	if !s.initialized {
+		s.dmi, s.sandbox, s.initialized = readDMI(s.m.FS), readSandbox(s.m), true
 	}
 	cloud := s.instance(&report)
 	if cloud.id == "" && s.machineID == "" {
@@ -52,7 +52,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		Host: model.Host{
 			Name: node,
 			ID:   cmp.Or(cloud.id, s.machineID),
-			Type: cloud.kind,
+			Type: cloud.machineType,
 			Arch: cmp.Or(archNames[s.m.Arch], s.m.Arch),
 			OS:   cmp.Or(osNames[s.m.OS], s.m.OS),
 		},
@@ -61,7 +61,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		Kubernetes: model.Kubernetes{Node: node, Namespace: s.sandbox.namespace, Pod: s.sandbox.pod},
 	}
 	if node == "" {
-		// It is not kept: cloud-init and DHCP rename a machine while it boots.
+		// Do not cache it: cloud-init and DHCP rename a machine while it boots.
 		report.Environment.Host.Name = hostName(s.m)
 	}
 	return report, nil
@@ -75,7 +75,7 @@ func (s *Source) Close() error {
 	return nil
 }
 
-// instance joins what the firmware, cloud-init and the metadata service say.
+// instance merges the data from DMI, cloud-init and the metadata service.
 func (s *Source) instance(report *source.Report) instance {
 	if !s.cloudInit.Known() {
 		var err error
@@ -84,13 +84,13 @@ func (s *Source) instance(report *source.Report) instance {
 		}
 	}
 	fromCloudInit, _ := s.cloudInit.Get()
-	found := s.firmware.fill(fromCloudInit)
+	found := s.dmi.merge(fromCloudInit)
 	if s.service == nil || found.complete() {
 		return found
 	}
-	answer, err := s.service.poll(s.firmware.provider)
+	result, err := s.service.poll(s.dmi.provider)
 	if err != nil {
 		report.Problem("metadata service", err)
 	}
-	return found.fill(answer)
+	return found.merge(result)
 }

@@ -41,8 +41,8 @@ func newSource(tb testing.TB, m source.Machine, server string) *Source {
 	return s
 }
 
-// quiet reads a source that should have no trouble.
-func quiet(tb testing.TB, s *Source) model.Environment {
+// readWithoutProblems reads a source that should have no trouble.
+func readWithoutProblems(tb testing.TB, s *Source) model.Environment {
 	tb.Helper()
 	report, err := s.Read(tb.Context())
 	require.NoError(tb, err)
@@ -52,11 +52,11 @@ func quiet(tb testing.TB, s *Source) model.Environment {
 
 func read(tb testing.TB, m source.Machine) model.Environment {
 	tb.Helper()
-	return quiet(tb, newSource(tb, m, ""))
+	return readWithoutProblems(tb, newSource(tb, m, ""))
 }
 
-// own makes a root the one that the process runs in.
-func own(m source.Machine, kernelName string) source.Machine {
+// asProcessRoot makes a root the one that the process runs in.
+func asProcessRoot(m source.Machine, kernelName string) source.Machine {
 	m.IsProcessRoot = true
 	m.Hostname = func() (string, error) { return kernelName, nil }
 	return m
@@ -74,9 +74,9 @@ func TestHost(t *testing.T) {
 	root := testkit.Root(t, plainHost)
 	want := model.Host{Name: "node7", ID: "0f3c5a7e9b1d4f6081a2c3e4d5f60718", Arch: "amd64", OS: "linux"}
 	assert.Equal(t, model.Environment{Host: want}, read(t, testkit.Machine(root)))
-	assert.Equal(t, "kernel", read(t, own(testkit.Machine(root), "kernel")).Host.Name)
+	assert.Equal(t, "kernel", read(t, asProcessRoot(testkit.Machine(root), "kernel")).Host.Name)
 
-	named := read(t, own(testkit.Machine(root, "K8S_NODE_NAME=gpu-12"), "kernel"))
+	named := read(t, asProcessRoot(testkit.Machine(root, "K8S_NODE_NAME=gpu-12"), "kernel"))
 	assert.Equal(t, "gpu-12", named.Host.Name)
 	assert.Equal(t, model.Kubernetes{Node: "gpu-12"}, named.Kubernetes)
 }
@@ -91,15 +91,15 @@ func TestAnEmptyRootBorrowsNothingFromUs(t *testing.T) {
 func TestMachineIDOfAFirstBoot(t *testing.T) {
 	root := testkit.Root(t, "-- etc/machine-id --\nuninitialized\n")
 	s := newSource(t, testkit.Machine(root), "")
-	assert.Empty(t, quiet(t, s).Host.ID)
+	assert.Empty(t, readWithoutProblems(t, s).Host.ID)
 	testkit.Write(t, root, "-- var/lib/dbus/machine-id --\nabc123\n")
-	assert.Equal(t, "abc123", quiet(t, s).Host.ID)
+	assert.Equal(t, "abc123", readWithoutProblems(t, s).Host.ID)
 }
 
 func TestDarwinHostID(t *testing.T) {
 	const id = "4C4C4544-0042-5A10-8054-B4C04F4E3332"
 	answers := []string{"+-o Root", fmt.Sprintf("+-o J316sAP\n  {\n    \"IOPlatformUUID\" = %q\n  }\n", id)}
-	m := own(testkit.Machine(t.TempDir()), "mac")
+	m := asProcessRoot(testkit.Machine(t.TempDir()), "mac")
 	m.OS = "darwin"
 	runs := 0
 	m.Commands = testkit.Programs{"ioreg": func([]string) (string, error) { runs++; return answers[runs-1], nil }}
@@ -110,18 +110,18 @@ func TestDarwinHostID(t *testing.T) {
 	assert.Equal(t, []source.Problem{{Subject: "host id", Cause: "ioreg: printed no IOPlatformUUID"}}, report.Problems)
 	assert.Equal(t, "mac", report.Environment.Host.Name)
 	for range 2 {
-		assert.Equal(t, id, quiet(t, s).Host.ID)
+		assert.Equal(t, id, readWithoutProblems(t, s).Host.ID)
 	}
 	assert.Equal(t, 2, runs)
 }
 
 func TestLaterReadsAreCheap(t *testing.T) {
 	root := testkit.Root(t, plainHost, ec2, ec2CloudInit, "-- .dockerenv --\n-- run/cloud-init/instance-data-sensitive.json --\n{}")
-	m := own(testkit.Machine(root), "kernel")
+	m := asProcessRoot(testkit.Machine(root), "kernel")
 	files := testkit.Watch(&m, root)
 	s := newSource(t, m, "")
 	for range 3 {
-		quiet(t, s)
+		readWithoutProblems(t, s)
 	}
 	for _, name := range files.Opened() {
 		assert.Equal(t, 1, files.Reads(name), name)
@@ -152,6 +152,6 @@ func FuzzFirstWord(f *testing.F) {
 func BenchmarkRead(b *testing.B) {
 	s := newSource(b, testkit.Machine(testkit.Root(b, plainHost, ec2)), "")
 	for b.Loop() {
-		quiet(b, s)
+		readWithoutProblems(b, s)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
-// The names that the semantic conventions spell otherwise than Go.
+// The names that differ between Go and the semantic conventions.
 var (
 	archNames = map[string]string{"386": "x86", "arm": "arm32", "ppc64le": "ppc64"}
 	osNames   = map[string]string{"dragonfly": "dragonflybsd", "illumos": "solaris"}
@@ -26,7 +26,8 @@ func hostName(m source.Machine) string {
 }
 
 func machineID(ctx context.Context, m source.Machine) (string, error) {
-	// ioreg speaks of the machine that runs it, which for a capture is the one recorded.
+	// ioreg describes the machine that it runs on, so it does not apply to another root.
+	// A capture replays its output.
 	if m.OS == "darwin" && (m.IsProcessRoot || m.Offline) {
 		out, err := m.Commands.Run(ctx, "ioreg", "-rd1", "-c", "IOPlatformExpertDevice")
 		if err != nil {

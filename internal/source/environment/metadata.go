@@ -11,15 +11,15 @@ import (
 	"time"
 )
 
-// The limits on asking a metadata service.
+// The limits on requests to a metadata service.
 const (
-	attemptTimeout = 5 * time.Second
-	maxAnswer      = 1 << 20
-	firstBackoff   = 10 * time.Second
-	maxBackoff     = 10 * time.Minute
+	attemptTimeout  = 5 * time.Second
+	maxResponseSize = 1 << 20
+	firstBackoff    = 10 * time.Second
+	maxBackoff      = 10 * time.Minute
 )
 
-// metadataService asks a cloud's metadata service in the background, until it has answered once.
+// metadataService queries a cloud's metadata service in the background, until one attempt succeeds.
 type metadataService struct {
 	base    string
 	dial    func(ctx context.Context, network, address string) (net.Conn, error)
@@ -29,8 +29,8 @@ type metadataService struct {
 	attempts sync.WaitGroup
 	mu       sync.Mutex
 	cancel   context.CancelFunc // set while an attempt runs
-	done     bool               // answered, or closed
-	answer   instance
+	done     bool               // an attempt has succeeded, or close was called
+	result   instance
 	err      error
 	backoff  time.Duration
 	retryAt  time.Time
@@ -45,24 +45,24 @@ func newMetadataService(now func() time.Time) *metadataService {
 func (s *metadataService) poll(provider string) (instance, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if ask := protocols[provider]; ask != nil && !s.done && s.cancel == nil && !s.now().Before(s.retryAt) {
+	if fetch := fetchers[provider]; fetch != nil && !s.done && s.cancel == nil && !s.now().Before(s.retryAt) {
 		var ctx context.Context
 		ctx, s.cancel = context.WithTimeout(context.Background(), s.timeout)
-		s.attempts.Go(func() { s.finish(ask(ctx, s)) })
+		s.attempts.Go(func() { s.finish(fetch(ctx, s)) })
 	}
-	return s.answer, s.err
+	return s.result, s.err
 }
 
-func (s *metadataService) finish(answer instance, err error) {
+func (s *metadataService) finish(result instance, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.cancel()
 	s.cancel = nil
-	if err == nil && answer.id == "" {
+	if err == nil && result.id == "" {
 		err = errors.New("the answer names no instance")
 	}
 	if s.err = err; err == nil {
-		s.answer, s.done = answer, true
+		s.result, s.done = result, true
 		return
 	}
 	s.backoff = min(max(2*s.backoff, firstBackoff), maxBackoff)
@@ -79,7 +79,7 @@ func (s *metadataService) close() {
 	s.attempts.Wait()
 }
 
-// request makes one request, with the header by which the service knows that it is meant.
+// request makes one request, with the header that the service requires.
 func (s *metadataService) request(ctx context.Context, method, path, header, value string) ([]byte, error) {
 	body, err := s.roundTrip(ctx, method, path, header, value)
 	if err != nil {
@@ -101,7 +101,7 @@ func (s *metadataService) roundTrip(ctx context.Context, method, path, header, v
 			return s.dial(ctx, network, address)
 		},
 		DisableKeepAlives:      true,
-		MaxResponseHeaderBytes: maxAnswer,
+		MaxResponseHeaderBytes: maxResponseSize,
 	}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
@@ -111,9 +111,9 @@ func (s *metadataService) roundTrip(ctx context.Context, method, path, header, v
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("status %d", response.StatusCode)
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
-	if len(body) > maxAnswer {
-		return nil, fmt.Errorf("the answer is larger than %d bytes", maxAnswer)
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseSize+1))
+	if len(body) > maxResponseSize {
+		return nil, fmt.Errorf("the answer is larger than %d bytes", maxResponseSize)
 	}
 	return body, err
 }

@@ -54,8 +54,8 @@ func serve(tb testing.TB, handler http.HandlerFunc) (url string, requests *atomi
 	return server.URL, requests
 }
 
-// settled reads, lets the attempt that this may have started end, and reads again.
-func settled(tb testing.TB, s *Source) source.Report {
+// readAfterFetch reads, lets the attempt that this may have started end, and reads again.
+func readAfterFetch(tb testing.TB, s *Source) source.Report {
 	tb.Helper()
 	_, err := s.Read(tb.Context())
 	require.NoError(tb, err)
@@ -77,12 +77,12 @@ func TestMetadataServices(t *testing.T) {
 		t.Run(want.provider, func(t *testing.T) {
 			url, requests := serve(t, allClouds)
 			s := newSource(t, testkit.Machine(testkit.Root(t, plainHost, files)), url)
-			report := settled(t, s)
+			report := readAfterFetch(t, s)
 			assert.Empty(t, report.Problems)
 			assert.Equal(t, want, instanceOf(report.Environment))
 
 			asked := requests.Load()
-			settled(t, s)
+			readAfterFetch(t, s)
 			assert.Equal(t, asked, requests.Load(), "an answer is kept")
 		})
 	}
@@ -103,7 +103,7 @@ func TestMetadataServiceIsLeftAlone(t *testing.T) {
 			url, requests := serve(t, allClouds)
 			m := testkit.Machine(testkit.Root(t, tc.files))
 			m.Offline = tc.offline
-			assert.Empty(t, settled(t, newSource(t, m, url)).Problems)
+			assert.Empty(t, readAfterFetch(t, newSource(t, m, url)).Problems)
 			assert.Zero(t, requests.Load())
 		})
 	}
@@ -122,7 +122,7 @@ func TestMetadataServiceThatMisbehaves(t *testing.T) {
 	}{
 		"status 404":                {files: oracleVM, handler: http.NotFound},
 		"status 302":                {files: gce, handler: http.RedirectHandler(elsewhere, http.StatusFound).ServeHTTP},
-		"larger than 1048576 bytes": {files: azureVM, handler: says(strings.Repeat(" ", maxAnswer) + azureDocument)},
+		"larger than 1048576 bytes": {files: azureVM, handler: says(strings.Repeat(" ", maxResponseSize) + azureDocument)},
 		"invalid character '<'":     {files: azureVM, handler: says("<html>")},
 		"is not a name":             {files: gce, handler: says("<html></html>")},
 		"names no instance":         {files: oracleVM, handler: says("{}")},
@@ -133,7 +133,7 @@ func TestMetadataServiceThatMisbehaves(t *testing.T) {
 			m := testkit.Machine(testkit.Root(t, plainHost, tc.files))
 			s := newSource(t, m, url)
 			s.service.timeout = cmp.Or(tc.timeout, time.Minute)
-			report := settled(t, s)
+			report := readAfterFetch(t, s)
 			require.Len(t, report.Problems, 1)
 			assert.Contains(t, report.Problems[0].Cause, cause)
 			assert.Equal(t, read(t, m), report.Environment, "the files' facts stay")
@@ -154,18 +154,18 @@ func TestMetadataServiceBacksOff(t *testing.T) {
 	m := testkit.Machine(testkit.Root(t, azureVM))
 	advance := testkit.Clock(&m)
 	s := newSource(t, m, url)
-	settled(t, s)
+	readAfterFetch(t, s)
 	for i, seconds := range []time.Duration{10, 20, 40, 80, 160, 320, 600, 600} {
 		advance(seconds*time.Second - 1)
-		assert.Len(t, settled(t, s).Problems, 1)
+		assert.Len(t, readAfterFetch(t, s).Problems, 1)
 		assert.EqualValues(t, i+1, requests.Load())
 		advance(1)
-		settled(t, s)
+		readAfterFetch(t, s)
 		assert.EqualValues(t, i+2, requests.Load())
 	}
 	ready.Store(true)
 	advance(maxBackoff)
-	report := settled(t, s)
+	report := readAfterFetch(t, s)
 	assert.Empty(t, report.Problems)
 	assert.Equal(t, "westus3", report.Environment.Cloud.Region)
 }
@@ -180,11 +180,11 @@ func TestStalledMetadataServiceHoldsUpNeitherReadNorClose(t *testing.T) {
 	advance := testkit.Clock(&m)
 	s := newSource(t, m, url)
 	s.service.timeout = time.Hour
-	quiet(t, s)
+	readWithoutProblems(t, s)
 	<-arrived
-	assert.Equal(t, "gcp", quiet(t, s).Cloud.Provider)
+	assert.Equal(t, "gcp", readWithoutProblems(t, s).Cloud.Provider)
 	require.NoError(t, s.Close())
 	advance(time.Hour)
-	settled(t, s)
+	readAfterFetch(t, s)
 	assert.EqualValues(t, 1, requests.Load())
 }

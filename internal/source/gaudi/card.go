@@ -14,9 +14,10 @@ import (
 
 var architectures = map[uint16]string{0x0001: "goya", 0x1000: "gaudi", 0x1010: "gaudi", 0x1020: "gaudi2", 0x1060: "gaudi3"}
 
-// faults holds the driver's statuses. The reset after a release follows every
-// job, so it is no fault.
-var faults = map[string]model.Fault{
+// statusFaults maps the values of the status file to faults (Linux,
+// Documentation/ABI/testing/sysfs-driver-habanalabs). The reset after a device
+// release follows every job, so it is not a fault.
+var statusFaults = map[string]model.Fault{
 	"operational":                   "",
 	"in device creation":            "",
 	"in reset after device release": "",
@@ -32,7 +33,7 @@ type node struct {
 	dir    hostfs.FS
 }
 
-// findNodes returns the nodes by PCI address. Other vendors' are among them.
+// findNodes returns the nodes by PCI address, including those of other vendors.
 func findNodes(root hostfs.FS) map[string]node {
 	nodes := map[string]node{}
 	for _, class := range []struct{ dir, prefix, devDir string }{
@@ -59,25 +60,23 @@ type card struct {
 	function pci.Device
 	node     node
 	product  string
-	// memory is the size that hl-smi last gave. Only Read touches it.
+	// memory is the size that hl-smi last reported. Only Read uses it.
 	memory model.Opt[int64]
 
-	// Only the card's own call touches these.
+	// Only the goroutine that reads the card uses these.
 	files      hostfs.FS
 	deviceType string
 	firmware   string
-	sensors    hwmon.Chip
-	hasSensors bool
 }
 
-// reading is what sysfs says of a card.
+// reading is the result of one read of a card's sysfs files.
 type reading struct {
 	model.Accelerator
-	trouble error
+	problem error
 }
 
-// describe returns what is known without a read.
-func (c *card) describe() model.Accelerator {
+// staticInfo returns what is known without reading the card.
+func (c *card) staticInfo() model.Accelerator {
 	return model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{
 		Identity:     model.Identity{ID: c.function.Address, Model: c.product},
 		Vendor:       "intel",
@@ -91,24 +90,24 @@ func (c *card) describe() model.Accelerator {
 
 func (c *card) read() (reading, error) {
 	c.identify()
-	r := reading{Accelerator: c.describe()}
-	chip, _, _ := strings.Cut(c.deviceType, " ") // GAUDI SEC is a Gaudi
-	r.Architecture = cmp.Or(r.Architecture, strings.ToLower(chip))
+	r := reading{Accelerator: c.staticInfo()}
+	family, _, _ := strings.Cut(c.deviceType, " ") // GAUDI SEC is a Gaudi
+	r.Architecture = cmp.Or(r.Architecture, strings.ToLower(family))
 	r.Firmware = c.firmware
 
 	status, err := c.files.ReadText("status")
-	fault, known := faults[strings.ToLower(status)]
+	fault, known := statusFaults[strings.ToLower(status)]
 	switch {
 	case err != nil:
-		r.trouble = err
+		r.problem = err
 	case !known:
-		r.trouble = fmt.Errorf("%s/status: unknown status %.40q", c.files.Path(), status)
+		r.problem = fmt.Errorf("%s/status: unknown status %.40q", c.files.Path(), status)
 	case fault != "":
 		r.DriverFaults = []model.Fault{fault}
 	}
 	r.HealthIncomplete = !known
 	if known && !strings.EqualFold(status, "operational") {
-		// The firmware does not answer, and a reset takes the link down.
+		// The driver refuses sensor reads unless the card is operational, and a reset takes the link down.
 		r.PCIe = c.function.Errors()
 		return r, nil
 	}
@@ -121,18 +120,18 @@ func (c *card) read() (reading, error) {
 		Max:     model.Mul(c.files.Int("clk_max_freq_mhz").If(model.Positive), 1e6),
 	}
 	r.Power.EnforcedLimit = model.Div(c.files.Int("max_power").If(model.Positive), 1e3)
-	if c.hasSensors {
-		// The sensors have no labels, and each read is a message to the firmware.
-		r.Temperatures = coreTemperature(c.sensors.Milli("temp1_input"))
-		c.hasSensors = r.Temperatures != nil // a reload of the driver renumbers the directory
+	if chip, found := hwmon.Find(c.function.Dir); found {
+		// Read only the first sensor: they have no labels, and each read is a message to
+		// the firmware (Linux, drivers/accel/habanalabs/common/hwmon.c).
+		r.Temperatures = coreTemperature(chip.Milli("temp1_input"))
 	}
 	return r, nil
 }
 
-// identify reads the facts that are still missing.
+// identify reads the static values that are not known yet.
 func (c *card) identify() {
 	if c.deviceType == "" {
-		// Older drivers keep their files with the node.
+		// Older drivers have the files in /sys/class/habanalabs/hlN itself.
 		if c.files = c.node.dir; !c.files.Exists("status") {
 			c.files = c.files.Sub("device")
 		}
@@ -140,9 +139,6 @@ func (c *card) identify() {
 	}
 	if c.firmware == "" {
 		c.firmware = c.files.Text("cpucp_ver")
-	}
-	if !c.hasSensors {
-		c.sensors, c.hasSensors = hwmon.Find(c.function.Dir)
 	}
 }
 

@@ -45,7 +45,7 @@ func New(m source.Machine, cfg config.Config) *Source {
 // Read implements [source.Source].
 func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	var report source.Report
-	addresses, err := s.list(&report)
+	addresses, err := s.refreshCards(&report)
 	if len(addresses) == 0 {
 		return report, err
 	}
@@ -58,7 +58,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	if s.detail == config.DetailAll {
 		running.Go(func() { rows, smiErr = s.smi.query(ctx) })
 	}
-	cards := s.cards // a late call outlives the field's value
+	cards := s.cards // a late read must not see a later value of the field
 	results := inflight.Each(ctx, &s.gate, addresses, func(address string) (reading, error) { return cards[address].read() })
 	running.Wait()
 	switch {
@@ -69,21 +69,21 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	}
 
 	driver := s.root.Text("/sys/module/habanalabs/version")
-	joined := s.join(rows)
+	byAddress := s.rowsByAddress(rows)
 	for _, r := range results {
 		c, a := cards[r.Key], r.Value.Accelerator
 		if r.Err != nil {
-			a = c.describe()
+			a = c.staticInfo()
 			report.Unreachable(&a.Condition, r.Key, r.Err)
-		} else if r.Value.trouble != nil {
-			report.Problem(r.Key, r.Value.trouble)
+		} else if r.Value.problem != nil {
+			report.Problem(r.Key, r.Value.problem)
 		}
-		line := joined[r.Key]
-		a.ID, a.Model = cmp.Or(line.uuid, a.ID), cmp.Or(line.name, a.Model)
-		a.Driver, a.Serial = cmp.Or(driver, line.driver), line.serial
+		smiRow := byAddress[r.Key]
+		a.ID, a.Model = cmp.Or(smiRow.uuid, a.ID), cmp.Or(smiRow.name, a.Model)
+		a.Driver, a.Serial = cmp.Or(driver, smiRow.driver), smiRow.serial
 		if r.Err == nil {
-			line.addReadings(&a)
-			c.memory = line.memory.Or(c.memory)
+			smiRow.addReadings(&a)
+			c.memory = smiRow.memory.Or(c.memory)
 			a.Memory.Total = c.memory
 		}
 		report.Accelerators = append(report.Accelerators, a)
@@ -91,8 +91,8 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	return report, nil
 }
 
-// list brings s.cards up to date, and returns their addresses.
-func (s *Source) list(report *source.Report) (addresses []string, err error) {
+// refreshCards brings s.cards up to date, and returns their addresses.
+func (s *Source) refreshCards(report *source.Report) (addresses []string, err error) {
 	functions, err := s.scanner.Devices()
 	if errors.Is(err, source.ErrAbsent) {
 		s.cards = nil
@@ -103,8 +103,8 @@ func (s *Source) list(report *source.Report) (addresses []string, err error) {
 	nodes := findNodes(s.root)
 	cards := make(map[string]*card, len(functions))
 	for _, d := range functions {
-		n, shown := nodes[d.Address]
-		if !shown {
+		n, found := nodes[d.Address]
+		if !found {
 			report.Unmonitored = pci.AppendUnmonitored(report.Unmonitored, d, model.NPU, s.names.Of(d))
 			continue
 		}
@@ -119,21 +119,21 @@ func (s *Source) list(report *source.Report) (addresses []string, err error) {
 	return addresses, nil
 }
 
-// join returns hl-smi's rows by PCI address.
-func (s *Source) join(rows []row) map[string]row {
-	joined := make(map[string]row, len(rows))
-	// A container renumbers the cards that it is given, so an index tells which
-	// card is meant only when all of them are listed.
+// rowsByAddress returns hl-smi's rows by PCI address.
+func (s *Source) rowsByAddress(rows []row) map[string]row {
+	byAddress := make(map[string]row, len(rows))
+	// A container renumbers the cards that it is given, so rows without a bus id can
+	// be matched by index only if every card is listed.
 	if len(rows) == len(s.cards) && !slices.ContainsFunc(rows, func(r row) bool { return r.address != "" }) {
 		for address, c := range s.cards {
 			if i := slices.IndexFunc(rows, func(r row) bool { return r.index.Is(c.node.number) }); i >= 0 {
-				joined[address] = rows[i]
+				byAddress[address] = rows[i]
 			}
 		}
-		return joined
+		return byAddress
 	}
 	for _, r := range rows {
-		joined[r.address] = r
+		byAddress[r.address] = r
 	}
-	return joined
+	return byAddress
 }

@@ -128,15 +128,17 @@ func TestWithoutSMI(t *testing.T) {
 
 func TestHungSMICostsOnlyItsReadings(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		calls, release := 0, make(chan struct{})
+		hang, hungRuns, release := false, 0, make(chan struct{})
 		m, _ := machine(t, func([]string) (string, error) {
-			if calls++; calls == 2 {
+			if hang {
+				hungRuns++
 				<-release
 			}
 			return firstRow + secondRow, nil
 		})
 		s := New(m, config.Default())
 		before := read(t, s)
+		hang = true
 		for range 3 {
 			report := read(t, s)
 			assert.Equal(t, []source.Problem{{Subject: program, Cause: "no answer before the deadline"}}, report.Problems)
@@ -149,7 +151,7 @@ func TestHungSMICostsOnlyItsReadings(t *testing.T) {
 		}
 		close(release)
 		synctest.Wait()
-		assert.Equal(t, 2, calls)
+		assert.Equal(t, 1, hungRuns)
 		assert.Equal(t, before, read(t, s))
 	})
 }
@@ -223,7 +225,7 @@ func TestStatus(t *testing.T) {
 	}
 }
 
-func TestSickCardCostsTheOtherNothing(t *testing.T) {
+func TestHungCardCostsTheOtherNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m, root := machine(t, prints(firstRow+secondRow))
 		files := testkit.Watch(&m, root)
@@ -265,7 +267,6 @@ func TestSensorsAreFoundAgain(t *testing.T) {
 	read(t, s)
 	dir := filepath.Join(root, firstDir, "hwmon")
 	require.NoError(t, os.Rename(dir+"/hwmon30", dir+"/hwmon50"))
-	read(t, s)
 	assert.Equal(t, coreTemperature(model.Some(35.0)), read(t, s).Accelerators[0].Temperatures)
 }
 

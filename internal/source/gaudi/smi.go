@@ -19,7 +19,7 @@ import (
 
 const (
 	program = "hl-smi"
-	// lastRequired ends the columns that every row has.
+	// lastRequired is the last column that every row must have.
 	lastRequired = "utilization.aip"
 )
 
@@ -29,7 +29,7 @@ var (
 		"power.draw", "power.max", "temperature.aip", lastRequired,
 		"bus_id", "ecc.errors.corrected.volatile.total", "ecc.errors.uncorrected.volatile.total", "serial",
 	}
-	// basicColumns are for a release that does not know all the others.
+	// basicColumns are for releases of hl-smi that reject some of allColumns.
 	basicColumns = []string{
 		"index", "uuid", "name", "driver_version", "memory.total", "memory.used",
 		"power.draw", "temperature.aip", lastRequired, "bus_id",
@@ -40,7 +40,7 @@ var (
 type smi struct {
 	commands command.Runner
 	gate     inflight.Gate
-	basic    bool // whether basicColumns answered last
+	basic    bool // whether the last successful run used basicColumns
 }
 
 // query may return rows together with an error.
@@ -69,7 +69,7 @@ func (s *smi) run(ctx context.Context, basic bool) ([]row, error) {
 	})
 }
 
-// row is what hl-smi says of one card.
+// row is hl-smi's output for one card.
 type row struct {
 	uuid, name, driver, serial string
 	memory                     model.Opt[int64]
@@ -81,7 +81,7 @@ type row struct {
 	corrected, uncorrected     model.Opt[int64]
 }
 
-// parseRows returns the good rows, and an error for the first line that is none.
+// parseRows returns the valid rows, and an error for the first invalid line.
 func parseRows(out string, columns []string) (rows []row, err error) {
 	for line := range strings.Lines(out) {
 		if line = strings.TrimSpace(line); line == "" {
@@ -119,26 +119,26 @@ func parseRow(line string, columns []string) (row, bool) {
 		name:        text("name"),
 		driver:      text("driver_version"),
 		serial:      text("serial"),
-		memory:      model.Mul(count(text("memory.total"), "MiB"), 1<<20).If(model.Positive),
-		index:       count(text("index"), ""),
-		used:        model.Mul(count(text("memory.used"), "MiB"), 1<<20),
-		watts:       measure(text("power.draw"), "W"),
-		limit:       measure(text("power.max"), "W").If(model.Positive),
-		celsius:     measure(text("temperature.aip"), "C"),
-		utilization: model.Div(measure(text("utilization.aip"), "%"), 100),
-		corrected:   count(text("ecc.errors.corrected.volatile.total"), ""),
-		uncorrected: count(text("ecc.errors.uncorrected.volatile.total"), ""),
+		memory:      model.Mul(parseCount(text("memory.total"), "MiB"), 1<<20).If(model.Positive),
+		index:       parseCount(text("index"), ""),
+		used:        model.Mul(parseCount(text("memory.used"), "MiB"), 1<<20),
+		watts:       parseMeasurement(text("power.draw"), "W"),
+		limit:       parseMeasurement(text("power.max"), "W").If(model.Positive),
+		celsius:     parseMeasurement(text("temperature.aip"), "C"),
+		utilization: model.Div(parseMeasurement(text("utilization.aip"), "%"), 100),
+		corrected:   parseCount(text("ecc.errors.corrected.volatile.total"), ""),
+		uncorrected: parseCount(text("ecc.errors.uncorrected.volatile.total"), ""),
 	}
 	r.address, _ = pci.ParseAddress(text("bus_id"))
 	return r, r.index.Known() || r.address != ""
 }
 
-func count(cell, unit string) model.Opt[int64] {
+func parseCount(cell, unit string) model.Opt[int64] {
 	n, err := strconv.ParseInt(strings.TrimSpace(strings.TrimSuffix(cell, unit)), 10, 64)
 	return model.When(n, err == nil && n >= 0)
 }
 
-func measure(cell, unit string) model.Opt[float64] {
+func parseMeasurement(cell, unit string) model.Opt[float64] {
 	v, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(cell, unit)), 64)
 	return model.When(v, err == nil && v >= 0 && !math.IsInf(v, 0))
 }
@@ -148,7 +148,7 @@ func (r row) addReadings(a *model.Accelerator) {
 	a.Memory.Used = r.used
 	a.Power.Watts = r.watts
 	a.Power.EnforcedLimit = a.Power.EnforcedLimit.Or(r.limit)
-	if r.celsius.Known() { // the vendor's own choice among the card's sensors
+	if r.celsius.Known() { // prefer hl-smi's sensor to the first one in hwmon
 		a.Temperatures = coreTemperature(r.celsius)
 	}
 	if n, ok := r.corrected.Get(); ok {

@@ -1,5 +1,5 @@
-// Package hwmon reads the kernel's common interface to sensors, for the sources
-// whose drivers use it.
+// Package hwmon reads the kernel's common interface to sensors. File names and
+// units follow Documentation/hwmon/sysfs-interface.rst in Linux.
 package hwmon
 
 import (

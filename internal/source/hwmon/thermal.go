@@ -7,43 +7,43 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// Thermal is a graphics card's chip, with its thermometers and fans. It reads
-// their names and limits once.
+// Thermal is a graphics card's chip, with its temperature sensors and fans. It
+// reads their labels and limits once.
 type Thermal struct {
 	Chip
-	// Labels says where each thermometer of interest is. The first of a place counts.
-	Labels       map[string]model.Sensor
-	thermometers []thermometer
-	fans         []fan
+	// Labels maps the labels to read to their sensors. If two channels map to one sensor, the first is used.
+	Labels      map[string]model.Sensor
+	tempSensors []tempSensor
+	fans        []fan
 }
 
-type thermometer struct {
+type tempSensor struct {
 	channel string
 	limits  model.Temperature
 }
 
 type fan struct {
 	channel string
-	rated   model.Opt[int64]
+	maxRPM  model.Opt[int64]
 }
 
-// Attach finds the device's chip, which may appear late, and gets a new number
-// when its driver is loaded again. Without one, every file is missing.
+// Attach finds the device's chip, which may appear late, and is renumbered when
+// its driver is reloaded. If there is none, every reading is unknown.
 func (t *Thermal) Attach(device hostfs.FS) (found bool) {
 	chip, found := Find(device)
 	if !found {
 		chip = Chip{device.Sub("hwmon")}
 	}
-	if chip.Path() == t.Path() && (len(t.thermometers) > 0 || !found) {
+	if chip.Path() == t.Path() && (len(t.tempSensors) > 0 || !found) {
 		return found
 	}
-	t.Chip, t.thermometers, t.fans = chip, nil, nil
+	t.Chip, t.tempSensors, t.fans = chip, nil, nil
 	for _, channel := range chip.Channels("temp") {
 		sensor, wanted := t.Labels[channel.Label]
-		if !wanted || slices.ContainsFunc(t.thermometers, func(m thermometer) bool { return m.limits.Sensor == sensor }) {
+		if !wanted || slices.ContainsFunc(t.tempSensors, func(m tempSensor) bool { return m.limits.Sensor == sensor }) {
 			continue
 		}
-		t.thermometers = append(t.thermometers, thermometer{channel.Name, model.Temperature{Sensor: sensor}})
+		t.tempSensors = append(t.tempSensors, tempSensor{channel.Name, model.Temperature{Sensor: sensor}})
 	}
 	for _, channel := range chip.Channels("fan") {
 		t.fans = append(t.fans, fan{channel: channel.Name})
@@ -51,11 +51,11 @@ func (t *Thermal) Attach(device hostfs.FS) (found bool) {
 	return found
 }
 
-// Temperatures returns each thermometer's reading and limits.
+// Temperatures returns each sensor's reading and limits.
 func (t *Thermal) Temperatures() []model.Temperature {
 	var all []model.Temperature
-	for i := range t.thermometers {
-		m := &t.thermometers[i]
+	for i := range t.tempSensors {
+		m := &t.tempSensors[i]
 		if !m.limits.Slowdown.Known() {
 			m.limits.Slowdown = t.Milli(m.channel + "_crit").If(model.Positive)
 		}
@@ -72,18 +72,18 @@ func (t *Thermal) Temperatures() []model.Temperature {
 // Fan returns the fastest fan.
 func (t *Thermal) Fan() model.Fan {
 	var fastest model.Fan
-	top := int64(-1)
+	fastestRPM := int64(-1)
 	for i := range t.fans {
 		f := &t.fans[i]
 		rpm, ok := t.Int(f.channel + "_input").Get()
-		if !ok || rpm <= top {
+		if !ok || rpm <= fastestRPM {
 			continue
 		}
-		if !f.rated.Known() {
-			f.rated = t.Int(f.channel + "_max").If(model.Positive)
+		if !f.maxRPM.Known() {
+			f.maxRPM = t.Int(f.channel + "_max").If(model.Positive)
 		}
-		top = rpm
-		fastest = model.Fan{RPM: model.Some(rpm), Ratio: model.Map(f.rated, func(rated int64) float64 { return float64(rpm) / float64(rated) })}
+		fastestRPM = rpm
+		fastest = model.Fan{RPM: model.Some(rpm), Ratio: model.Map(f.maxRPM, func(maxRPM int64) float64 { return float64(rpm) / float64(maxRPM) })}
 	}
 	return fastest
 }

@@ -10,7 +10,8 @@ import (
 
 var sensors = map[string]model.Sensor{"": model.SensorCore, "pkg": model.SensorCore, "vram": model.SensorMemory}
 
-// layouts names each driver's files for the first graphics tile, from the card's entry.
+// layouts holds each driver's files for the first graphics tile, relative to /sys/class/drm/cardN
+// (i915/gt/intel_gt_sysfs_pm.c; xe/xe_gt_freq.c, xe_gt_idle.c and xe_gt_throttle.c).
 var layouts = map[string]struct{ clock, maxClock, idle, idleEnabled, throttled, reason string }{
 	"i915": {
 		clock: "gt_act_freq_mhz", maxClock: "gt_RP0_freq_mhz",
@@ -24,8 +25,8 @@ var layouts = map[string]struct{ clock, maxClock, idle, idleEnabled, throttled, 
 	},
 }
 
-// causes lists the flags behind each reason.
-var causes = []struct {
+// throttleFlags lists the flags behind each reason.
+var throttleFlags = []struct {
 	reason model.ThrottleReason
 	flags  []string
 }{
@@ -36,7 +37,8 @@ var causes = []struct {
 }
 
 func (d *device) readGPU(a *model.Accelerator) error {
-	// Only a card has a sensor chip, and a virtual machine may put one at any address.
+	// An integrated GPU is at 00:02.0. A virtual machine may put a discrete one there
+	// too, but only those have hwmon (i915_hwmon.c, xe_hwmon.c).
 	a.Memory.Shared = strings.HasSuffix(d.Address, ":00:02.0") && len(d.Dir.Match("hwmon", "*")) == 0
 	a.PCIe = d.Errors()
 	if asleep := d.Asleep(); asleep || d.Gone() {
@@ -48,21 +50,23 @@ func (d *device) readGPU(a *model.Accelerator) error {
 		return source.ErrGone
 	}
 
-	a.Utilization.General = d.awake()
+	a.Utilization.General = d.awakeRatio()
 	a.Clocks.Graphics = d.clock(d.Entry, layouts[d.Module].clock, layouts[d.Module].maxClock)
 	a.Throttles = d.throttles()
 	if !a.Memory.Shared {
 		d.thermal.Attach(d.Dir)
 		a.Temperatures, a.Fan, a.Power = d.thermal.Temperatures(), d.thermal.Fan(), d.power()
 	}
-	// A card's function always shows one slow lane, so without its switch the link is unknown.
-	if port := d.ownPort(); port != nil {
+	// The GPU's own function reports 2.5 GT/s x1 (LACT's capture of an Arc B580).
+	// The real link is on the card's switch.
+	if port := d.cardUpstreamPort(); port != nil {
 		a.PCIe = d.LinkAt(*port)
 	}
 	return nil
 }
 
-func (d *device) ownPort() *pci.Device {
+// cardUpstreamPort returns the upstream port of the card's internal PCIe switch, or nil.
+func (d *device) cardUpstreamPort() *pci.Device {
 	if !d.port.Known() {
 		d.port = model.Some[*pci.Device](nil)
 		if port, ok := d.Upstream(); ok && port.Vendor == d.Vendor {
@@ -73,16 +77,16 @@ func (d *device) ownPort() *pci.Device {
 	return port
 }
 
-// awake returns the share of the last interval that the GPU spent out of its
+// awakeRatio returns the share of the last interval that the GPU spent out of its
 // idle state: an upper bound on utilization, and the nearest that sysfs has.
-func (d *device) awake() model.Opt[float64] {
+func (d *device) awakeRatio() model.Opt[float64] {
 	files := layouts[d.Module]
 	idle, enabled := d.Entry.Int(files.idle), files.idleEnabled
 	if !idle.Known() {
 		// i915 had no gt directory before Linux 5.19.
 		idle, enabled = d.Entry.Int("power/rc6_residency_ms"), "power/rc6_enable"
 	}
-	// A GPU that may not idle would look busy for ever.
+	// With RC6 disabled, the idle time never grows, and the GPU would look fully busy.
 	if enabled != "" && d.Entry.Int(enabled).Is(0) {
 		idle = model.Opt[int64]{}
 	}
@@ -96,8 +100,8 @@ func (d *device) throttles() []model.Throttle {
 	if !status.Known() {
 		return nil
 	}
-	throttles := make([]model.Throttle, len(causes))
-	for i, cause := range causes {
+	throttles := make([]model.Throttle, len(throttleFlags))
+	for i, cause := range throttleFlags {
 		active := model.Some(false)
 		if !status.Is(0) {
 			active = d.anySet(files.reason, cause.flags)
@@ -119,8 +123,8 @@ func (d *device) anySet(prefix string, flags []string) model.Opt[bool] {
 	return model.When(false, allClear)
 }
 
-// power takes the card's channel where there is one, else the package's. The
-// one includes the other.
+// power uses channel 1 (the card) if it exists, else channel 2 (the package), which is
+// part of the card (Documentation/ABI/testing/sysfs-driver-intel-xe-hwmon).
 func (d *device) power() model.Power {
 	chip := d.thermal.Chip
 	limit := func(files ...string) model.Opt[float64] {

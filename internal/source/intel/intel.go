@@ -1,4 +1,5 @@
 // Package intel reads Intel GPUs (i915, xe) and NPUs (intel_vpu) from sysfs.
+// Kernel files named in comments are those of Linux 6.12.
 package intel
 
 import (
@@ -26,11 +27,11 @@ type Source struct {
 	gate  inflight.Gate
 }
 
-// device is a GPU or an NPU. The Card and virtual never change; the rest
-// belongs to the call that reads it.
+// device is a GPU or an NPU. Card and virtual never change. Only the goroutine
+// that reads the device may use the other fields.
 type device struct {
 	pci.Card
-	// virtual is set on a slice of a GPU that is itself on this machine.
+	// virtual is set on an SR-IOV virtual function whose physical function is on this machine.
 	virtual bool
 	names   *pci.Names
 	now     func() time.Time
@@ -38,7 +39,7 @@ type device struct {
 
 	version      model.Opt[string]
 	maxClock     model.Opt[int64]
-	port         model.Opt[*pci.Device] // nil without a switch of its own
+	port         model.Opt[*pci.Device] // see cardUpstreamPort
 	thermal      hwmon.Thermal
 	busy, energy source.Rate
 }
@@ -74,7 +75,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	for _, result := range inflight.Each(ctx, &s.gate, addresses, read) {
 		a := result.Value
 		if result.Err != nil {
-			a = devices[result.Key].describe()
+			a = devices[result.Key].staticInfo()
 			report.Unreachable(&a.Condition, result.Key, result.Err)
 		}
 		report.Accelerators = append(report.Accelerators, a)
@@ -82,8 +83,8 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	return report, nil
 }
 
-// describe returns what is known without a read.
-func (d *device) describe() model.Accelerator {
+// staticInfo returns what is known without reading the device.
+func (d *device) staticInfo() model.Accelerator {
 	a := model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Vendor: "intel", Kind: model.GPU, Nodes: slices.Clone(d.Nodes), PCI: d.Place()}}
 	a.ID = d.Address
 	if d.Module == npuDriver {
@@ -96,7 +97,7 @@ func (d *device) read() (model.Accelerator, error) {
 	if !d.version.Known() {
 		d.version = model.Some(d.Dir.Text("/sys/module/" + d.Module + "/version"))
 	}
-	a := d.describe()
+	a := d.staticInfo()
 	a.Model = d.names.Of(d.Device)
 	a.Driver, _ = d.version.Get()
 	if d.detail == config.DetailTopology {
@@ -110,7 +111,8 @@ func (d *device) read() (model.Accelerator, error) {
 	return a, err
 }
 
-// readNPU does not mind sleep: an NPU powers down between jobs, and none of these files wakes it.
+// readNPU also reads a suspended NPU, which is normal between jobs. The busy time
+// is served from memory (drivers/accel/ivpu/ivpu_sysfs.c).
 func (d *device) readNPU(a *model.Accelerator) {
 	busy := model.Div(d.Dir.Int("npu_busy_time_us").If(model.NotNegative), 1e6)
 	a.Utilization.General = model.Map(d.busy.Next(busy, d.now()), func(share float64) float64 { return min(share, 1) })
@@ -118,9 +120,9 @@ func (d *device) readNPU(a *model.Accelerator) {
 	a.Clocks.Graphics = d.clock(d.Dir, "npu_current_frequency_mhz", "npu_max_frequency_mhz")
 }
 
-func (d *device) clock(dir hostfs.FS, current, top string) model.Clock {
+func (d *device) clock(dir hostfs.FS, current, maximum string) model.Clock {
 	if !d.maxClock.Known() {
-		d.maxClock = model.Mul(dir.Int(top).If(model.Positive), megahertz)
+		d.maxClock = model.Mul(dir.Int(maximum).If(model.Positive), megahertz)
 	}
 	return model.Clock{Current: model.Mul(dir.Int(current), megahertz), Max: d.maxClock}
 }

@@ -23,8 +23,8 @@ type dlas struct {
 	listed     bool
 }
 
-// read gives the mean utilization, which is unknown unless each DLA's is known.
-func (d *dlas) read() (p part) {
+// read returns the mean utilization, which is unknown unless each DLA's is known.
+func (d *dlas) read() (p partReadings) {
 	if !d.listed {
 		// The device tree makes these at boot, so the list does not change.
 		d.devices, d.listed = d.bus.Match(".", "*.nvdla[0-9]"), d.bus.Exists(".")
@@ -42,7 +42,7 @@ func (d *dlas) read() (p part) {
 
 		percent, err := d.utilization(engine)
 		if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
-			p.denied = dlaDenied
+			p.missingPrivilege = dlaDenied
 		}
 		if v, ok := percent.Get(); ok {
 			sum, known = sum+v, known+1
@@ -52,9 +52,9 @@ func (d *dlas) read() (p part) {
 	return p
 }
 
-// utilization asks no DLA that is powered down, which some drivers would wake.
-// That one is at 0, but only where a busy one could be read too: a series of
-// nothing but zeros would mislead.
+// utilization does not read a DLA that is powered down, since some drivers would wake it.
+// It returns 0 for that DLA, but only if the file is visible. Otherwise the series
+// would have only the zeros, and never the busy values.
 func (d *dlas) utilization(engine model.Engine) (percent model.Opt[float64], err error) {
 	firmware := d.debug.Sub("nv" + engine.Name).Sub("firmware")
 	files, err := firmware.List(".")

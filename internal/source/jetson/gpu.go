@@ -37,23 +37,23 @@ var chips = []chip{
 
 var releasePattern = regexp.MustCompile(`^# R([0-9]+) \([a-z]+\), REVISION: ([0-9]+(?:\.[0-9]+)*)`)
 
-// finder looks for the GPU among the devices whose frequency scales.
+// finder looks for the GPU among the devfreq devices.
 type finder struct {
 	root hostfs.FS
-	// examined lists the devices among which gpu was found, or for certain was not.
-	examined []string
-	gpu      model.Accelerator
+	// scanned lists the devices of the last complete scan, which is not repeated until they change.
+	scanned []string
+	gpu     model.Accelerator
 }
 
-// find returns the GPU's lasting facts, and its devfreq directory.
+// find returns the GPU's static information, and its devfreq directory.
 func (f *finder) find() (model.Accelerator, hostfs.FS, error) {
 	class := f.root.Sub(devfreqClass)
 	names, err := class.List(".")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return model.Accelerator{}, class, err
 	}
-	if !slices.Equal(names, f.examined) {
-		f.examine(class, names)
+	if !slices.Equal(names, f.scanned) {
+		f.scan(class, names)
 	}
 	if f.gpu.ID == "" {
 		return model.Accelerator{}, class, source.ErrAbsent
@@ -61,8 +61,8 @@ func (f *finder) find() (model.Accelerator, hostfs.FS, error) {
 	return f.gpu, class.Sub(f.gpu.ID), nil
 }
 
-func (f *finder) examine(class hostfs.FS, names []string) {
-	f.examined, f.gpu = names, model.Accelerator{}
+func (f *finder) scan(class hostfs.FS, names []string) {
+	f.scanned, f.gpu = names, model.Accelerator{}
 	board, _ := f.root.Read(deviceTree + "compatible")
 	if len(board) == 0 {
 		board, _ = f.root.Read(procTree + "compatible")
@@ -71,7 +71,7 @@ func (f *finder) examine(class hostfs.FS, names []string) {
 		// The GPU's address differs between modules, and its name between releases.
 		uevent, err := class.Sub(name).ReadText("device/uevent")
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			f.examined = nil
+			f.scanned = nil
 		}
 		label := name + " " + class.Sub(name).Text("device/of_node/name")
 		i := slices.IndexFunc(chips, func(c chip) bool {

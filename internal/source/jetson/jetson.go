@@ -1,6 +1,7 @@
 // Package jetson reads the GPU of an NVIDIA Jetson from sysfs, with its module's
 // power rails and deep learning accelerators (DLAs). From Thor on, NVML serves
-// the GPU, and this source is absent.
+// the GPU, and this source is absent. The paths and units of the GPU, thermal zones
+// and rails agree with jtop/core in https://github.com/rbonghi/jetson_stats.
 package jetson
 
 import (
@@ -16,7 +17,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
-// The parts of a module have drivers of their own, so each is read by a call of its own.
+// Each part of a module has its own driver, so each is read by its own goroutine.
 const (
 	partGPU     = "GPU load and clock"
 	partThermal = "GPU temperature"
@@ -30,7 +31,7 @@ type Source struct {
 	hidden bool
 	gate   inflight.Gate
 
-	// Only each part's own call touches it.
+	// Each of these is used only by the goroutine that reads that part.
 	thermal thermal
 	rails   rails
 	dlas    dlas
@@ -48,18 +49,18 @@ func New(m source.Machine, cfg config.Config) *Source {
 	}
 }
 
-// selectsOnlyGPU follows CUDA, which stops at the first entry that names no GPU.
-// Sysfs does not give the UUID, so any is taken to be the right one.
+// selectsOnlyGPU reports whether CUDA_VISIBLE_DEVICES selects the single GPU. CUDA stops
+// at the first invalid entry. Sysfs lacks the GPU's UUID, so any UUID is accepted.
 func selectsOnlyGPU(visible string) bool {
 	first, _, _ := strings.Cut(visible, ",")
 	first = strings.TrimSpace(first)
 	return first == "0" || strings.HasPrefix(first, "GPU-")
 }
 
-// part is what one call read.
-type part struct {
+// partReadings is the result of reading one part.
+type partReadings struct {
 	model.Readings
-	denied string
+	missingPrivilege string
 }
 
 // Read implements [source.Source].
@@ -71,7 +72,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	}
 	a.Hidden, a.Ordinal = s.hidden, model.When(0, !s.hidden)
 
-	results := inflight.Each(ctx, &s.gate, []string{partGPU, partThermal, partRails, partDLA}, func(key string) (part, error) {
+	results := inflight.Each(ctx, &s.gate, []string{partGPU, partThermal, partRails, partDLA}, func(key string) (partReadings, error) {
 		switch key {
 		case partThermal:
 			return s.thermal.read(), nil
@@ -86,24 +87,25 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		if r.Err != nil {
 			report.Problem(r.Key, r.Err)
 		}
-		if r.Value.denied != "" {
-			report.MissingPrivileges = append(report.MissingPrivileges, r.Value.denied)
+		if r.Value.missingPrivilege != "" {
+			report.MissingPrivileges = append(report.MissingPrivileges, r.Value.missingPrivilege)
 		}
 	}
 	if errors.Is(results[0].Err, inflight.ErrLate) {
 		source.SetStatus(&a.Condition, results[0].Err)
 	}
-	gpu, heat, supply, dla := results[0].Value, results[1].Value, results[2].Value, results[3].Value
+	gpu, temperature, supply, dla := results[0].Value, results[1].Value, results[2].Value, results[3].Value
 	a.Readings = gpu.Readings
-	a.Temperatures, a.Power = heat.Temperatures, supply.Power
+	a.Temperatures, a.Power = temperature.Temperatures, supply.Power
 	a.Engines, a.Utilization.DLA = dla.Engines, dla.Utilization.DLA
 	a.Memory.Shared = true
 	report.Accelerators = []model.Accelerator{a}
 	return report, nil
 }
 
-// readGPU does not wake a GPU that is powered down: the driver answers 0 for it.
-func readGPU(devfreq hostfs.FS) (p part, err error) {
+// readGPU reads the load, in thousandths, and the clock. It does not wake a GPU that
+// is powered down, whose load is 0.
+func readGPU(devfreq hostfs.FS) (p partReadings, err error) {
 	load, err := devfreq.ReadText("device/load")
 	perMille, parseErr := strconv.ParseUint(load, 10, 16)
 	p.Utilization.General = model.When(float64(perMille)/1000, parseErr == nil)

@@ -15,8 +15,8 @@ import (
 const (
 	// sensorOffline is the temperature of a zone that is powered down.
 	sensorOffline = -256000
-	// monitorChannels is the number of supplies that one INA3221 measures.
-	monitorChannels = 3
+	// ina3221Channels is the number of supplies that one INA3221 measures.
+	ina3221Channels = 3
 	railsDenied     = "Jetson power rails (root)"
 )
 
@@ -29,7 +29,7 @@ type thermal struct {
 	zone  string
 }
 
-func (t *thermal) read() (p part) {
+func (t *thermal) read() (p partReadings) {
 	if t.zone == "" {
 		zones := t.zones.Match(".", "thermal_zone*")
 		i := slices.IndexFunc(zones, func(zone string) bool {
@@ -53,23 +53,23 @@ type rail struct {
 	files []string
 }
 
-// rails reads the module's INA3221 power monitors.
+// rails reads the module's INA3221 power monitors (Linux, Documentation/hwmon/ina3221.rst).
 type rails struct {
 	bus   hostfs.FS
 	found []rail
-	// settled is set while every rail that was found can be read.
-	settled bool
-	denied  bool
+	// discovered is set while every rail that was found can be read. Otherwise discover runs again.
+	discovered bool
+	denied     bool
 }
 
-func (r *rails) read() (p part) {
-	if !r.settled {
+func (r *rails) read() (p partReadings) {
+	if !r.discovered {
 		r.discover()
 	}
 	for _, supply := range r.found {
 		watts, ok := r.measure(supply).Get()
 		if !ok {
-			r.settled = false
+			r.discovered = false
 			continue
 		}
 		p.Power.Rails = append(p.Power.Rails, model.Rail{Name: supply.name, Watts: watts})
@@ -78,7 +78,7 @@ func (r *rails) read() (p part) {
 		}
 	}
 	if r.denied {
-		p.denied = railsDenied
+		p.missingPrivilege = railsDenied
 	}
 	return p
 }
@@ -96,23 +96,23 @@ func (r *rails) measure(supply rail) model.Opt[float64] {
 }
 
 func (r *rails) discover() {
-	r.found, r.denied, r.settled = nil, false, true
+	r.found, r.denied, r.discovered = nil, false, true
 	for _, name := range r.bus.Match(".", "[0-9]*-*") {
 		device := r.bus.Sub(name)
 		if monitor, ok := hwmon.Find(device); ok && r.text(monitor.FS, "name") == "ina3221" {
-			for channel := range monitorChannels {
+			for channel := range ina3221Channels {
 				n := strconv.Itoa(channel + 1)
 				r.add(monitor.FS, "in"+n+"_label", "in"+n+"_input", "curr"+n+"_input")
 			}
 		}
 		for _, monitor := range device.Match(".", "iio:device*") { // JetPack 4
-			for channel := range monitorChannels {
+			for channel := range ina3221Channels {
 				n := strconv.Itoa(channel)
 				r.add(device.Sub(monitor), "rail_name_"+n, "in_power"+n+"_input")
 			}
 		}
 	}
-	r.settled = r.settled && len(r.found) > 0
+	r.discovered = r.discovered && len(r.found) > 0
 }
 
 func (r *rails) add(dir hostfs.FS, label string, files ...string) {
@@ -123,10 +123,10 @@ func (r *rails) add(dir hostfs.FS, label string, files ...string) {
 	}
 }
 
-// text reads a file, and notes why it could not.
+// text reads a file, and updates denied and discovered if that fails.
 func (r *rails) text(dir hostfs.FS, file string) string {
 	text, err := dir.ReadText(file)
 	r.denied = r.denied || errors.Is(err, fs.ErrPermission)
-	r.settled = r.settled && (err == nil || errors.Is(err, fs.ErrNotExist))
+	r.discovered = r.discovered && (err == nil || errors.Is(err, fs.ErrNotExist))
 	return text
 }

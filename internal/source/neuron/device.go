@@ -15,7 +15,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
-// memoryGiB holds the sizes that are built into drivers without hbm_capacity.
+// memoryGiB holds each product's memory size, for drivers without hbm_capacity.
 var memoryGiB = map[string]int64{"Inferentia": 8, "Trainium1": 32, "Inferentia2": 32, "Trainium2": 96}
 
 var eccCounters = []struct{ file, source, errorType string }{
@@ -37,10 +37,10 @@ var (
 // device is one Neuron device.
 type device struct {
 	dir hostfs.FS
-	// serial is shared, so that a device that hangs later in its first read is named by it.
+	// serial is atomic so that Read can use it while the device's first read hangs on a later file.
 	serial atomic.Pointer[string]
 
-	// Only the device's own call touches these.
+	// Only the goroutine that reads the device uses these.
 	product  string
 	firmware string
 	memory   model.Opt[int64]
@@ -48,10 +48,10 @@ type device struct {
 	hasPeers bool
 }
 
-// reading is what sysfs says of a device.
+// reading is the result of one read of a device.
 type reading struct {
 	model.Accelerator
-	trouble error
+	problem error
 	denied  bool
 }
 
@@ -65,7 +65,7 @@ func (d *device) serialNumber() string {
 func (d *device) read(detail config.Detail) (reading, error) {
 	// The driver may be replaced between two reads, so the layout is not kept.
 	entries, listErr := d.dir.List(".")
-	// One that has just gone is missing from the next listing.
+	// A device that was just removed is not an error: the next listing will lack it.
 	if listErr != nil && !errors.Is(listErr, fs.ErrNotExist) {
 		return reading{}, listErr
 	}
@@ -74,7 +74,7 @@ func (d *device) read(detail config.Detail) (reading, error) {
 		files = newLayout
 	}
 	d.identify()
-	r := reading{trouble: listErr}
+	r := reading{problem: listErr}
 	r.Model, r.Firmware, r.HealthIncomplete = d.product, d.firmware, listErr != nil
 	if detail == config.DetailTopology {
 		return r, nil
@@ -82,14 +82,14 @@ func (d *device) read(detail config.Detail) (reading, error) {
 
 	switch unhealthy, err := d.dir.Sub(files.health).ReadText("unhealthy_components"); {
 	case strings.Contains(unhealthy, "device_unreachable"):
-		// Its error counters would read as zero.
-		r.trouble = errors.New("the driver cannot reach the device")
-		r.Status, r.Cause = model.StatusLost, r.trouble.Error()
+		// Skip the ECC counters, which read as 0 on failure (neuron_sysfs_metrics.c).
+		r.problem = errors.New("the driver cannot reach the device")
+		r.Status, r.Cause = model.StatusLost, r.problem.Error()
 		return r, nil
 	case unhealthy != "":
-		r.DriverFaults, r.trouble = []model.Fault{model.FaultDriverDegraded}, fmt.Errorf("unhealthy components: %.200q", unhealthy)
+		r.DriverFaults, r.problem = []model.Fault{model.FaultDriverDegraded}, fmt.Errorf("unhealthy components: %.200q", unhealthy)
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		r.trouble, r.HealthIncomplete = err, true
+		r.problem, r.HealthIncomplete = err, true
 	}
 
 	cores := slices.DeleteFunc(entries, func(name string) bool { return !strings.HasPrefix(name, "neuron_core") })
@@ -103,7 +103,7 @@ func (d *device) read(detail config.Detail) (reading, error) {
 		}
 	}
 	if !d.hasPeers {
-		text, err := d.info("connected_devices")
+		text, err := d.readInfoFile("connected_devices")
 		r.denied = errors.Is(err, fs.ErrPermission)
 		if err == nil {
 			d.peers, d.hasPeers = parsePeers(text)
@@ -113,17 +113,17 @@ func (d *device) read(detail config.Detail) (reading, error) {
 	return r, nil
 }
 
-// identify reads the facts that are still missing.
+// identify reads the static values that are not known yet.
 func (d *device) identify() {
 	if d.product == "" {
 		d.product = d.dir.Text("info/architecture/device_name")
 	}
-	// It is read once, since each failure is a line in the kernel's log.
+	// Read it only once, since the driver logs each failure (neuron_sysfs_metrics.c).
 	if d.serial.Load() == nil {
 		d.serial.Store(new(d.dir.Text("info/serial_number")))
 	}
 	if d.firmware == "" {
-		d.firmware, _ = d.info("fw_build")
+		d.firmware, _ = d.readInfoFile("fw_build")
 	}
 	if !d.memory.Known() {
 		builtIn, known := memoryGiB[d.product]
@@ -132,8 +132,8 @@ func (d *device) identify() {
 	}
 }
 
-// info reads a file that 2.31 moved into info.
-func (d *device) info(name string) (string, error) {
+// readInfoFile reads a file that driver 2.31 moved into info/.
+func (d *device) readInfoFile(name string) (string, error) {
 	text, err := d.dir.Sub("info").ReadText(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return d.dir.ReadText(name)
@@ -170,8 +170,8 @@ func parsePeers(text string) (peers []int, ok bool) {
 	return slices.Compact(peers), true
 }
 
-// neuronLinks numbers each link as the device at its far end. The driver tells
-// only of the wiring, so no link has a state.
+// neuronLinks gives each link the number of its peer device. The driver reports
+// only the wiring, so links have no state.
 func neuronLinks(peers []int) []model.Interconnect {
 	if len(peers) == 0 {
 		return nil

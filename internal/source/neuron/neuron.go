@@ -1,5 +1,7 @@
 // Package neuron reads AWS Inferentia and Trainium devices from sysfs, in the
-// layouts from before and after driver 2.31.
+// layouts from before and after driver 2.31. Both are described in
+// https://awsdocs-neuron.readthedocs-hosted.com/en/latest/tools/neuron-sys-tools/neuron-sysfs-user-guide.html.
+// C files named in comments are in https://github.com/aws-neuron/aws-neuron-driver.
 package neuron
 
 import (
@@ -55,7 +57,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	if err != nil && !errors.Is(err, source.ErrAbsent) {
 		return report, err
 	}
-	devices := s.track(names)
+	devices := s.refreshDevices(names)
 	functions, scanErr := s.scanner.Scan()
 	switch {
 	case len(functions) > source.MaxDevices:
@@ -65,14 +67,14 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	case scanErr != nil:
 		report.Problem(pci.Bus, scanErr)
 	}
-	account(&report, functions, len(names))
+	classifyFunctions(&report, functions, len(names))
 
-	// Sysfs does not say which function is which device, and the driver numbers
-	// them by their wiring, not in bus order. Only a single device is certain.
-	alone := len(names) == 1 && len(functions) == 1
+	// Sysfs does not link a device to its PCI function, and the driver numbers devices by
+	// routing id, not in bus order (v3/neuron_dhal_v3.c). Only a single device can be matched.
+	singleDevice := len(names) == 1 && len(functions) == 1
 	results := inflight.Each(ctx, &s.gate, names, func(name string) (r reading, err error) {
 		r, err = devices[name].read(s.detail)
-		if err == nil && alone && r.Status.Answered() {
+		if err == nil && singleDevice && r.Status.Answered() {
 			r.PCIe, err = functions[0].Probe()
 		}
 		if err != nil {
@@ -85,24 +87,24 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		a := r.Value.Accelerator
 		if r.Err != nil {
 			report.Unreachable(&a.Condition, r.Key, r.Err)
-		} else if r.Value.trouble != nil {
-			report.Problem(r.Key, r.Value.trouble)
+		} else if r.Value.problem != nil {
+			report.Problem(r.Key, r.Value.problem)
 		}
 		if r.Value.denied {
 			report.MissingPrivileges = []string{"NeuronLink connections (root)"}
 		}
-		if alone {
+		if singleDevice {
 			a.PCI = functions[0].Place()
 		}
-		s.identify(&a, r.Key, functions, report.Accelerators)
+		s.setIdentity(&a, r.Key, functions, report.Accelerators)
 		a.Driver = driver
 		report.Accelerators = append(report.Accelerators, a)
 	}
 	return report, nil
 }
 
-// track keeps the state of the named devices, and drops that of the others.
-func (s *Source) track(names []string) map[string]*device {
+// refreshDevices keeps the state of the named devices, and drops that of the others.
+func (s *Source) refreshDevices(names []string) map[string]*device {
 	devices := make(map[string]*device, len(names))
 	for _, name := range names {
 		if devices[name] = s.devices[name]; devices[name] == nil {
@@ -113,13 +115,13 @@ func (s *Source) track(names []string) map[string]*device {
 	return devices
 }
 
-// identify does not use a serial number that an earlier device has.
-func (s *Source) identify(a *model.Accelerator, name string, functions []pci.Device, earlier []model.Accelerator) {
+// setIdentity sets the id, name and model. A serial number that an earlier device has is not used as an id.
+func (s *Source) setIdentity(a *model.Accelerator, name string, functions []pci.Device, earlier []model.Accelerator) {
 	serial := s.devices[name].serialNumber()
 	if slices.ContainsFunc(earlier, func(other model.Accelerator) bool { return other.ID == serial }) {
 		serial = ""
 	}
-	number, _ := strconv.Atoi(strings.TrimPrefix(name, "neuron")) // deviceName admits nothing else
+	number, _ := strconv.Atoi(strings.TrimPrefix(name, "neuron")) // deviceName matches only digits
 	a.ID, a.Index, a.Nodes = cmp.Or(serial, a.PCI.Address, name), model.Some(number), []string{name}
 	a.Vendor, a.Kind, a.Backend = "aws", model.NPU, "neuron"
 	if a.Model == "" && len(functions) > 0 {
@@ -128,8 +130,8 @@ func (s *Source) identify(a *model.Accelerator, name string, functions []pci.Dev
 	a.Architecture = strings.ToLower(a.Model)
 }
 
-// account tells the functions that are among the devices from those that are not.
-func account(report *source.Report, functions []pci.Device, devices int) {
+// classifyFunctions reports each PCI function as either belonging to a device, or unmonitored.
+func classifyFunctions(report *source.Report, functions []pci.Device, devices int) {
 	for _, f := range functions {
 		if devices >= len(functions) || devices > 0 && strings.HasPrefix(f.Driver(), "neuron") {
 			report.SecondaryPCIAddresses = append(report.SecondaryPCIAddresses, f.Address)
@@ -137,7 +139,7 @@ func account(report *source.Report, functions []pci.Device, devices int) {
 			report.Unmonitored = pci.AppendUnmonitored(report.Unmonitored, f, model.NPU, products[f.Product])
 		}
 	}
-	if held := len(report.SecondaryPCIAddresses); held > devices {
-		report.Problem(devicesDir, fmt.Errorf("shows %d of the %d devices that the driver holds", devices, held))
+	if bound := len(report.SecondaryPCIAddresses); bound > devices {
+		report.Problem(devicesDir, fmt.Errorf("shows %d of the %d devices that the driver holds", devices, bound))
 	}
 }

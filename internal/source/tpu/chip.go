@@ -19,26 +19,26 @@ type generation struct {
 	product   uint16
 	subsystem uint64 // where two designs share a product id
 	name      string
-	// memories and engines count the rows that the runtime gives for one chip's
-	// memory, and for its duty cycle.
-	memories, engines int
+	// memoryRows and dutyCycleRows are the number of rows that the runtime returns for one chip.
+	memoryRows, dutyCycleRows int
 	// ici is one direction over all of a chip's links, in bytes per second: half
 	// of the bidirectional figure that Google publishes. For v4 it is the six
 	// links of 50 GB/s in Google's paper on that chip.
 	ici int64
 }
 
+// The PCI ids are those of tpu-info (device.py).
 var generations = []generation{
-	{product: 0x0027, subsystem: 0x004e, name: "v2", memories: 2, engines: 1},
-	{product: 0x0027, subsystem: 0x004f, name: "v3", memories: 2, engines: 1},
-	{product: 0x005e, name: "v4", memories: 1, engines: 1, ici: 300e9},
-	{product: 0x0063, name: "v5e", memories: 1, engines: 1, ici: 200e9},
-	{product: 0x0062, name: "v5p", memories: 1, engines: 1, ici: 600e9},
-	{product: 0x006f, name: "v6e", memories: 1, engines: 1, ici: 400e9},
-	{product: 0x0076, name: "7x", memories: 2, engines: 2, ici: 600e9},
+	{product: 0x0027, subsystem: 0x004e, name: "v2", memoryRows: 2, dutyCycleRows: 1},
+	{product: 0x0027, subsystem: 0x004f, name: "v3", memoryRows: 2, dutyCycleRows: 1},
+	{product: 0x005e, name: "v4", memoryRows: 1, dutyCycleRows: 1, ici: 300e9},
+	{product: 0x0063, name: "v5e", memoryRows: 1, dutyCycleRows: 1, ici: 200e9},
+	{product: 0x0062, name: "v5p", memoryRows: 1, dutyCycleRows: 1, ici: 600e9},
+	{product: 0x006f, name: "v6e", memoryRows: 1, dutyCycleRows: 1, ici: 400e9},
+	{product: 0x0076, name: "7x", memoryRows: 2, dutyCycleRows: 2, ici: 600e9},
 }
 
-// generationOf tells TPUs from Google's network and storage functions too.
+// generationOf returns false for Google's other PCI devices, such as gVNIC and NVMe.
 func generationOf(d pci.Device) (generation, bool) {
 	for _, g := range generations {
 		if d.Vendor == google && d.Product == g.product && (g.subsystem == 0 || d.Dir.Hex("subsystem_device").Is(g.subsystem)) {
@@ -74,7 +74,7 @@ func (g generation) interconnects() []model.Interconnect {
 type chip struct {
 	pci.Device
 	generation
-	// Only Read touches these.
+	// Only Read uses these.
 	nodes  []string
 	memory model.Opt[int64]
 }
@@ -82,8 +82,8 @@ type chip struct {
 // findChips returns the chips in PCI order, reusing those that are known.
 func findChips(functions []pci.Device, known []*chip, report *source.Report) (chips []*chip) {
 	for _, d := range functions {
-		// An engine of a 7x is a function of its own, in the same slot.
-		if n := len(chips); n > 0 && chips[n-1].engines > 1 && slot(chips[n-1].Device) == slot(d) {
+		// A 7x has two PCI functions in one slot.
+		if n := len(chips); n > 0 && chips[n-1].dutyCycleRows > 1 && slot(chips[n-1].Device) == slot(d) {
 			chips[n-1].nodes = append(chips[n-1].nodes, nodesOf(d, d.Driver())...)
 			report.SecondaryPCIAddresses = append(report.SecondaryPCIAddresses, d.Address)
 			continue
@@ -94,7 +94,7 @@ func findChips(functions []pci.Device, known []*chip, report *source.Report) (ch
 		} else if g, ok := generationOf(d); ok {
 			c.generation = g
 		} else {
-			continue // it has just gone
+			continue // it was removed since the scan
 		}
 		// A tree without uevent files does not say whether a driver is bound.
 		driver := d.Driver()
@@ -124,8 +124,8 @@ func nodesOf(d pci.Device, driver string) []string {
 	return nil
 }
 
-// runtimeOrder returns the chips' positions in the order in which the runtime
-// numbers them, which is that of their device files.
+// runtimeOrder returns the chips' positions in the order of their device files,
+// which is how tpu-info matches them to the runtime's ids (device.py).
 func runtimeOrder(chips []*chip) []int {
 	order := make([]int, len(chips))
 	for i := range order {
@@ -137,8 +137,8 @@ func runtimeOrder(chips []*chip) []int {
 	return order
 }
 
-// describe returns what is known without a read.
-func (c *chip) describe() model.Accelerator {
+// staticInfo returns what is known without reading the chip.
+func (c *chip) staticInfo() model.Accelerator {
 	return model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{
 		Identity:     model.Identity{ID: c.Address, Model: c.model()},
 		Vendor:       "google",

@@ -38,19 +38,19 @@ var metricNames = [metricCount]string{
 	memoryTotal: "tpu.runtime.hbm.memory.total.bytes",
 }
 
-// answer is what one endpoint said. It may hold values as well as an error.
-type answer struct {
+// response is the result from one endpoint. It may hold values as well as an error.
+type response struct {
 	endpoint string
 	metrics  [metricCount]gauges
 	err      error
 }
 
-func ask(ctx context.Context, endpoint string) answer {
-	a := answer{endpoint: endpoint}
-	var idle atomic.Bool // the server lives in a job's process, and no job is running
+func query(ctx context.Context, endpoint string) response {
+	a := response{endpoint: endpoint}
+	var idle atomic.Bool // the server runs in a job's process, so a refusal means that there is no job
 	dial := func(ctx context.Context) (net.Conn, error) {
 		c, err := new(net.Dialer).DialContext(ctx, "tcp", endpoint)
-		// The second is what localhost gives where IPv6 is switched off.
+		// Dialing localhost gives EADDRNOTAVAIL where IPv6 is disabled.
 		idle.Store(errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.EADDRNOTAVAIL))
 		return c, err
 	}
@@ -80,9 +80,9 @@ func ask(ctx context.Context, endpoint string) answer {
 // get needs no generated code: on the wire, a MetricRequest is a wrapped string
 // and a MetricResponse is a wrapped message.
 func get(ctx context.Context, conn *rpc.Conn, name string) (gauges, error) {
-	var response wrapperspb.BytesValue
-	if err := conn.Invoke(ctx, getMetric, wrapperspb.String(name), &response); err != nil {
+	var reply wrapperspb.BytesValue
+	if err := conn.Invoke(ctx, getMetric, wrapperspb.String(name), &reply); err != nil {
 		return nil, err
 	}
-	return parseGauges(response.GetValue())
+	return parseGauges(reply.GetValue())
 }

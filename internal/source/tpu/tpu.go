@@ -1,5 +1,6 @@
 // Package tpu reads Google TPUs: the chips from the PCI bus, and their duty
-// cycle and memory from the gRPC service that a running job offers.
+// cycle and memory from the gRPC service of a running job. The reference client is
+// tpu-info, in https://github.com/AI-Hypercomputer/cloud-accelerator-diagnostics.
 package tpu
 
 import (
@@ -22,22 +23,22 @@ type Source struct {
 	getenv    func(string) (string, bool)
 	gate      inflight.Gate
 	chips     []*chip
-	open      context.Context
+	lifetime  context.Context
 	stop      context.CancelFunc
 }
 
 // New returns the source for a machine.
 func New(m source.Machine, cfg config.Config) *Source {
 	s := &Source{scanner: pci.NewScanner(m.FS, isTPU), getenv: m.Getenv}
-	s.open, s.stop = context.WithCancel(context.Background())
+	s.lifetime, s.stop = context.WithCancel(context.Background())
 	if !m.Offline && cfg.Detail == config.DetailAll {
 		s.endpoints = slices.Compact(slices.Sorted(slices.Values(cfg.TPU.Endpoints)))
 	}
 	return s
 }
 
-// Close ends the calls under way, and lets no more begin. No connection is kept
-// between reads: the server belongs to a job, and may go at any time.
+// Close cancels running calls, and prevents new ones. No connection is kept
+// between reads, since the server belongs to a job that may end at any time.
 func (s *Source) Close() error {
 	s.stop()
 	return nil
@@ -59,11 +60,11 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	}
 
 	var (
-		asking  sync.WaitGroup
-		answers []answer
+		wg        sync.WaitGroup
+		responses []response
 	)
-	asking.Go(func() { answers = s.askAll(ctx) })
-	chips := s.chips // a late call outlives the field's value
+	wg.Go(func() { responses = s.queryAll(ctx) })
+	chips := s.chips // a late read must not see a later value of the field
 	addresses := make([]string, len(chips))
 	for i, c := range chips {
 		addresses[i] = c.Address
@@ -71,17 +72,17 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	links := inflight.Each(ctx, &s.gate, addresses, func(address string) (model.PCIeLink, error) {
 		return chips[slices.Index(addresses, address)].Probe()
 	})
-	asking.Wait()
+	wg.Wait()
 	if _, inPod := s.getenv("KUBERNETES_SERVICE_HOST"); inPod && len(s.endpoints) > 0 {
 		report.Notes = append(report.Notes, "libtpu listens inside the job's pod, so TPUs have a duty cycle and memory only where that pod and this one both have hostNetwork")
 	}
 
-	for i, readings := range attribute(answers, chips, &report) {
-		a := chips[i].describe()
+	for i, readings := range readingsByChip(responses, chips, &report) {
+		a := chips[i].staticInfo()
 		if err := links[i].Err; err != nil {
 			report.Unreachable(&a.Condition, a.ID, err)
 		} else {
-			// The size of the memory is as true after a job as during it.
+			// Keep the memory size after the job that reported it has ended.
 			chips[i].memory = readings.Memory.Total.Or(chips[i].memory)
 			a.Readings = readings
 			a.PCIe = links[i].Value
@@ -92,18 +93,18 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	return report, nil
 }
 
-func (s *Source) askAll(ctx context.Context) []answer {
-	if s.open.Err() != nil {
+func (s *Source) queryAll(ctx context.Context) []response {
+	if s.lifetime.Err() != nil {
 		return nil
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.open, cancel)()
-	answers := make([]answer, len(s.endpoints))
-	var asking sync.WaitGroup
+	defer context.AfterFunc(s.lifetime, cancel)()
+	responses := make([]response, len(s.endpoints))
+	var wg sync.WaitGroup
 	for i, endpoint := range s.endpoints {
-		asking.Go(func() { answers[i] = ask(ctx, endpoint) })
+		wg.Go(func() { responses[i] = query(ctx, endpoint) })
 	}
-	asking.Wait()
-	return answers
+	wg.Wait()
+	return responses
 }

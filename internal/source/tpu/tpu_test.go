@@ -237,7 +237,7 @@ func TestCloseEndsACallThatHangs(t *testing.T) {
 	assert.Zero(t, read(t, s).Accelerators[0].Utilization)
 }
 
-func TestNothingIsDialled(t *testing.T) {
+func TestNothingIsDialed(t *testing.T) {
 	endpoint, _ := serve(t, func(context.Context, string) ([][]byte, error) {
 		t.Error("the service was asked")
 		return nil, nil
@@ -294,11 +294,11 @@ func FuzzParseGauges(f *testing.F) {
 	f.Fuzz(func(t *testing.T, message []byte) {
 		values, err := parseGauges(message)
 		require.True(t, err == nil || values == nil)
-		arranged, _ := arrange([]answer{{metrics: [metricCount]gauges{values}}}, dutyCycle, 4)
+		arranged, _ := valuesByDevice([]response{{metrics: [metricCount]gauges{values}}}, dutyCycle, 4)
 		require.Len(t, arranged, 4)
 		for _, value := range arranged {
 			v, _ := value.Get()
-			require.True(t, v >= 0 && v <= largest, v)
+			require.True(t, v >= 0 && v <= maxValue, v)
 		}
 	})
 }

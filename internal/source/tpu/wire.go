@@ -10,7 +10,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
-// The field numbers in the service's messages.
+// The field numbers in tpu-info's proto/tpu_metric_service.proto.
 const (
 	tpuMetricRows  = 3
 	rowAttribute   = 1
@@ -21,11 +21,11 @@ const (
 	gaugeInteger   = 2
 )
 
-// largest bounds a value, so that sums are exact and fit an integer.
-const largest = 1 << 52
+// maxValue bounds a value, so that sums are exact and fit an integer.
+const maxValue = 1 << 52
 
-// gauges holds one metric's values by device id. A row without a usable value is
-// kept, since it holds a place in the order of devices.
+// gauges holds one metric's values by device id. A row without a valid value is
+// kept as unknown, since ids are matched to devices by their order.
 type gauges map[int64]model.Opt[float64]
 
 // parseGauges reads a TPUMetric message.
@@ -40,7 +40,7 @@ func parseGauges(message []byte) (gauges, error) {
 		}
 		gauge := d.message(row, rowGauge)
 		value := d.double(gauge, gaugeDouble).Or(model.Div(d.integer(gauge, gaugeInteger), 1))
-		values[id] = value.If(func(v float64) bool { return v >= 0 && v <= largest })
+		values[id] = value.If(func(v float64) bool { return v >= 0 && v <= maxValue })
 		if len(values) > source.MaxDevices {
 			d.err = fmt.Errorf("more than the limit of %d devices", source.MaxDevices)
 		}

@@ -150,12 +150,12 @@ func TestThrottleResidency(t *testing.T) {
 	assert.Equal(t, x(5), reset.Throttles[0].Seconds)
 }
 
-func FuzzTable(f *testing.F) {
+func FuzzGPUMetrics(f *testing.F) {
 	f.Add([]byte(fixed(3, 120, cell{4, 2, 56})))
 	f.Add([]byte(fixed(5, 360, cell{176, 8, 1 << 62})))
 	f.Add([]byte(dynamic(record{0, 3, []uint64{1 << 15}}, record{18, 6, []uint64{1 << 60}}, record{31, 2, []uint64{1, 0}})))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		parsed, _ := parseTable(data)
+		parsed, _ := parseGPUMetrics(data)
 		for f := range fieldCount {
 			for i := range parsed.count(f) + 1 {
 				require.Equal(t, parsed.at(f, i).If(model.NotNegative), parsed.at(f, i))

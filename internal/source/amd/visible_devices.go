@@ -55,7 +55,8 @@ func applyVisibility(report *source.Report, getenv func(string) (string, bool), 
 	}
 }
 
-// selectROCr ends the list at an entry that is invalid, ambiguous or repeated.
+// selectROCr ends the list at an entry that is invalid, ambiguous or repeated
+// (ROCR-Runtime, amd_filter_device.cpp).
 func selectROCr(value string, nodes []node) []node {
 	var chosen []int
 	for entry := range strings.SplitSeq(strings.ToUpper(value), ",") {
@@ -75,8 +76,8 @@ func selectROCr(value string, nodes []node) []node {
 	return pick(nodes, chosen)
 }
 
-// selectHIP is stricter about spelling, but passes over a repeat, and takes the
-// first node that a UUID fits.
+// selectHIP accepts only plain decimal indices, skips a repeated entry, and takes the
+// first node that a UUID matches (ROCm/clr, rocclr/device/rocm/rocdevice.cpp).
 func selectHIP(value string, nodes []node) []node {
 	var chosen []int
 	for entry := range strings.SplitSeq(value, ",") {
@@ -95,10 +96,10 @@ func selectHIP(value string, nodes []node) []node {
 	return pick(nodes, chosen)
 }
 
-func matching(nodes []node, fits func(uuid string) bool) []int {
+func matching(nodes []node, matches func(uuid string) bool) []int {
 	var indices []int
 	for i, n := range nodes {
-		if fits(uuid(n.serial)) {
+		if matches(uuid(n.serial)) {
 			indices = append(indices, i)
 		}
 	}

@@ -20,8 +20,8 @@ const (
 	gfxActivity    // percent
 	memoryActivity // percent
 	energy         // 2^-16 joules
-	throttleMask   // the one whose bits mean the same on every chip
-	ticks          // the firmware's samples, of which the next five count a share
+	throttleMask   // indep_throttle_status, whose bits are the same on every chip
+	ticks          // accumulation_counter: the firmware's samples. The next five count the throttled ones.
 	prochotTicks
 	powerTicks
 	socketHotTicks
@@ -45,23 +45,24 @@ const (
 	dynamicRevision = 9
 )
 
-// sizes gives the length of each revision of format 1 that has a fixed layout.
-var sizes = [dynamicRevision]int{1: 96, 2: 104, 3: 120, 4: 288, 5: 360, 6: 1664, 7: 2208, 8: 3872}
+// revisionSizes gives the length of each revision of format 1 that has a fixed layout.
+var revisionSizes = [dynamicRevision]int{1: 96, 2: 104, 3: 120, 4: 288, 5: 360, 6: 1664, 7: 2208, 8: 3872}
 
-// layout follows the kernel's kgd_pp_interface.h. Zero or none: the revision lacks the field.
+// layout follows the gpu_metrics_v1_N structs of include/kgd_pp_interface.h. An offset
+// of 0, or noID, means that the revision lacks the field.
 var layout = [fieldCount]struct {
 	width, count int
 	offsets      [8]int // in revisions 1 to 8
 	id           int    // in revision 9
 }{
-	edgeCelsius:       {2, 1, [8]int{4, 4, 4, 0, 0, 0, 0, 0}, none},
+	edgeCelsius:       {2, 1, [8]int{4, 4, 4, 0, 0, 0, 0, 0}, noID},
 	hotspotCelsius:    {2, 1, [8]int{6, 6, 6, 4, 4, 4, 4, 4}, 0},
 	memoryCelsius:     {2, 1, [8]int{8, 8, 8, 6, 6, 6, 6, 6}, 1},
 	socketPower:       {2, 1, [8]int{22, 22, 22, 10, 10, 10, 10, 10}, 3},
 	gfxActivity:       {2, 1, [8]int{16, 16, 16, 12, 12, 12, 12, 12}, 4},
 	memoryActivity:    {2, 1, [8]int{18, 18, 18, 14, 14, 14, 14, 14}, 5},
 	energy:            {8, 1, [8]int{24, 24, 24, 24, 88, 16, 24, 24}, 7},
-	throttleMask:      {8, 1, [8]int{0, 0, 112, 0, 0, 0, 0, 0}, none},
+	throttleMask:      {8, 1, [8]int{0, 0, 112, 0, 0, 0, 0, 0}, noID},
 	ticks:             {4, 1, [8]int{0, 0, 0, 0, 0, 32, 40, 40}, 9},
 	prochotTicks:      {4, 1, [8]int{0, 0, 0, 0, 0, 36, 44, 44}, 10},
 	powerTicks:        {4, 1, [8]int{0, 0, 0, 0, 0, 40, 48, 48}, 11},
@@ -80,14 +81,14 @@ var layout = [fieldCount]struct {
 	memoryClock:       {2, 1, [8]int{58, 58, 58, 280, 352, 304, 336, 336}, 37},
 }
 
-const none = -1
+const noID = -1
 
 var errShort = errors.New("the table is cut short")
 
-// table is the content of gpu_metrics. In its zero value nothing is known.
-type table struct {
+// gpuMetrics is the content of the binary file gpu_metrics. In its zero value nothing is known.
+type gpuMetrics struct {
 	revision int // of format 1
-	// apu is set for the later formats. Their units differ by chip, so they are not read.
+	// apu is set for formats 2 and 3. Their units differ by chip, so they are not decoded.
 	apu     bool
 	columns [fieldCount]column
 }
@@ -99,26 +100,26 @@ type column struct {
 	signed bool
 }
 
-func parseTable(data []byte) (table, error) {
+func parseGPUMetrics(data []byte) (gpuMetrics, error) {
 	if len(data) < headerSize {
-		return table{}, errShort
+		return gpuMetrics{}, errShort
 	}
 	size, format, revision := int(binary.LittleEndian.Uint16(data)), data[2], int(data[3])
 	switch {
 	case format == 2 || format == 3:
-		return table{apu: true}, nil
+		return gpuMetrics{apu: true}, nil
 	case format == 1 && revision == 0:
-		return table{}, nil // it holds nothing that the text files lack
+		return gpuMetrics{}, nil // it holds nothing that the text files lack
 	case format != 1 || revision > dynamicRevision:
-		return table{}, fmt.Errorf("version %d.%d is not known", format, revision)
+		return gpuMetrics{}, fmt.Errorf("version %d.%d is not known", format, revision)
 	case size > len(data):
-		return table{}, errShort
+		return gpuMetrics{}, errShort
 	case revision == dynamicRevision:
 		return parseRecords(data)
-	case size < sizes[revision]:
-		return table{}, fmt.Errorf("version %d.%d has %d bytes, not %d", format, revision, size, sizes[revision])
+	case size < revisionSizes[revision]:
+		return gpuMetrics{}, fmt.Errorf("version %d.%d has %d bytes, not %d", format, revision, size, revisionSizes[revision])
 	}
-	t := table{revision: revision}
+	t := gpuMetrics{revision: revision}
 	for f, place := range &layout {
 		if offset := place.offsets[revision-1]; offset > 0 {
 			t.columns[f] = column{data: data[offset : offset+place.width*place.count], width: place.width}
@@ -129,16 +130,16 @@ func parseTable(data []byte) (table, error) {
 
 // parseRecords reads revision 9: a count, then that many unpadded records, each
 // a tag that gives its id, type and length, and then its values.
-func parseRecords(data []byte) (table, error) {
+func parseRecords(data []byte) (gpuMetrics, error) {
 	const start, tagSize, widestType = 8, 8, 7
 	if len(data) < start {
-		return table{}, errShort
+		return gpuMetrics{}, errShort
 	}
-	t := table{revision: dynamicRevision}
+	t := gpuMetrics{revision: dynamicRevision}
 	rest := data[start:]
 	for range binary.LittleEndian.Uint32(data[headerSize:]) {
 		if len(rest) < tagSize {
-			return table{}, errShort
+			return gpuMetrics{}, errShort
 		}
 		tag := binary.LittleEndian.Uint64(rest)
 		count, id, kind := int(tag&0x3ff), int(tag>>10&0x3ff), int(tag>>20&0xf)
@@ -148,7 +149,7 @@ func parseRecords(data []byte) (table, error) {
 		width := 1 << (kind / 2)
 		end := tagSize + width*count
 		if len(rest) < end {
-			return table{}, errShort
+			return gpuMetrics{}, errShort
 		}
 		for f, place := range &layout {
 			if place.id == id {
@@ -161,14 +162,14 @@ func parseRecords(data []byte) (table, error) {
 }
 
 // count returns how many values a field has.
-func (t *table) count(f field) int { return len(t.columns[f].data) / max(t.columns[f].width, 1) }
+func (t *gpuMetrics) count(f field) int { return len(t.columns[f].data) / max(t.columns[f].width, 1) }
 
 // value returns a field's first value.
-func (t *table) value(f field) model.Opt[int64] { return t.at(f, 0) }
+func (t *gpuMetrics) value(f field) model.Opt[int64] { return t.at(f, 0) }
 
-// at returns one of a field's values. The driver fills what it lacks with ones,
-// and nothing that we read is ever negative.
-func (t *table) at(f field, i int) model.Opt[int64] {
+// at returns one of a field's values. The driver fills unsupported fields with all
+// ones (pm/swsmu/smu_cmn.h). Negative values are invalid for every field that we read.
+func (t *gpuMetrics) at(f field, i int) model.Opt[int64] {
 	if i >= t.count(f) {
 		return model.Opt[int64]{}
 	}

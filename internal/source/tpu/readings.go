@@ -9,15 +9,15 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
-// attribute returns each chip's share of the answers.
-func attribute(answers []answer, chips []*chip, report *source.Report) []model.Readings {
-	for _, a := range answers {
+// readingsByChip returns each chip's readings from the endpoints' responses.
+func readingsByChip(responses []response, chips []*chip, report *source.Report) []model.Readings {
+	for _, a := range responses {
 		if a.err != nil {
 			report.Problem(a.endpoint, a.err)
 		}
 	}
 	perChip := func(m metric, rows int) []model.Opt[float64] {
-		values, err := arrange(answers, m, len(chips)*rows)
+		values, err := valuesByDevice(responses, m, len(chips)*rows)
 		if err != nil {
 			report.Problem(metricNames[m], err)
 		}
@@ -27,29 +27,29 @@ func attribute(answers []answer, chips []*chip, report *source.Report) []model.R
 		}
 		return sums
 	}
-	g := chips[0].generation // a machine has one kind
-	duty, used, total := perChip(dutyCycle, g.engines), perChip(memoryUsed, g.memories), perChip(memoryTotal, g.memories)
-	whole := func(v float64) int64 { return int64(v) }
+	g := chips[0].generation // all chips of a machine are of one generation
+	duty, used, total := perChip(dutyCycle, g.dutyCycleRows), perChip(memoryUsed, g.memoryRows), perChip(memoryTotal, g.memoryRows)
+	toInt := func(v float64) int64 { return int64(v) }
 	readings := make([]model.Readings, len(chips))
 	for i := range readings {
-		readings[i].Utilization.General = model.Div(duty[i], 100*float64(g.engines))
-		readings[i].Memory.Used = model.Map(used[i], whole)
-		readings[i].Memory.Total = model.Map(total[i], whole).If(model.Positive)
+		readings[i].Utilization.General = model.Div(duty[i], 100*float64(g.dutyCycleRows))
+		readings[i].Memory.Used = model.Map(used[i], toInt)
+		readings[i].Memory.Total = model.Map(total[i], toInt).If(model.Positive)
 	}
 	return readings
 }
 
-// arrange returns a metric's value for each of the machine's devices. Where it
+// valuesByDevice returns a metric's value for each of the machine's devices. Where it
 // is unclear which device a value is for, it is left out.
-func arrange(answers []answer, m metric, devices int) (values []model.Opt[float64], err error) {
+func valuesByDevice(responses []response, m metric, devices int) (values []model.Opt[float64], err error) {
 	merged := gauges{}
-	for _, a := range answers {
+	for _, a := range responses {
 		if len(a.metrics[m]) == devices { // one process may answer for the whole machine
 			merged, err = a.metrics[m], nil
 			break
 		}
 		for id, value := range a.metrics[m] {
-			if _, claimed := merged[id]; claimed {
+			if _, duplicate := merged[id]; duplicate {
 				value, err = model.Opt[float64]{}, fmt.Errorf("%s and another endpoint report the same device", a.endpoint)
 			}
 			merged[id] = value
@@ -59,7 +59,7 @@ func arrange(answers []answer, m metric, devices int) (values []model.Opt[float6
 	ids := slices.Sorted(maps.Keys(merged))
 	switch {
 	case len(ids) == devices:
-		// In a slice of several machines the ids are the slice's, but keep their order.
+		// In a multi-host slice the ids are global to the slice, but in the same order.
 		for i, id := range ids {
 			values[i] = merged[id]
 		}
