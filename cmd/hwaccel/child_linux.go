@@ -19,16 +19,16 @@ import (
 
 // A process cannot be reaped, and keeps its descriptors, while one of its threads
 // is in uninterruptible sleep (D state). So a command that reads the machine runs
-// again in a child, which the caller does not wait for. The two share a socket:
-// the child sends its exit code, and takes the end of its input as an interrupt.
+// in a child process, which the parent can abandon. The two share a socket: the
+// child writes its exit code to it, and treats EOF on it as an interrupt.
 
 const (
 	// childVariable holds the child's end of the socket, and the parent's start in Unix nanoseconds.
 	childVariable = "HWACCEL_INTERNAL_CHILD"
 	// interruptGrace is how long an interrupted child has to close its sources.
 	interruptGrace = cli.CloseTimeout + time.Second
-	// reapWithin is how long the parent waits for a child that has answered or was killed.
-	reapWithin = 100 * time.Millisecond
+	// reapTimeout is how long the parent waits to reap a child that has sent its exit code or was killed.
+	reapTimeout = 100 * time.Millisecond
 )
 
 func run(ctx context.Context, stopSignals func()) int {
@@ -39,7 +39,7 @@ func run(ctx context.Context, stopSignals func()) int {
 		return runAsChild(ctx, socket, start.Add(-max(start.Sub(time.Unix(0, parentStart)), 0)))
 	}
 	return runCommand(ctx, stopSignals, cli.Process{Start: start, Isolate: func(timeout time.Duration) {
-		// Where no child can be started, the command goes on in this process.
+		// If no child can be started, the command runs in this process.
 		if c, err := startChild(start, timeout > 0); err == nil {
 			os.Exit(c.wait(ctx, start, timeout))
 		}
@@ -70,12 +70,12 @@ func runAsChild(ctx context.Context, socket int, start time.Time) int {
 type child struct {
 	cmd    *exec.Cmd
 	socket *os.File
-	// buffers holds what the child writes, by the stream that it is meant for.
+	// buffers maps os.Stdout and os.Stderr to the memory files that the child writes instead.
 	buffers map[*os.File]*os.File
 }
 
-// startChild keeps the caller's pipes from a buffered child, so that they close
-// with this process whatever becomes of the child.
+// startChild starts the child. If buffered, it writes to memory files instead of
+// the caller's pipes, so a stuck child cannot hold those pipes open.
 func startChild(start time.Time, buffered bool) (*child, error) {
 	c := &child{cmd: exec.Command("/proc/self/exe", os.Args[1:]...), buffers: map[*os.File]*os.File{}}
 	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
@@ -112,26 +112,26 @@ func sameFile(a, b *os.File) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-// wait passes on the child's output, and returns the command's exit code. A timeout of 0 is none.
+// wait copies the child's output, and returns the command's exit code. A timeout of 0 means no limit.
 func (c *child) wait(ctx context.Context, start time.Time, timeout time.Duration) int {
 	deadline := start.Add(cmp.Or(timeout, math.MaxInt64))
-	limit, giveUp := context.WithDeadline(context.Background(), deadline)
-	defer giveUp()
+	limit, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
 	context.AfterFunc(ctx, func() {
 		_ = unix.Shutdown(int(c.socket.Fd()), unix.SHUT_WR) // the child may be gone
-		time.AfterFunc(interruptGrace, giveUp)
+		time.AfterFunc(interruptGrace, cancel)
 	})
-	answer, reaped := make(chan []byte, 1), make(chan error, 1)
+	exitCode, reaped := make(chan []byte, 1), make(chan error, 1)
 	go func() {
 		code, _ := io.ReadAll(io.LimitReader(c.socket, 1)) // it is empty if the child died
-		answer <- code
+		exitCode <- code
 		reaped <- c.cmd.Wait()
 	}()
 
 	var code []byte
 	failure := errors.New("the process that reads the machine ended without an answer")
 	select {
-	case code = <-answer:
+	case code = <-exitCode:
 	case <-limit.Done():
 		_ = c.cmd.Process.Kill() // it may have exited just now
 		failure = fmt.Errorf("no answer within --timeout %s", timeout)
@@ -142,10 +142,10 @@ func (c *child) wait(ctx context.Context, start time.Time, timeout time.Duration
 		if len(code) == 0 && limit.Err() == nil {
 			failure = errors.Join(failure, err)
 		}
-	case <-time.After(min(reapWithin, time.Until(deadline))):
+	case <-time.After(min(reapTimeout, time.Until(deadline))):
 	}
 
-	_ = c.flush(os.Stderr) // there is nowhere to say so
+	_ = c.flush(os.Stderr) // a failure to write to stderr cannot be reported
 	if len(code) == 1 {
 		if failure = c.flush(os.Stdout); failure == nil {
 			return int(code[0])

@@ -1,5 +1,5 @@
-// Command hwaccel shows a machine's accelerators, checks them against a
-// requirement, and says which RDMA adapter serves which.
+// Command hwaccel inspects a node's accelerators, reports its health, and passes
+// that verdict to Slurm or Kubernetes. docs/command.md describes it.
 package main
 
 import (
@@ -23,7 +23,8 @@ func main() {
 	os.Exit(run(ctx, stop))
 }
 
-// runCommand runs the command line in this process. After a first signal, a second ends it at once.
+// runCommand runs the command line in this process. The first signal cancels ctx.
+// stopSignals then restores the default handlers, so that a second one kills the process.
 func runCommand(ctx context.Context, stopSignals func(), process cli.Process) int {
 	context.AfterFunc(ctx, stopSignals)
 	return cli.Run(cli.WithProcess(ctx, process), version, os.Args[1:], os.Stdout, os.Stderr)

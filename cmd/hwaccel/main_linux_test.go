@@ -23,8 +23,8 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
-// onTerminal starts a command whose output goes to a new pseudo-terminal.
-func onTerminal(t *testing.T, cmd *exec.Cmd) io.Reader {
+// startOnTerminal starts a command whose output goes to a new pseudo-terminal.
+func startOnTerminal(t *testing.T, cmd *exec.Cmd) io.Reader {
 	t.Helper()
 	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	if err != nil {
@@ -43,7 +43,7 @@ func onTerminal(t *testing.T, cmd *exec.Cmd) io.Reader {
 	return screen
 }
 
-func rest(r io.Reader) string {
+func readAll(r io.Reader) string {
 	data, _ := io.ReadAll(r) // a terminal ends in EIO
 	return string(data)
 }
@@ -78,13 +78,13 @@ func TestTheBuiltCommand(t *testing.T) {
 	t.Run("color on a terminal", func(t *testing.T) {
 		for variable, want := range map[string]bool{"NO_COLOR=": true, "NO_COLOR=1": false, "TERM=dumb": false} {
 			cmd := command("check", variable)
-			assert.Equal(t, want, strings.Contains(rest(onTerminal(t, cmd)), "\x1b"), variable)
+			assert.Equal(t, want, strings.Contains(readAll(startOnTerminal(t, cmd)), "\x1b"), variable)
 			require.NoError(t, cmd.Wait())
 		}
 	})
 	t.Run("show fits the terminal", func(t *testing.T) {
 		cmd := command("show")
-		screen := ansi.Strip(rest(onTerminal(t, cmd)))
+		screen := ansi.Strip(readAll(startOnTerminal(t, cmd)))
 		require.NoError(t, cmd.Wait())
 		assert.Contains(t, strings.Join(strings.Fields(screen), " "), "12 of 12 RDMA ports up")
 		for line := range strings.Lines(screen) {
@@ -98,14 +98,14 @@ func TestTheBuiltCommand(t *testing.T) {
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, os.Kill} {
 		t.Run("watch gives the terminal back after "+signal.String(), func(t *testing.T) {
 			cmd := command("show --watch --interval 100ms")
-			screen := bufio.NewReader(onTerminal(t, cmd))
+			screen := bufio.NewReader(startOnTerminal(t, cmd))
 			for frames := 0; frames < 2; {
 				line, err := screen.ReadString('\n')
 				require.NoError(t, err)
 				frames += strings.Count(line, ansi.CursorHomePosition)
 			}
 			require.NoError(t, cmd.Process.Signal(signal))
-			assert.Contains(t, rest(screen), ansi.ResetModeAltScreenSaveCursor)
+			assert.Contains(t, readAll(screen), ansi.ResetModeAltScreenSaveCursor)
 			assert.Equal(t, signal != os.Kill, cmd.Wait() == nil)
 		})
 	}
@@ -134,7 +134,7 @@ func TestTheBuiltCommand(t *testing.T) {
 	})
 
 	// Nothing ends the read of a FIFO that has a silent writer.
-	stuck := func(t *testing.T, timeout string) (*exec.Cmd, *strings.Builder) {
+	startStuck := func(t *testing.T, timeout string) (*exec.Cmd, *strings.Builder) {
 		t.Helper()
 		fifo := filepath.Join(t.TempDir(), "fifo")
 		require.NoError(t, unix.Mkfifo(fifo, 0o600))
@@ -147,13 +147,13 @@ func TestTheBuiltCommand(t *testing.T) {
 		return cmd, out
 	}
 	t.Run("a command that is stuck ends at its timeout", func(t *testing.T) {
-		cmd, out := stuck(t, "300ms")
+		cmd, out := startStuck(t, "300ms")
 		require.Error(t, cmd.Wait())
 		assert.Equal(t, 3, cmd.ProcessState.ExitCode())
 		assert.Equal(t, "hwaccel: no answer within --timeout 300ms\n", out.String())
 	})
 	t.Run("a command that is stuck can be interrupted", func(t *testing.T) {
-		cmd, out := stuck(t, "1h")
+		cmd, out := startStuck(t, "1h")
 		childOf(t, cmd)
 		require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
 		require.Error(t, cmd.Wait())
@@ -161,14 +161,14 @@ func TestTheBuiltCommand(t *testing.T) {
 		assert.Empty(t, out.String())
 	})
 	t.Run("a child that dies gives no verdict", func(t *testing.T) {
-		cmd, out := stuck(t, "1h")
+		cmd, out := startStuck(t, "1h")
 		require.NoError(t, unix.Kill(childOf(t, cmd), unix.SIGKILL))
 		require.Error(t, cmd.Wait())
 		assert.Equal(t, 3, cmd.ProcessState.ExitCode())
 		assert.Contains(t, out.String(), "ended without an answer")
 	})
 	t.Run("a child that lives on holds none of the caller's pipes", func(t *testing.T) {
-		cmd, _ := stuck(t, "1h")
+		cmd, _ := startStuck(t, "1h")
 		child := childOf(t, cmd)
 		require.NoError(t, unix.Kill(child, unix.SIGSTOP))
 		defer func() { _ = unix.Kill(child, unix.SIGKILL) }()

@@ -1,5 +1,5 @@
-// Package command is the only door to other programs. They have fixed names,
-// run under a deadline, and have their output capped.
+// Package command runs external programs. They have fixed names, run under a
+// deadline, and have their output capped.
 package command
 
 import (
@@ -21,8 +21,8 @@ import (
 // MaxOutput is the most that a program may print.
 const MaxOutput = 4 << 20
 
-// quoted is how much of a failed program's output goes into the error.
-const quoted = 400
+// maxErrorOutput is how much of a failed program's output goes into the error.
+const maxErrorOutput = 400
 
 var (
 	// ErrNotFound marks a program that is not installed.
@@ -31,8 +31,8 @@ var (
 	ErrTooLarge = fmt.Errorf("printed more than %d bytes", MaxOutput)
 )
 
-// DefaultPath is searched when there is no PATH, as in a Slurm prolog. It ends
-// with the places of nvidia-smi on GKE and under WSL.
+// DefaultPath is searched when there is no PATH, as in a Slurm prolog. Its last
+// two entries hold nvidia-smi on GKE and under WSL.
 var DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/nvidia/bin:/usr/lib/wsl/lib"
 
 // Runner runs a program, and returns its standard output even when it fails.
@@ -50,7 +50,7 @@ func (e *ExitError) Error() string { return fmt.Sprintf("exit code %d: %q", e.Co
 
 // Path is the [Runner] for programs on PATH. Its zero value is ready to use.
 type Path struct {
-	// A program stuck in a driver survives SIGKILL. No second one joins it.
+	// A program that is stuck in a driver survives SIGKILL. The gate prevents a second run meanwhile.
 	gate inflight.Gate
 }
 
@@ -67,7 +67,7 @@ func (p *Path) Run(ctx context.Context, name string, args ...string) ([]byte, er
 func run(parent context.Context, name string, args []string) ([]byte, error) {
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
-	stdout, stderr := &capped{full: stop}, &capped{full: stop}
+	stdout, stderr := &limitedBuffer{cancel: stop}, &limitedBuffer{cancel: stop}
 	env := append(Environ(), "LC_ALL=C")
 	if os.Getenv("PATH") == "" && runtime.GOOS != "windows" {
 		name, env = lookInDefaultPath(name), append(env, "PATH="+DefaultPath)
@@ -86,12 +86,12 @@ func run(parent context.Context, name string, args []string) ([]byte, error) {
 		return nil, context.Cause(ctx)
 	case exited:
 		printed := bytes.TrimSpace(slices.Concat(stdout.data, stderr.data))
-		return stdout.data, &ExitError{Code: exit.ExitCode(), Printed: string(printed[:min(len(printed), quoted)])}
+		return stdout.data, &ExitError{Code: exit.ExitCode(), Printed: string(printed[:min(len(printed), maxErrorOutput)])}
 	}
 	return stdout.data, err
 }
 
-// lookInDefaultPath returns the bare name of a program that is not there.
+// lookInDefaultPath returns the program's full path, or name itself if it is not found.
 func lookInDefaultPath(name string) string {
 	for _, dir := range filepath.SplitList(DefaultPath) {
 		if found, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
@@ -101,14 +101,15 @@ func lookInDefaultPath(name string) string {
 	return name
 }
 
-type capped struct {
-	data []byte
-	full context.CancelCauseFunc
+// limitedBuffer is a buffer that cancels the run when it would exceed MaxOutput.
+type limitedBuffer struct {
+	data   []byte
+	cancel context.CancelCauseFunc
 }
 
-func (c *capped) Write(p []byte) (int, error) {
+func (c *limitedBuffer) Write(p []byte) (int, error) {
 	if len(c.data)+len(p) > MaxOutput {
-		c.full(ErrTooLarge)
+		c.cancel(ErrTooLarge)
 		return 0, ErrTooLarge
 	}
 	c.data = append(c.data, p...)
@@ -118,13 +119,13 @@ func (c *capped) Write(p []byte) (int, error) {
 // Environ returns the variables that a child process gets: the loader's and
 // the vendors', and none of the collector's secrets.
 func Environ() []string {
-	passed := []string{
+	allowed := []string{
 		"PATH=", "LD_LIBRARY_PATH=", "LD_PRELOAD=",
 		"NVIDIA_VISIBLE_DEVICES=", "NVIDIA_DRIVER_", "NVIDIA_MIG_", "NVML_", "__NVML_", "HLML_", "SLURM_CONF",
 		"SYSTEMROOT=", "PROGRAMFILES=", "PROGRAMW6432=",
 	}
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		upper := strings.ToUpper(variable)
-		return !slices.ContainsFunc(passed, func(prefix string) bool { return strings.HasPrefix(upper, prefix) })
+		return !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(upper, prefix) })
 	})
 }

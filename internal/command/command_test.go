@@ -30,9 +30,9 @@ func run(t *testing.T, body string, args ...string) (string, error) {
 	return string(out), err
 }
 
-// lifeline returns a FIFO's name, and a function that waits until a process has
+// livenessFIFO returns a FIFO's name, and a function that waits until a process has
 // opened it for writing. The file that it returns ends when that process does.
-func lifeline(t *testing.T) (name string, wait func() *os.File) {
+func livenessFIFO(t *testing.T) (name string, wait func() *os.File) {
 	t.Helper()
 	name = filepath.Join(t.TempDir(), "lifeline")
 	require.NoError(t, syscall.Mkfifo(name, 0o600))
@@ -91,7 +91,7 @@ func TestNoSecretIsPassedOn(t *testing.T) {
 }
 
 func TestTheDeadlineEndsGrandchildrenAndNoRunJoinsAStuckOne(t *testing.T) {
-	fifo, wait := lifeline(t)
+	fifo, wait := livenessFIFO(t)
 	install(t, `[ -n "$1" ] || exit 0; (sleep 300; echo survived) > "$1" & wait`)
 	var runner command.Path
 	ctx, cancel := context.WithCancel(t.Context())
@@ -110,13 +110,13 @@ func TestTheDeadlineEndsGrandchildrenAndNoRunJoinsAStuckOne(t *testing.T) {
 
 	cancel()
 	require.ErrorIs(t, <-done, inflight.ErrLate)
-	said, err := io.ReadAll(alive)
+	output, err := io.ReadAll(alive)
 	require.NoError(t, err)
-	assert.Empty(t, said)
+	assert.Empty(t, output)
 }
 
 func TestAProgramThatExitsLeavesNoChildBehind(t *testing.T) {
-	fifo, wait := lifeline(t)
+	fifo, wait := livenessFIFO(t)
 	install(t, `exec 3> "$1"; (sleep 20; echo survived >&3) > /dev/null 2>&1 & echo done`)
 	done := make(chan []byte)
 	go func() {
@@ -125,7 +125,7 @@ func TestAProgramThatExitsLeavesNoChildBehind(t *testing.T) {
 	}()
 	alive := wait()
 	assert.Equal(t, "done\n", string(<-done))
-	said, err := io.ReadAll(alive)
+	output, err := io.ReadAll(alive)
 	require.NoError(t, err)
-	assert.Empty(t, string(said))
+	assert.Empty(t, string(output))
 }

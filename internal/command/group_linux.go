@@ -6,16 +6,18 @@ import (
 	"syscall"
 )
 
-// runInGroup ends the program's own children with it, and ends it with us.
+// runInGroup runs the program in a process group of its own. The group is killed
+// when the program exits or is canceled, and the program when this process dies.
 func runInGroup(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	// Pdeathsig fires when the thread that started the child ends, so keep that thread.
+	// Pdeathsig fires when the thread that started the child exits, so keep that
+	// thread (https://go.dev/issue/27505).
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	err := cmd.Run()
 	if cmd.Process != nil {
-		_ = cmd.Cancel() // most programs leave none, and the group is gone
+		_ = cmd.Cancel() // it fails if no child is left, which is the usual case
 	}
 	return err
 }

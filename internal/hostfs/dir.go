@@ -26,8 +26,8 @@ func OpenDir(root string) *Dir {
 	return &Dir{root: root, fast: newFastPath(root)}
 }
 
-// AsWritten returns the place that a path from the configuration names on this
-// machine, whatever the root is. A relative one starts at the working directory.
+// AsWritten opens a path from the configuration. It is not under the configured
+// root, and a relative one starts at the working directory.
 func AsWritten(name string) (FS, error) {
 	absolute, err := filepath.Abs(name)
 	return New(OpenDir("/")).Sub(filepath.ToSlash(absolute)), err
@@ -77,7 +77,7 @@ func (d *Dir) HostPath(name string) (string, bool) {
 
 func (d *Dir) join(name string) (string, error) { return securejoin.SecureJoin(d.root, name) }
 
-// pathError names the file as it is under the root, wherever the root is.
+// pathError wraps err with the file's name relative to the root.
 func pathError(op, name string, err error) error {
 	if err == nil {
 		return nil

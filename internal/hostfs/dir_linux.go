@@ -13,7 +13,7 @@ import (
 
 const pageSize = 4096
 
-// pages are not on the stack, which each new goroutine would have to grow.
+// pages holds read buffers. On the stack, they would make each new goroutine grow it.
 var pages = sync.Pool{New: func() any { return new([pageSize]byte) }}
 
 // fastPath is the open root, under which the kernel resolves a name in one
@@ -30,7 +30,7 @@ func newFastPath(root string) fastPath {
 	if err != nil {
 		return nil
 	}
-	// The garbage collector closes them: a read that is stuck may outlive any owner.
+	// The garbage collector closes the descriptors, since a stuck read may outlive any owner.
 	r := &openRoot{os.NewFile(uintptr(fd), root), newFDCache(fd)}
 	runtime.AddCleanup(r, (*fdCache).closeAll, r.cache)
 	return r
@@ -55,7 +55,7 @@ func (d *Dir) open(name string, flags int) (int, error) {
 	return unix.Open(full, flags|unix.O_CLOEXEC, 0)
 }
 
-// readDir stops once it is past the limit.
+// readDir stops once it has more than MaxEntries names.
 func (d *Dir) readDir(name string) (names []string, err error) {
 	fd, err := d.open(name, unix.O_DIRECTORY)
 	if err != nil {
@@ -89,8 +89,8 @@ func (d *Dir) readLink(dir, name string) (string, error) {
 	return string(page[:max(n, 0)]), err
 }
 
-// readFile avoids os.File, whose poller waits for ever on the EAGAIN that some
-// hwmon drivers answer with.
+// readFile avoids os.File, whose poller waits forever if a driver returns EAGAIN,
+// as some hwmon drivers do.
 func (d *Dir) readFile(name string) ([]byte, error) {
 	page := pages.Get().(*[pageSize]byte)
 	defer pages.Put(page)
@@ -107,7 +107,7 @@ func (d *Dir) readFile(name string) ([]byte, error) {
 		}
 		if err == nil {
 			data, err := readAll(fd, page[:], true)
-			if err == nil && isWhole(len(data)) {
+			if err == nil && reachedEOF(len(data)) {
 				d.fast.cache.keep(name, fd)
 			} else {
 				unix.Close(fd)
@@ -123,12 +123,13 @@ func (d *Dir) readFile(name string) ([]byte, error) {
 	return readAll(fd, page[:], strings.HasPrefix(name, "/sys/"))
 }
 
-// isWhole reports whether a sysfs read of n bytes reached the end. Sysfs hands
-// out all that fits, so the call that would only say so is spared.
-func isWhole(n int) bool { return n < pageSize/2 }
+// reachedEOF reports whether a sysfs read of n bytes returned the whole file. Sysfs
+// fills the buffer in one read (Linux, Documentation/filesystems/sysfs.rst), so a
+// short result needs no second read.
+func reachedEOF(n int) bool { return n < pageSize/2 }
 
-// readAll offers a whole page each time: some drivers hand out whole lines only,
-// and signal the end to a read that is too small for one.
+// readAll reads a whole page each time: some drivers return whole lines only,
+// and report EOF if the buffer is too small for one.
 func readAll(fd int, page []byte, sysfs bool) ([]byte, error) {
 	var data []byte
 	for {
@@ -141,7 +142,7 @@ func readAll(fd int, page []byte, sysfs bool) ([]byte, error) {
 		case len(data)+n > MaxFileSize:
 			return nil, ErrTooLarge
 		}
-		if data = append(data, page[:n]...); n == 0 || sysfs && isWhole(n) {
+		if data = append(data, page[:n]...); n == 0 || sysfs && reachedEOF(n) {
 			return data, nil
 		}
 	}

@@ -9,23 +9,23 @@ import (
 )
 
 const (
-	maxCached  = 8192
-	sweepEvery = time.Minute
-	// lookupLasts is how long one look-up of a sysfs directory serves the reads of its files.
-	lookupLasts = 100 * time.Millisecond
+	maxCached     = 8192
+	sweepInterval = time.Minute
+	// lookupTTL is how long the inode of a sysfs directory is trusted without a new stat.
+	lookupTTL = 100 * time.Millisecond
 )
 
 // fdCache keeps sysfs attributes open between scrapes, since opening one costs
-// several times more than reading it. No value is kept: sysfs asks the driver
-// again at each read from offset 0, and an open attribute holds up no unbind,
-// reset or module unload.
+// several times more than reading it. No value is cached: sysfs calls the driver
+// again at each read from offset 0 (Linux, Documentation/filesystems/sysfs.rst).
+// An open attribute does not block an unbind, a reset or a module unload.
 type fdCache struct {
-	root  int // a descriptor that outlives every read
-	mu    sync.Mutex
-	files map[string]cachedFile
-	dirs  map[string]lookup
-	limit int
-	swept time.Time
+	root      int // a descriptor that outlives every read
+	mu        sync.Mutex
+	files     map[string]cachedFile
+	dirs      map[string]lookup
+	limit     int
+	lastSweep time.Time
 }
 
 // inode identifies a file. It is zero for one that is missing.
@@ -40,7 +40,7 @@ type cachedFile struct {
 	fd    int
 	inode inode
 	dir   inode // the directory in which it was last found, if it is in sysfs
-	sysfs bool  // and not a copy of it
+	sysfs bool  // false for a copy of sysfs on another filesystem
 	used  bool  // since the last sweep
 }
 
@@ -49,14 +49,14 @@ func newFDCache(root int) *fdCache {
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &descriptors) // without it, nothing is kept
 	return &fdCache{
 		root: root, files: map[string]cachedFile{}, dirs: map[string]lookup{},
-		limit: int(min(descriptors.Cur/4, maxCached)), swept: time.Now(),
+		limit: int(min(descriptors.Cur/4, maxCached)), lastSweep: time.Now(),
 	}
 }
 
 // read reads a cached file. It reports false, and closes the file, if the read
 // fails or the name no longer leads to it.
 func (c *fdCache) read(name string, page []byte) (int, bool) {
-	// The file is ours alone meanwhile, so a read that hangs blocks no other.
+	// Take the file out of the map, so that a read that hangs holds no lock.
 	c.mu.Lock()
 	file, ok := c.files[name]
 	delete(c.files, name)
@@ -64,8 +64,8 @@ func (c *fdCache) read(name string, page []byte) (int, bool) {
 	if !ok {
 		return 0, false
 	}
-	if c.isAt(name, &file) {
-		if n, err := unix.Pread(file.fd, page, 0); err == nil && isWhole(n) {
+	if c.isStillAt(name, &file) {
+		if n, err := unix.Pread(file.fd, page, 0); err == nil && reachedEOF(n) {
 			c.put(name, file)
 			return n, true
 		}
@@ -74,11 +74,11 @@ func (c *fdCache) read(name string, page []byte) (int, bool) {
 	return 0, false
 }
 
-// isAt reports whether name still leads to the file. A descriptor follows its
+// isStillAt reports whether name still leads to the file. A descriptor follows its
 // device through a rename or a move to another network namespace, and a new
 // device may then take the name. Sysfs moves only whole directories, so one
 // look-up serves all the files in each.
-func (c *fdCache) isAt(name string, file *cachedFile) bool {
+func (c *fdCache) isStillAt(name string, file *cachedFile) bool {
 	if file.sysfs {
 		dir := c.directory(path.Dir(name))
 		if dir == file.dir && dir != (inode{}) {
@@ -93,7 +93,7 @@ func (c *fdCache) directory(name string) inode {
 	c.mu.Lock()
 	last := c.dirs[name]
 	c.mu.Unlock()
-	if time.Since(last.time) < lookupLasts {
+	if time.Since(last.time) < lookupTTL {
 		return last.inode
 	}
 	last = lookup{time: time.Now(), inode: c.stat(name)}
@@ -111,7 +111,7 @@ func (c *fdCache) stat(name string) inode {
 	return inode{status.Dev, status.Ino}
 }
 
-// keep takes over a descriptor.
+// keep adds a descriptor to the cache, which then owns it.
 func (c *fdCache) keep(name string, fd int) {
 	var status unix.Stat_t
 	var system unix.Statfs_t
@@ -126,7 +126,7 @@ func (c *fdCache) keep(name string, fd int) {
 func (c *fdCache) put(name string, file cachedFile) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if time.Since(c.swept) >= sweepEvery {
+	if time.Since(c.lastSweep) >= sweepInterval {
 		c.sweep()
 	}
 	if _, taken := c.files[name]; taken || len(c.files) >= c.limit {
@@ -139,7 +139,7 @@ func (c *fdCache) put(name string, file cachedFile) {
 
 // sweep closes the files that were not read since the last one.
 func (c *fdCache) sweep() {
-	c.swept = time.Now()
+	c.lastSweep = time.Now()
 	clear(c.dirs)
 	for name, file := range c.files {
 		if file.used {

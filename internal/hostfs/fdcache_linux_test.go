@@ -88,7 +88,7 @@ func TestCachedFilesAreBounded(t *testing.T) {
 		}
 		assert.Len(t, cache.files, 3)
 		for range 2 {
-			time.Sleep(sweepEvery)
+			time.Sleep(sweepInterval)
 			f.Text("/sys/devices/0")
 		}
 		assert.Len(t, cache.files, 1, "those that are no longer read are closed")
@@ -111,7 +111,7 @@ func TestNamePassesToAnotherDevice(t *testing.T) {
 			file.sysfs = sysfs
 			cache.files[state] = file
 			for range 2 {
-				time.Sleep(lookupLasts)
+				time.Sleep(lookupTTL)
 				assert.Equal(t, "4: ACTIVE", f.Text(state))
 				assert.Equal(t, file.inode, cache.files[state].inode)
 				assert.Equal(t, sysfs, cache.files[state].sysfs, "it was not opened again")
@@ -120,7 +120,7 @@ func TestNamePassesToAnotherDevice(t *testing.T) {
 			class := root + "/sys/devices/virtual/infiniband"
 			require.NoError(t, os.Rename(class+"/rxe0", class+"/renamed"))
 			create("1: DOWN")
-			time.Sleep(lookupLasts)
+			time.Sleep(lookupTTL)
 			assert.Equal(t, "1: DOWN", f.Text(state))
 		})
 	}

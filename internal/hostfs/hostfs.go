@@ -1,5 +1,5 @@
-// Package hostfs is the only door to a machine's files. Reads are capped in
-// size, and stay under one root, where symbolic links resolve as in a chroot.
+// Package hostfs reads a machine's files. Reads are capped in size, and stay
+// under one root, where symbolic links resolve as in a chroot.
 package hostfs
 
 import (
@@ -46,8 +46,8 @@ type FS struct {
 // New returns the root of a tree.
 func New(tree Tree) FS { return FS{tree: tree, dir: "/"} }
 
-// Sub returns a directory below f. It need not exist. ".." is taken by name,
-// so call [FS.Resolve] first to climb from behind a link.
+// Sub returns a directory below f. It need not exist. ".." is resolved lexically,
+// so call [FS.Resolve] first to reach the parent of a link's target.
 func (f FS) Sub(name string) FS { return FS{tree: f.tree, dir: f.join(name)} }
 
 // Path returns the directory's name under the root.
@@ -63,7 +63,7 @@ func (f FS) ReadText(name string) (string, error) {
 	return string(bytes.TrimSpace(data)), err
 }
 
-// Text is ReadText for callers to whom an unreadable file is an unknown value.
+// Text is like ReadText, but returns "" for a file that cannot be read.
 func (f FS) Text(name string) string {
 	text, _ := f.ReadText(name)
 	return text
@@ -107,7 +107,7 @@ func (f FS) Exists(name string) bool {
 	return err == nil
 }
 
-// Resolve follows every link in name, and returns the place that it leads to.
+// Resolve follows every link in name, and returns the target.
 func (f FS) Resolve(name string) (FS, error) {
 	resolved, err := f.tree.Resolve(f.join(name))
 	if err != nil {

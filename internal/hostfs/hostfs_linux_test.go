@@ -17,8 +17,8 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 )
 
-// bothWays runs a test with and without the kernel's help.
-func bothWays(t *testing.T, root string, test func(*require.Assertions, hostfs.FS)) {
+// withAndWithoutOpenat2 runs a test on both ways of resolving names.
+func withAndWithoutOpenat2(t *testing.T, root string, test func(*require.Assertions, hostfs.FS)) {
 	t.Helper()
 	dir := hostfs.OpenDir(root)
 	t.Run("openat2", func(t *testing.T) {
@@ -52,7 +52,7 @@ inside
 `)
 	require.NoError(t, os.Symlink(filepath.Join(outer, "secret"), filepath.Join(outer, "root/host")))
 	for _, root := range []string{outer + "/root", outer + "/linked/"} {
-		bothWays(t, root, func(a *require.Assertions, f hostfs.FS) {
+		withAndWithoutOpenat2(t, root, func(a *require.Assertions, f hostfs.FS) {
 			for _, dir := range []string{"var/absolute", "var/relative", "var/climbing", "var/parent", "var/chain", "../run"} {
 				a.Equal("inside", f.Sub(dir).Text("value"), dir)
 				a.Equal([]string{"alias", "value"}, f.Match(dir, "*"), dir)
@@ -77,7 +77,7 @@ inside
 
 func TestValues(t *testing.T) {
 	root := testkit.Root(t, "-- padded --\n Orin \x00\x00junk\n-- int --\n-1\n-- hex --\n0x10de\n-- empty --\n-- huge --\n9223372036854775808\n")
-	bothWays(t, root, func(a *require.Assertions, f hostfs.FS) {
+	withAndWithoutOpenat2(t, root, func(a *require.Assertions, f hostfs.FS) {
 		a.Equal("Orin", f.Text("padded"))
 		a.Equal(model.Some(int64(-1)), f.Int("int"))
 		a.Equal(model.Some(uint64(0x10de)), f.Hex("hex"))
@@ -92,7 +92,7 @@ func TestValues(t *testing.T) {
 
 func TestListing(t *testing.T) {
 	root := testkit.Root(t, "-- drm/card10/ --\n-- drm/card2/ --\n-- drm/version --\n")
-	bothWays(t, root, func(a *require.Assertions, f hostfs.FS) {
+	withAndWithoutOpenat2(t, root, func(a *require.Assertions, f hostfs.FS) {
 		a.Equal([]string{"card2", "card10"}, f.Match("drm", "card*"))
 		names, err := f.List("drm/card2")
 		a.NoError(err)
@@ -112,13 +112,13 @@ func TestFilesAreCapped(t *testing.T) {
 	root := t.TempDir()
 	require.NoError(t, os.WriteFile(root+"/full", make([]byte, hostfs.MaxFileSize), 0o600))
 	require.NoError(t, os.WriteFile(root+"/over", make([]byte, hostfs.MaxFileSize+1), 0o600))
-	bothWays(t, root, func(a *require.Assertions, f hostfs.FS) {
+	withAndWithoutOpenat2(t, root, func(a *require.Assertions, f hostfs.FS) {
 		data, err := f.Read("full")
 		a.NoError(err)
 		a.Len(data, hostfs.MaxFileSize)
 		a.ErrorIs(second(f.Read("over")), hostfs.ErrTooLarge)
 	})
-	bothWays(t, "/", func(a *require.Assertions, f hostfs.FS) {
+	withAndWithoutOpenat2(t, "/", func(a *require.Assertions, f hostfs.FS) {
 		a.ErrorIs(second(f.Read("/dev/zero")), hostfs.ErrTooLarge)
 	})
 }
@@ -149,7 +149,7 @@ func TestDirectoriesAreCapped(t *testing.T) {
 func TestOnlyAReadWaitsForAFIFO(t *testing.T) {
 	root := t.TempDir()
 	require.NoError(t, syscall.Mkfifo(root+"/fifo", 0o600))
-	bothWays(t, root, func(a *require.Assertions, f hostfs.FS) {
+	withAndWithoutOpenat2(t, root, func(a *require.Assertions, f hostfs.FS) {
 		a.True(f.Exists("fifo"))
 		a.ErrorIs(second(f.List("fifo")), syscall.ENOTDIR)
 		text := make(chan string)

@@ -1,5 +1,5 @@
-// Package inflight runs calls that may never return, such as a read from a
-// wedged driver, so that one of them holds up no other and they never pile up.
+// Package inflight runs calls that may never return, such as a read from a hung
+// driver. One such call blocks no other, and hung calls do not accumulate.
 package inflight
 
 import (
@@ -31,42 +31,42 @@ type Gate struct {
 	busy map[string]*stopwatch
 }
 
-// Each calls read for every key, side by side, and returns the results in the
-// order of keys once all are in or ctx ends. A call that is late goes on
-// running; what it returns is thrown away, and its key is not called again
-// until then. A panic becomes that call's error.
+// Each calls read for every key concurrently. It returns the results in the order
+// of keys once all have finished or ctx ends. A late call keeps running; its result
+// is discarded, and its key is not called again until it returns. A panic becomes
+// that call's error.
 func Each[T any](ctx context.Context, g *Gate, keys []string, read func(key string) (T, error)) []Result[T] {
-	type answer struct {
+	type indexedResult struct {
 		index int
 		Result[T]
 	}
 	results := make([]Result[T], len(keys))
-	answers := make(chan answer, len(keys))
+	finished := make(chan indexedResult, len(keys))
 	running := 0
 	watch := startStopwatch(StuckAfter(ctx))
 	defer watch.release()
 	for i, key := range keys {
 		results[i] = Result[T]{Key: key, Err: ErrLate}
-		if !g.enter(key, watch) {
+		if !g.tryAcquire(key, watch) {
 			continue
 		}
 		running++
 		go func() {
-			result := call(key, read)
-			g.leave(key)
-			answers <- answer{i, result}
+			result := callRecovering(key, read)
+			g.release(key)
+			finished <- indexedResult{i, result}
 		}()
 	}
 	for ; running > 0 && ctx.Err() == nil; running-- {
 		select {
-		case a := <-answers:
+		case a := <-finished:
 			results[a.index] = a.Result
 		case <-ctx.Done():
 		}
 	}
-	// Answers that came in time still count.
-	for range len(answers) {
-		a := <-answers
+	// Collect the results that arrived before ctx ended.
+	for range len(finished) {
+		a := <-finished
 		results[a.index] = a.Result
 	}
 	for i := range results {
@@ -83,7 +83,7 @@ func One[T any](ctx context.Context, g *Gate, key string, read func() (T, error)
 	return r.Value, r.Err
 }
 
-func call[T any](key string, read func(string) (T, error)) (result Result[T]) {
+func callRecovering[T any](key string, read func(string) (T, error)) (result Result[T]) {
 	result.Key = key
 	defer func() {
 		if p := recover(); p != nil {
@@ -94,7 +94,7 @@ func call[T any](key string, read func(string) (T, error)) (result Result[T]) {
 	return result
 }
 
-func (g *Gate) enter(key string, watch *stopwatch) bool {
+func (g *Gate) tryAcquire(key string, watch *stopwatch) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.busy[key] != nil {
@@ -108,7 +108,7 @@ func (g *Gate) enter(key string, watch *stopwatch) bool {
 	return true
 }
 
-func (g *Gate) leave(key string) {
+func (g *Gate) release(key string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.busy[key].release()

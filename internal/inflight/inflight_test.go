@@ -19,8 +19,8 @@ func TestStuckCallSparesOthersAndIsNotRepeated(t *testing.T) {
 		round := func() []Result[int64] {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
-			return Each(ctx, &gate, []string{"stuck", "well"}, func(key string) (int64, error) {
-				if key == "well" {
+			return Each(ctx, &gate, []string{"stuck", "healthy"}, func(key string) (int64, error) {
+				if key == "healthy" {
 					return 7, nil
 				}
 				n := calls.Add(1)
@@ -29,7 +29,7 @@ func TestStuckCallSparesOthersAndIsNotRepeated(t *testing.T) {
 			})
 		}
 		for range 3 {
-			assert.Equal(t, []Result[int64]{{Key: "stuck", Err: ErrLate}, {Key: "well", Value: 7}}, round())
+			assert.Equal(t, []Result[int64]{{Key: "stuck", Err: ErrLate}, {Key: "healthy", Value: 7}}, round())
 		}
 		assert.EqualValues(t, 1, calls.Load())
 

@@ -30,21 +30,21 @@ func StuckAfter(ctx context.Context) time.Duration {
 // stopwatch measures the time in which this process was running. Each tick sets
 // the timer for the next, so a pause of any length counts as one tick.
 type stopwatch struct {
-	mu    sync.Mutex
-	timer *time.Timer
-	left  int
-	users int
+	mu        sync.Mutex
+	timer     *time.Timer
+	ticksLeft int
+	refs      int
 }
 
 // startStopwatch returns a stopwatch that its caller must release.
 func startStopwatch(limit time.Duration) *stopwatch {
-	s := &stopwatch{left: ticks, users: 1}
+	s := &stopwatch{ticksLeft: ticks, refs: 1}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.timer = time.AfterFunc(limit/ticks, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.left--; s.left > 0 && s.users > 0 {
+		if s.ticksLeft--; s.ticksLeft > 0 && s.refs > 0 {
 			s.timer.Reset(limit / ticks)
 		}
 	})
@@ -54,13 +54,13 @@ func startStopwatch(limit time.Duration) *stopwatch {
 func (s *stopwatch) retain() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.users++
+	s.refs++
 }
 
 func (s *stopwatch) release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.users--; s.users == 0 {
+	if s.refs--; s.refs == 0 {
 		s.timer.Stop()
 	}
 }
@@ -68,5 +68,5 @@ func (s *stopwatch) release() {
 func (s *stopwatch) expired() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.left == 0
+	return s.ticksLeft == 0
 }

@@ -14,7 +14,7 @@ type Library interface {
 type Call struct {
 	Function string
 	Device   int // the library's index
-	// Partition is 0 for the device itself, and else one more than a partition's slot.
+	// Partition is 0 for the device itself, and otherwise the partition's slot plus one.
 	Partition int
 	// Arg selects what is asked for, such as a sensor or a link.
 	Arg uint64
@@ -27,9 +27,9 @@ type Call struct {
 // Answer is a function's return code and its out-values, unconverted.
 type Answer struct {
 	Return int
-	// Values are in the order of the C parameters or struct members. Those of a list follow each other.
+	// Values are in the order of the C parameters or struct members. A list of structs is flattened.
 	Values []uint64
-	// Text is the library's description of a Return other than 0, or else an out-value.
+	// Text is the library's error message if Return is not 0, and otherwise a string out-value.
 	Text   string
 	Fields []Field
 }

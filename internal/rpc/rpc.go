@@ -1,4 +1,4 @@
-// Package rpc connects to plain-text gRPC servers that are often not there.
+// Package rpc connects to plaintext gRPC servers that may not be running.
 package rpc
 
 import (
@@ -15,10 +15,9 @@ type Conn struct {
 	socket net.Conn
 }
 
-// Dial connects before gRPC comes in, which would log a warning for every
-// attempt that is refused. No proxy or resolver applies. An answer may have up
-// to maxAnswer bytes.
-func Dial(ctx context.Context, dial func(context.Context) (net.Conn, error), maxAnswer int) (*Conn, error) {
+// Dial opens the socket itself, since gRPC would log a warning for every refused
+// connection. No proxy or resolver applies.
+func Dial(ctx context.Context, dial func(context.Context) (net.Conn, error), maxResponseSize int) (*Conn, error) {
 	socket, err := dial(ctx)
 	if err != nil {
 		return nil, err
@@ -36,7 +35,7 @@ func Dial(ctx context.Context, dial func(context.Context) (net.Conn, error), max
 		}),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithMaxHeaderListSize(1<<20),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxAnswer)))
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxResponseSize)))
 	if err != nil {
 		socket.Close()
 		return nil, err
@@ -46,6 +45,6 @@ func Dial(ctx context.Context, dial func(context.Context) (net.Conn, error), max
 
 // Close ends the connection, and any call on it.
 func (c *Conn) Close() error {
-	defer c.socket.Close() // gRPC has not, if it never used it
+	defer c.socket.Close() // gRPC closes it only if it has used it
 	return c.ClientConn.Close()
 }

@@ -35,7 +35,8 @@ func Clean(s string) string {
 	return strings.TrimSpace(s)
 }
 
-// Inert is Clean for the contents of a file: it keeps any length, white space and NULs.
+// Inert removes escape sequences and control characters from the contents of a file.
+// Unlike Clean, it keeps the length, white space and NULs.
 func Inert(s string) string {
 	return strings.Map(func(r rune) rune {
 		switch {

@@ -16,20 +16,21 @@ func NUMA(node int) model.Identity {
 	return model.Identity{ID: name, Name: name, Model: "numa"}
 }
 
-// device is all that the result depends on, of an accelerator or a port.
+// device holds the fields of an accelerator or a port that affinity depends on.
 type device struct {
 	model.Identity
 	pci   model.PCI
 	speed int64 // 0 when unknown
-	// siblingSpeed is, for a port that is sick or late, the best of its model.
+	// siblingSpeed is set for a port that is faulty or did not answer. It is the
+	// highest speed among the ports of the same model.
 	siblingSpeed int64
-	// secondary is set on a port that has no cable of its own.
+	// secondary is set on a port that is not physical, such as a virtual function.
 	secondary bool
 }
 
-// acceleratorsOf includes the unmonitored ones, so that the choice of ports does
+// acceleratorDevices includes the unmonitored ones, so that the choice of ports does
 // not depend on which accelerators a container is shown.
-func acceleratorsOf(inv *model.Inventory) []device {
+func acceleratorDevices(inv *model.Inventory) []device {
 	devices := make([]device, 0, len(inv.Accelerators)+len(inv.Unmonitored))
 	for i := range inv.Accelerators {
 		devices = append(devices, device{Identity: inv.Accelerators[i].Identity, pci: inv.Accelerators[i].PCI})
@@ -42,7 +43,7 @@ func acceleratorsOf(inv *model.Inventory) []device {
 	return devices
 }
 
-func portsOf(inv *model.Inventory) []device {
+func portDevices(inv *model.Inventory) []device {
 	physical := inv.PhysicalPorts()
 	isPhysical := make(map[*model.Port]bool, len(physical))
 	for _, p := range physical {
@@ -80,14 +81,14 @@ func Affinities(inv *model.Inventory, hints *Hints) []model.Affinity {
 	return new(Cache).Affinities(inv, hints)
 }
 
-// choice is one accelerator or NUMA node, with its nearest ports.
-type choice struct {
+// candidates is one accelerator or NUMA node, with its nearest ports.
+type candidates struct {
 	model.Identity
-	address   string
-	class     model.PathClass
-	nearest   []*device
-	cables    int // among nearest
-	preferred *device
+	address       string
+	class         model.PathClass
+	nearest       []*device
+	physicalPorts int // the number of physical ports in nearest
+	preferred     *device
 }
 
 func (w Wiring) affinities(accelerators, ports []device) []model.Affinity {
@@ -96,23 +97,23 @@ func (w Wiring) affinities(accelerators, ports []device) []model.Affinity {
 	if len(ports) == 0 {
 		return nil
 	}
-	places := w.locateAll(ports)
+	locations := w.locateAll(ports)
 
-	var choices []*choice
+	var all []*candidates
 	for _, a := range slices.SortedFunc(slices.Values(accelerators), byName) {
-		c := w.nearest(a.Identity, w.locate(a.pci), ports, places)
+		c := w.nearest(a.Identity, w.locate(a.pci), ports, locations)
 		c.address = a.pci.Address
-		choices = append(choices, c)
+		all = append(all, c)
 	}
-	spread(choices)
+	assignPorts(all)
 	for _, node := range slices.Sorted(slices.Values(w.nodes)) {
-		c := w.nearest(NUMA(node), place{node: model.Some(node)}, ports, places)
-		c.prefer(nil, nil)
-		choices = append(choices, c)
+		c := w.nearest(NUMA(node), location{node: model.Some(node)}, ports, locations)
+		c.choosePreferred(nil, nil)
+		all = append(all, c)
 	}
 
 	var list []model.Affinity
-	for _, c := range choices {
+	for _, c := range all {
 		for _, p := range c.nearest {
 			list = append(list, model.Affinity{Device: c.Identity, Port: p.ID, Path: c.class, Preferred: p == c.preferred})
 		}
@@ -120,19 +121,19 @@ func (w Wiring) affinities(accelerators, ports []device) []model.Affinity {
 	return list
 }
 
-func (w Wiring) locateAll(devices []device) []place {
-	places := make([]place, len(devices))
+func (w Wiring) locateAll(devices []device) []location {
+	locations := make([]location, len(devices))
 	for i := range devices {
-		places[i] = w.locate(devices[i].pci)
+		locations[i] = w.locate(devices[i].pci)
 	}
-	return places
+	return locations
 }
 
-func (w Wiring) nearest(id model.Identity, from place, ports []device, places []place) *choice {
-	c := &choice{Identity: id}
+func (w Wiring) nearest(id model.Identity, from location, ports []device, locations []location) *candidates {
+	c := &candidates{Identity: id}
 	best := distance{class: model.PathUnknown}
 	for i := range ports {
-		d := w.between(from, places[i])
+		d := w.between(from, locations[i])
 		switch order := d.compare(best); {
 		case order < 0:
 			best, c.nearest = d, append(c.nearest[:0], &ports[i])
@@ -143,34 +144,35 @@ func (w Wiring) nearest(id model.Identity, from place, ports []device, places []
 	c.class = best.class
 	for _, p := range c.nearest {
 		if !p.secondary {
-			c.cables++
+			c.physicalPorts++
 		}
 	}
 	return c
 }
 
-// spread lets those with the least choice choose first, so that an accelerator
-// that could use any port does not take another's only one. Equals go by bus
-// address, which is the same in every container, as their names are not.
-func spread(choices []*choice) {
+// assignPorts picks each accelerator's preferred port. Those with the fewest candidates
+// go first, so that one that could use any port does not take another's only one.
+// Ties are broken by PCI address, which unlike the name is the same in every container.
+func assignPorts(all []*candidates) {
 	served, sharers := map[*device]int{}, map[*device]int{}
-	for _, c := range choices {
+	for _, c := range all {
 		for _, p := range c.nearest {
 			sharers[p]++
 		}
 	}
-	byChoice := func(a, b *choice) int {
-		return cmp.Or(cmp.Compare(a.cables, b.cables), cmp.Compare(a.address, b.address))
+	byFewestPorts := func(a, b *candidates) int {
+		return cmp.Or(cmp.Compare(a.physicalPorts, b.physicalPorts), cmp.Compare(a.address, b.address))
 	}
-	for _, c := range slices.SortedStableFunc(slices.Values(choices), byChoice) {
-		c.prefer(served, sharers)
+	for _, c := range slices.SortedStableFunc(slices.Values(all), byFewestPorts) {
+		c.choosePreferred(served, sharers)
 		served[c.preferred]++
 	}
 }
 
-// wiredSpeed takes a sick port to be as fast as its siblings if there are too few
-// of those to go around. A first read then pairs the devices as they were before.
-func (c *choice) wiredSpeed(p *device, sharers int) int64 {
+// nominalSpeed is the port's speed, except that a faulty port counts with the speed of
+// its siblings if there are fewer fast ports than accelerators. A process that starts
+// after the fault then pairs the devices as they were paired before it.
+func (c *candidates) nominalSpeed(p *device, sharers int) int64 {
 	if p.siblingSpeed <= p.speed {
 		return p.speed
 	}
@@ -185,15 +187,15 @@ func (c *choice) wiredSpeed(p *device, sharers int) int64 {
 	return p.speed
 }
 
-func (c *choice) prefer(served, sharers map[*device]int) {
+func (c *candidates) choosePreferred(served, sharers map[*device]int) {
 	c.preferred = slices.MinFunc(c.nearest, func(a, b *device) int {
-		// A virtual function shares its adapter's cable, so it spreads nothing.
+		// A virtual function shares its adapter's link, so it adds no bandwidth.
 		if a.secondary != b.secondary {
 			if a.secondary {
 				return 1
 			}
 			return -1
 		}
-		return cmp.Or(cmp.Compare(c.wiredSpeed(b, sharers[b]), c.wiredSpeed(a, sharers[a])), cmp.Compare(served[a], served[b]))
+		return cmp.Or(cmp.Compare(c.nominalSpeed(b, sharers[b]), c.nominalSpeed(a, sharers[a])), cmp.Compare(served[a], served[b]))
 	})
 }

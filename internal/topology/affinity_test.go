@@ -38,8 +38,8 @@ func nic(name string, speed int64, pci model.PCI) model.Port {
 	}
 }
 
-// answers gives each device's class and nearest ports, the preferred one starred.
-func answers(list []model.Affinity) map[string]string {
+// summarize gives each device's class and nearest ports, the preferred one starred.
+func summarize(list []model.Affinity) map[string]string {
 	got := map[string]string{}
 	for _, a := range list {
 		if got[a.Device.Name] == "" {
@@ -95,7 +95,7 @@ func TestEachGPUGetsTheAdapterOnItsSwitch(t *testing.T) {
 		"gpu4": "pix mlx5_6*", "gpu5": "pix mlx5_9*", "gpu6": "pix mlx5_10*", "gpu7": "pix mlx5_11*",
 		"numa0": "node mlx5_0* mlx5_1 mlx5_2 mlx5_3 mlx5_4 mlx5_5",
 		"numa1": "node mlx5_6* mlx5_7 mlx5_8 mlx5_9 mlx5_10 mlx5_11",
-	}, answers(topology.Affinities(eightGPUs(), nil)))
+	}, summarize(topology.Affinities(eightGPUs(), nil)))
 }
 
 func TestPreference(t *testing.T) {
@@ -129,39 +129,39 @@ func TestPreference(t *testing.T) {
 		for i, pci := range c.gpus {
 			inv.Accelerators = append(inv.Accelerators, gpu(i, pci))
 		}
-		got := answers(topology.Affinities(inv, nil))
+		got := summarize(topology.Affinities(inv, nil))
 		for i, want := range c.want {
 			assert.Equal(t, want, got[fmt.Sprint("gpu", i)], c.name)
 		}
 	}
 }
 
-func TestCacheKeepsTheWiringOfSickDevices(t *testing.T) {
+func TestCacheKeepsTheWiringOfFailedDevices(t *testing.T) {
 	var cache topology.Cache
 	before := cache.Affinities(eightGPUs(), nil)
 
-	sick := eightGPUs()
-	sick.Ports[0].Bandwidth = model.Opt[int64]{}
-	sick.Ports[2].PCI = model.PCI{}
-	sick.Accelerators[5].PCI = model.PCI{Address: sick.Accelerators[5].PCI.Address}
-	require.NotEqual(t, before, topology.Affinities(sick, nil), "without memory the faults would show")
-	assert.Same(t, &before[0], &cache.Affinities(sick, nil)[0], "nothing was worked out anew")
+	failed := eightGPUs()
+	failed.Ports[0].Bandwidth = model.Opt[int64]{}
+	failed.Ports[2].PCI = model.PCI{}
+	failed.Accelerators[5].PCI = model.PCI{Address: failed.Accelerators[5].PCI.Address}
+	require.NotEqual(t, before, topology.Affinities(failed, nil), "without the cache the faults would show")
+	assert.Same(t, &before[0], &cache.Affinities(failed, nil)[0], "nothing was recomputed")
 
-	sick.Accelerators = sick.Accelerators[:7]
+	failed.Accelerators = failed.Accelerators[:7]
 	want := slices.DeleteFunc(slices.Clone(before), func(a model.Affinity) bool { return a.Device.Name == "gpu7" })
-	assert.Equal(t, want, cache.Affinities(sick, nil), "the memory outlasts a change of devices")
+	assert.Equal(t, want, cache.Affinities(failed, nil), "the cache outlasts a change of devices")
 }
 
 func TestCacheFollowsChanges(t *testing.T) {
 	var cache topology.Cache
 	booting := eightGPUs()
 	booting.Ports[0].Bandwidth = model.Opt[int64]{}
-	assert.Contains(t, answers(cache.Affinities(booting, nil))["numa0"], "mlx5_3*")
-	assert.Contains(t, answers(cache.Affinities(eightGPUs(), nil))["numa0"], "mlx5_0*")
+	assert.Contains(t, summarize(cache.Affinities(booting, nil))["numa0"], "mlx5_3*")
+	assert.Contains(t, summarize(cache.Affinities(eightGPUs(), nil))["numa0"], "mlx5_0*")
 
 	moved := eightGPUs()
 	moved.Accelerators[0].PCI = at("root1/port/up/down2/elsewhere", 0)
-	assert.Equal(t, "pix mlx5_3*", answers(cache.Affinities(moved, nil))["gpu0"])
+	assert.Equal(t, "pix mlx5_3*", summarize(cache.Affinities(moved, nil))["gpu0"])
 	assert.Empty(t, cache.Affinities(&model.Inventory{}, nil))
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // Cache keeps a machine's affinities from one scrape to the next. They describe
-// wiring, so it remembers the place of a device that has failed and the speed of
+// wiring, so it remembers the location of a device that has failed and the speed of
 // a port that is down. Its zero value is ready to use.
 type Cache struct {
 	wiring       Wiring
@@ -16,12 +16,12 @@ type Cache struct {
 	affinities   []model.Affinity
 }
 
-// Affinities is like the function [Affinities]. It works them out anew only when
-// a device comes, goes or moves, or a port shows a higher speed than before, as
-// it does when it first comes up. The caller must not change the result.
+// Affinities is like the function [Affinities]. It recomputes them only when a device
+// is added, removed or moved, or a port reports a higher speed than before, as it
+// does when it first comes up. The caller must not change the result.
 func (c *Cache) Affinities(inv *model.Inventory, hints *Hints) []model.Affinity {
-	newAccelerators := update(&c.accelerators, acceleratorsOf(inv))
-	newPorts := update(&c.ports, portsOf(inv))
+	newAccelerators := update(&c.accelerators, acceleratorDevices(inv))
+	newPorts := update(&c.ports, portDevices(inv))
 	sameNodes := slices.Equal(inv.NUMANodes, c.wiring.nodes) && slices.EqualFunc(inv.NUMADistances, c.wiring.distances, slices.Equal)
 	if newAccelerators || newPorts || hints != c.wiring.hints || !sameNodes {
 		c.wiring = Wiring{nodes: slices.Clone(inv.NUMANodes), distances: inv.NUMADistances, hints: hints}
@@ -35,7 +35,7 @@ func update(known *[]device, listed []device) bool {
 	same := len(*known) == len(listed)
 	for i := 0; same && i < len(listed); i++ {
 		before := (*known)[i]
-		same = listed[i].completed(before).equal(before)
+		same = listed[i].withLastKnown(before).equal(before)
 	}
 	if same {
 		return false
@@ -46,13 +46,13 @@ func update(known *[]device, listed []device) bool {
 	}
 	*known = make([]device, len(listed))
 	for i, d := range listed {
-		(*known)[i] = d.completed(before[d.ID])
+		(*known)[i] = d.withLastKnown(before[d.ID])
 	}
 	return true
 }
 
-// completed fills in what a sick device no longer says of itself.
-func (d device) completed(before device) device {
+// withLastKnown fills in the location and speed that a failed device no longer reports.
+func (d device) withLastKnown(before device) device {
 	if d.pci.Address != "" && d.pci.Address != before.pci.Address {
 		return d
 	}

@@ -15,7 +15,7 @@ import (
 
 // inOrder gives the answer for each accelerator, in the order of the file.
 func inOrder(inv *model.Inventory, hints *topology.Hints) []string {
-	got := answers(topology.Affinities(inv, hints))
+	got := summarize(topology.Affinities(inv, hints))
 	var list []string
 	for _, a := range inv.Accelerators {
 		list = append(list, strings.TrimSpace(short(a.PCI.Address)+" "+got[a.Name]))

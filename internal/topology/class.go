@@ -38,19 +38,19 @@ func (w Wiring) Class(a, b model.PCI) model.PathClass {
 // NUMANode returns the node that a device is on.
 func (w Wiring) NUMANode(device model.PCI) model.Opt[int] { return w.locate(device).node }
 
-// place is where a device is, by the kernel's word and by the hints'.
-type place struct {
+// location is where a device is, according to sysfs and to the topology file.
+type location struct {
 	node   model.Opt[int]
 	path   []string // as model.PCI.Path
 	hinted []string // in the same form
 }
 
-func (w Wiring) locate(device model.PCI) place {
+func (w Wiring) locate(device model.PCI) location {
 	if device.Address == "" {
-		return place{}
+		return location{}
 	}
 	hint := w.hints.find(device.Address)
-	p := place{node: hint.node.Or(device.NUMANode), path: device.Path, hinted: hint.path}
+	p := location{node: hint.node.Or(device.NUMANode), path: device.Path, hinted: hint.path}
 	// Firmware often names no node when there is only one.
 	if len(w.nodes) == 1 {
 		p.node = p.node.Or(model.Some(w.nodes[0]))
@@ -61,21 +61,21 @@ func (w Wiring) locate(device model.PCI) place {
 // distance orders paths from one device.
 type distance struct {
 	class model.PathClass
-	// climb is the hops up to the shared bridge, which tells pxb paths apart.
-	climb int
-	// numa is the firmware's distance between the nodes, which tells sys paths apart.
+	// hops is the number of bridges up to the shared one. It orders pxb paths.
+	hops int
+	// numa is the firmware's distance between the nodes. It orders sys paths.
 	numa int
 }
 
 func (d distance) compare(other distance) int {
 	return cmp.Or(
 		cmp.Compare(slices.Index(nearestFirst, d.class), slices.Index(nearestFirst, other.class)),
-		cmp.Compare(d.climb, other.climb),
+		cmp.Compare(d.hops, other.hops),
 		cmp.Compare(d.numa, other.numa),
 	)
 }
 
-func (w Wiring) between(p, other place) distance {
+func (w Wiring) between(p, other location) distance {
 	if d, ok := viaBridge(p.hinted, other.hinted); ok {
 		return d
 	}
@@ -87,7 +87,7 @@ func (w Wiring) between(p, other place) distance {
 	// A virtual machine may put the devices of several nodes on one root bus.
 	case known && p.node != other.node:
 		return distance{class: model.PathSys, numa: w.numaDistance(p.node, other.node)}
-	case shared(p.path, other.path) > 0:
+	case commonPrefixLen(p.path, other.path) > 0:
 		return distance{class: model.PathPHB}
 	case known:
 		return distance{class: model.PathNode}
@@ -95,7 +95,7 @@ func (w Wiring) between(p, other place) distance {
 	return distance{class: model.PathUnknown}
 }
 
-// numaDistance puts a node that the table lacks behind all that it has.
+// numaDistance is the largest possible for a node that is not in the table.
 func (w Wiring) numaDistance(from, to model.Opt[int]) int {
 	row, column := slices.IndexFunc(w.nodes, from.Is), slices.IndexFunc(w.nodes, to.Is)
 	if row < 0 || column < 0 || row >= len(w.distances) || column >= len(w.distances[row]) {
@@ -106,17 +106,17 @@ func (w Wiring) numaDistance(from, to model.Opt[int]) int {
 
 // viaBridge gives the distance of two devices that meet below the root complex.
 func viaBridge(a, b []string) (distance, bool) {
-	n := shared(a, b)
+	n := commonPrefixLen(a, b)
 	switch {
 	case n < 2:
 		return distance{}, false
 	case len(a)-n <= switchHops && len(b)-n <= switchHops:
 		return distance{class: model.PathPIX}, true
 	}
-	return distance{class: model.PathPXB, climb: len(a) - n}, true
+	return distance{class: model.PathPXB, hops: len(a) - n}, true
 }
 
-func shared(a, b []string) int {
+func commonPrefixLen(a, b []string) int {
 	n := 0
 	for n < len(a) && n < len(b) && a[n] == b[n] {
 		n++

@@ -29,7 +29,7 @@ type Hints struct {
 
 type hint struct {
 	node model.Opt[int]
-	path []string // as model.PCI.Path, with made-up names
+	path []string // as model.PCI.Path, with generated names
 }
 
 func (h *Hints) find(address string) hint {
@@ -77,7 +77,7 @@ func ParseNCCL(data []byte) (*Hints, error) {
 
 type parser struct {
 	devices map[string]hint
-	open    []hint // the place of each element that is not yet closed
+	open    []hint // the location of each element that is not yet closed
 	serial  int
 }
 
@@ -104,8 +104,8 @@ func (p *parser) enter(element xml.StartElement) error {
 		if m == nil {
 			return fmt.Errorf("busid %.40q is not a PCI address such as 0000:1b:00.0", id)
 		}
-		// The file has one element where sysfs has two: a port, and what is
-		// plugged into it. Made-up switches may share a busid, so both are numbered.
+		// The file has one element where sysfs has two: a port, and what is plugged into
+		// it. Placeholder switches may share a busid, so path elements are numbered instead.
 		p.serial++
 		label := strconv.Itoa(p.serial)
 		here.path = slices.Concat(here.path, []string{label, label})

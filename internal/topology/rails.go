@@ -26,18 +26,20 @@ func (w Wiring) Rails(inv *model.Inventory) map[*model.Port][]*model.Port {
 	for i, p := range physical {
 		devices[i], ports[&devices[i]] = device{pci: p.PCI}, p
 	}
-	places := w.locateAll(devices)
-	var choices []*choice
-	for _, a := range acceleratorsOf(inv) {
-		if c := w.nearest(a.Identity, w.locate(a.pci), devices, places); c.class == model.PathPIX || c.class == model.PathPXB {
-			choices = append(choices, c)
+	locations := w.locateAll(devices)
+	var all []*candidates
+	for _, a := range acceleratorDevices(inv) {
+		if c := w.nearest(a.Identity, w.locate(a.pci), devices, locations); c.class == model.PathPIX || c.class == model.PathPXB {
+			all = append(all, c)
 		}
 	}
 	// An accelerator without a port of its own is nearest to those of its neighbors.
-	slices.SortStableFunc(choices, func(a, b *choice) int { return cmp.Or(a.cables-b.cables, cmp.Compare(a.class, b.class)) })
+	slices.SortStableFunc(all, func(a, b *candidates) int {
+		return cmp.Or(a.physicalPorts-b.physicalPorts, cmp.Compare(a.class, b.class))
+	})
 
 	positions, members := map[*model.Port]position{}, map[position][]*model.Port{}
-	for _, c := range choices {
+	for _, c := range all {
 		for _, d := range c.nearest {
 			p := ports[d]
 			if _, placed := positions[p]; placed {

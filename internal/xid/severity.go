@@ -2,7 +2,7 @@ package xid
 
 import "regexp"
 
-// Severity is what the driver's line calls an error.
+// Severity is the severity that the driver's log line states.
 type Severity int
 
 // The severities.
@@ -13,7 +13,7 @@ const (
 )
 
 var (
-	// A user chooses the name of a process, which has up to 15 bytes.
+	// The process name, of up to 15 bytes, is chosen by a user and may contain "fatal".
 	processPrefix = regexp.MustCompile(`^pid=[^,]*, name=.{0,15}, `)
 	severityWord  = regexp.MustCompile(`(?i)\b(non-?)?fatal\b`)
 )

@@ -1,5 +1,5 @@
-// Package xid says what the error codes of NVIDIA's drivers mean: a GPU's
-// Xids, and an NVSwitch's SXids.
+// Package xid explains the error codes of NVIDIA's drivers: a GPU's Xids, and an
+// NVSwitch's SXids. docs/xid.md names the sources of the catalog.
 package xid
 
 import (
@@ -19,15 +19,15 @@ type Entry struct {
 	Action string
 }
 
-// Latch says which fault a code leaves behind.
+// Latch is the fault that a code raises until the device is reset.
 type Latch struct {
-	// Fault is empty for a code that leaves none.
+	// Fault is empty for a code that raises none.
 	Fault model.Fault
-	// IfFatal is set where the driver's line must call the error fatal.
+	// IfFatal limits the fault to errors whose kernel log line says "fatal".
 	IfFatal bool
 }
 
-// LatchOf returns a code's rule. Every SXid has its severity in its line.
+// LatchOf returns a code's latch. An SXid latches if its log line says "fatal".
 func LatchOf(kind model.DriverErrorKind, code int64) Latch {
 	for _, l := range latches {
 		if l.kind == kind && slices.Contains(l.codes, code) {
@@ -40,7 +40,7 @@ func LatchOf(kind model.DriverErrorKind, code int64) Latch {
 	return Latch{}
 }
 
-// BlameOf is the code's blame, unless the error's own line calls it fatal.
+// BlameOf returns the code's blame, or hardware for an error that latches a fault.
 func BlameOf(e model.DriverError) model.Blame {
 	if FaultOf(e) != "" {
 		return model.BlameHardware

@@ -17,7 +17,7 @@ type translator struct {
 	version string
 	builder *metadata.MetricsBuilder
 	series  *seriesTracker
-	mirror  *dcgm.Mirror
+	dcgm    *dcgm.Emitter
 }
 
 func newTranslator(cfg *Config, set receiver.Settings, counters dcgm.Counters) *translator {
@@ -26,7 +26,7 @@ func newTranslator(cfg *Config, set receiver.Settings, counters dcgm.Counters) *
 		version: set.BuildInfo.Version,
 		builder: metadata.NewMetricsBuilder(cfg.Telemetry, set),
 		series:  newSeriesTracker(cfg.StalenessMarkers),
-		mirror:  dcgm.NewMirror(cfg.DCGMCompat, counters),
+		dcgm:    dcgm.NewEmitter(cfg.DCGMCompat, counters),
 	}
 }
 
@@ -44,7 +44,7 @@ func (t *translator) metrics(s *model.Snapshot) pmetric.Metrics {
 	setHoldingStartTimes(s, scopeOf(metrics).Metrics())
 	resource(t.cfg.Telemetry.ResourceAttributes, s.Environment).MoveTo(metrics.ResourceMetrics().At(0).Resource())
 	if t.cfg.DCGMCompat.Enabled {
-		t.mirror.Append(s, scopeOf(metrics).Metrics())
+		t.dcgm.Append(s, scopeOf(metrics).Metrics())
 	}
 	var labels workloadLabels
 	if t.cfg.Machine.Workloads.LabelDevices {

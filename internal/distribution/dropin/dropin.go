@@ -10,11 +10,12 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 )
 
+// The component ids in deploy/config/dcgm.yaml, and that of the optional dedicated receiver.
 const (
-	receiver    = "hwaccel"
-	ownReceiver = "hwaccel/dcgm"
-	pipeline    = "metrics/dcgm"
-	filter      = "filter/without_dcgm"
+	sharedReceiver    = "hwaccel"
+	dedicatedReceiver = "hwaccel/dcgm"
+	dcgmPipeline      = "metrics/dcgm"
+	withoutDCGM       = "filter/without_dcgm"
 )
 
 // NewFactory returns the factory of the converter. It changes only a config that defines filter/without_dcgm.
@@ -30,7 +31,7 @@ type pipelineConfig struct {
 }
 
 func (converter) Convert(_ context.Context, conf *confmap.Conf) error {
-	if !conf.IsSet("processors::" + filter) {
+	if !conf.IsSet("processors::" + withoutDCGM) {
 		return nil
 	}
 	var merged struct {
@@ -39,26 +40,26 @@ func (converter) Convert(_ context.Context, conf *confmap.Conf) error {
 		} `mapstructure:"service"`
 	}
 	if conf.Unmarshal(&merged, confmap.WithIgnoreUnused()) != nil {
-		return nil //nolint:nilerr // the collector reports a malformed pipeline in its usual words
+		return nil //nolint:nilerr // the collector reports a malformed pipeline itself
 	}
 	for id, p := range merged.Service.Pipelines {
 		signal, _, _ := strings.Cut(id, "/")
-		if signal != "metrics" || id == pipeline || !slices.Contains(p.Receivers, receiver) || slices.Contains(p.Processors, filter) {
+		if signal != "metrics" || id == dcgmPipeline || !slices.Contains(p.Receivers, sharedReceiver) || slices.Contains(p.Processors, withoutDCGM) {
 			continue
 		}
-		if err := set(conf, "service::pipelines::"+id+"::processors", append([]string{filter}, p.Processors...)); err != nil {
+		if err := replaceList(conf, "service::pipelines::"+id+"::processors", append([]string{withoutDCGM}, p.Processors...)); err != nil {
 			return err
 		}
 	}
-	if conf.IsSet("receivers::"+ownReceiver) && slices.Equal(merged.Service.Pipelines[pipeline].Receivers, []string{receiver}) {
-		return useOwnReceiver(conf)
+	if conf.IsSet("receivers::"+dedicatedReceiver) && slices.Equal(merged.Service.Pipelines[dcgmPipeline].Receivers, []string{sharedReceiver}) {
+		return useDedicatedReceiver(conf)
 	}
 	return nil
 }
 
-// useOwnReceiver serves the drop-in from hwaccel/dcgm, whose settings would otherwise be ignored.
-func useOwnReceiver(conf *confmap.Conf) error {
-	const key = "receivers::" + ownReceiver + "::"
+// useDedicatedReceiver serves the drop-in from hwaccel/dcgm, whose settings would otherwise be ignored.
+func useDedicatedReceiver(conf *confmap.Conf) error {
+	const key = "receivers::" + dedicatedReceiver + "::"
 	defaults := confmap.NewFromStringMap(map[string]any{
 		key + "dcgm_compat::enabled": true,
 		key + "dcgm_compat::only":    true,
@@ -74,10 +75,10 @@ func useOwnReceiver(conf *confmap.Conf) error {
 	if err := conf.Merge(defaults); err != nil {
 		return err
 	}
-	return set(conf, "service::pipelines::"+pipeline+"::receivers", []string{ownReceiver})
+	return replaceList(conf, "service::pipelines::"+dcgmPipeline+"::receivers", []string{dedicatedReceiver})
 }
 
-func set(conf *confmap.Conf, key string, ids []string) error {
+func replaceList(conf *confmap.Conf, key string, ids []string) error {
 	conf.Delete(key) // under the feature gate confmap.enableMergeAppendOption, a merge appends
 	return conf.Merge(confmap.NewFromStringMap(map[string]any{key: ids}))
 }

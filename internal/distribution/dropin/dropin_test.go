@@ -35,10 +35,10 @@ service:
     metrics/relay: {receivers: [otlp]}`, "config.yaml", "otlp.yaml", "dcgm.yaml")
 
 	for id, want := range map[string][]string{
-		"metrics":        {filter},
-		"metrics/otlp":   {filter},
-		"metrics/site":   {filter, "batch"},
-		"metrics/placed": {"batch", filter},
+		"metrics":        {withoutDCGM},
+		"metrics/otlp":   {withoutDCGM},
+		"metrics/site":   {withoutDCGM, "batch"},
+		"metrics/placed": {"batch", withoutDCGM},
 		"metrics/relay":  nil,
 		"metrics/dcgm":   {"filter/dcgm", "resource/dcgm"},
 		"logs":           nil,

@@ -62,7 +62,7 @@ func (s *fileStorage) GetClient(ctx context.Context, kind component.Kind, id com
 	logger := s.logger.With(zap.String("file", path))
 
 	var disk storage.Client
-	err := setAsideIfDamaged(ctx, path, logger)
+	err := renameIfDamaged(ctx, path, logger)
 	if err == nil {
 		disk, err = s.Extension.GetClient(ctx, kind, id, name)
 	}
@@ -77,8 +77,9 @@ func (s *fileStorage) GetClient(ctx context.Context, kind component.Kind, id com
 	return newFallbackClient(disk, int(s.cfg.MemoryFallbackMiB)<<20, logger, time.Now), nil
 }
 
-// setAsideIfDamaged replaces the file that was set aside before, which bounds the space that they take.
-func setAsideIfDamaged(ctx context.Context, path string, logger *zap.Logger) error {
+// renameIfDamaged moves a damaged file out of the way. It overwrites the previous
+// damaged file, which bounds the disk space used.
+func renameIfDamaged(ctx context.Context, path string, logger *zap.Logger) error {
 	damage := probe(ctx, path)
 	if damage == nil {
 		return nil

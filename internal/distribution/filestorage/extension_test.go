@@ -82,7 +82,7 @@ func damage(t *testing.T, path string, change func([]byte) []byte) []byte {
 	return data
 }
 
-func TestSoundFileOpensWhole(t *testing.T) {
+func TestIntactFileKeepsItsItems(t *testing.T) {
 	client, logs, err := open(t, NewFactory(), filepath.Dir(queueFile(t)))
 	require.NoError(t, err)
 	for i := range items {

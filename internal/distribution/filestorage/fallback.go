@@ -11,10 +11,10 @@ import (
 	"go.uber.org/zap"
 )
 
-// retryInterval spaces the attempts on a failing disk, since each copies all that is pending.
+// retryInterval is the time between writes to a failing disk. Each one copies all that is pending.
 const retryInterval = time.Minute
 
-// fallbackClient holds in memory the writes that the disk refuses, until it takes them.
+// fallbackClient buffers writes in memory while the disk fails, and flushes them when it recovers.
 type fallbackClient struct {
 	disk   storage.Client // nil if the file could not be opened
 	limit  int            // bytes of pending values
@@ -23,11 +23,11 @@ type fallbackClient struct {
 
 	mu sync.Mutex
 	// pending has the last Set or Delete of each key. It is nil while the disk works.
-	pending map[string]storage.Operation
-	size    int
-	retryAt time.Time
-	failing bool // the failure is logged, and the recovery not yet
-	refused int  // bytes of the write that failed
+	pending    map[string]storage.Operation
+	size       int
+	retryAt    time.Time
+	failing    bool // the failure has been logged, and the recovery has not
+	failedSize int  // bytes of the write that failed
 }
 
 func newFallbackClient(disk storage.Client, limit int, logger *zap.Logger, now func() time.Time) *fallbackClient {
@@ -74,7 +74,8 @@ func (c *fallbackClient) Batch(ctx context.Context, ops ...*storage.Operation) e
 	return nil
 }
 
-// write logs a failing disk once. A full one still takes small writes, which are no recovery.
+// write logs a failing disk once. A full disk still accepts small writes, so only a
+// write of comparable size counts as recovery.
 func (c *fallbackClient) write(ctx context.Context, ops []*storage.Operation) error {
 	size := 0
 	for _, op := range ops {
@@ -86,8 +87,8 @@ func (c *fallbackClient) write(ctx context.Context, ops []*storage.Operation) er
 	switch {
 	case err != nil && !c.failing && !errors.Is(err, storage.ErrStorageFull):
 		c.logger.Warn("Cannot write the queue's file. New data waits in memory until it can be written", zap.Error(err))
-		c.failing, c.refused = true, size
-	case err == nil && c.failing && size > c.refused/2:
+		c.failing, c.failedSize = true, size
+	case err == nil && c.failing && size > c.failedSize/2:
 		c.logger.Info("The queue's file is written again")
 		c.failing = false
 	}

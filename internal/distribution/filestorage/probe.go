@@ -30,22 +30,22 @@ func init() {
 		return
 	}
 	debug.SetMaxStack(16 << 20) // damaged pages can form a cycle
-	if err := inspect(os.Args[2]); err != nil {
+	if err := checkFile(os.Args[2]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(exitDamaged)
 	}
 	os.Exit(0)
 }
 
-// probe returns what is wrong with a file's contents. A probe that cannot run,
-// or is killed, is no evidence of damage.
+// probe checks a file in a child process, and returns an error if it is damaged.
+// It returns nil if the check cannot run or is killed.
 func probe(ctx context.Context, path string) error {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
 		return nil //nolint:nilerr // bbolt creates the file, or says why it cannot
 	}
 	self, err := os.Executable()
 	if err != nil {
-		return nil //nolint:nilerr // no evidence
+		return nil //nolint:nilerr // the check cannot run
 	}
 	_, err = exec.CommandContext(ctx, self, probeArgument, path).Output()
 	exit, ok := errors.AsType[*exec.ExitError](err)
@@ -60,8 +60,8 @@ func probe(ctx context.Context, path string) error {
 	return errors.New(cause)
 }
 
-// inspect returns an error, or crashes, if the file is damaged.
-func inspect(path string) error {
+// checkFile returns an error, or crashes, if the file is damaged.
+func checkFile(path string) error {
 	for _, walk := range []bool{false, true} { // the size first, for a plainer message
 		db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, PreLoadFreelist: walk, Timeout: time.Second})
 		if _, system := errors.AsType[syscall.Errno](err); system || errors.Is(err, berrors.ErrTimeout) {

@@ -53,7 +53,7 @@ type (
 
 func get[T any](ctx context.Context, request *rest.Request) (object T, err error) {
 	result := request.Do(ctx)
-	if err := result.Error(); err != nil { // unlike Raw's, it has the server's own message
+	if err := result.Error(); err != nil { // unlike the error from Raw, this one includes the server's message
 		return object, err
 	}
 	body, _ := result.Raw()

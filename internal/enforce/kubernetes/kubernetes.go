@@ -20,7 +20,7 @@ const (
 	// heartbeat is the longest time between two syncs. The kubelet reports as often.
 	heartbeat  = 5 * time.Minute
 	maxBackoff = time.Minute
-	// stepTimeout bounds each step of a sync, so that a slow one does not cost the next its turn.
+	// stepTimeout bounds each step of a sync, so that a slow step does not starve the next.
 	stepTimeout = 10 * time.Second
 )
 
@@ -32,10 +32,10 @@ type Enforcer struct {
 	// Limit is nil if the node is never to be tainted.
 	Limit  *Limit
 	DryRun bool
-	// Report is told of each change, and of each new error that Run goes on from.
+	// Report is called for each change, and for each new error that Run will retry.
 	Report func(line string)
 
-	// holdsNoSlot spares a healthy node from looking for its slot more than once.
+	// holdsNoSlot is set once the node is known to hold no slot, which saves listing the Leases again.
 	holdsNoSlot bool
 }
 
@@ -64,7 +64,7 @@ func (e *Enforcer) Run(ctx context.Context, read func() model.Node) error {
 				backoff = 0
 				e.Report("the node agrees with the verdict again")
 			}
-			// Nodes that started or failed together must not stay in step.
+			// Jitter keeps nodes that started or failed together from syncing at the same time.
 			synced, last, due = verdict, time.Now(), time.Now().Add(next-rand.N(next/5+1))
 		}
 		select {
@@ -75,7 +75,8 @@ func (e *Enforcer) Run(ctx context.Context, read func() model.Node) error {
 	return e.stop(context.WithoutCancel(ctx))
 }
 
-// needsSync lets a new reason for an unknown verdict wait: with a slow driver, it may change at each scrape on every node.
+// needsSync reports whether the verdict has changed. The summary of an unknown verdict
+// is synced at most once a minute: with a slow driver, it may change in every scrape on every node.
 func needsSync(verdict, synced model.Node, age time.Duration) bool {
 	return verdict.State != synced.State || verdict.Summary != synced.Summary && (verdict.State != model.NodeUnknown || age >= time.Minute)
 }
@@ -86,13 +87,13 @@ func (e *Enforcer) Sync(ctx context.Context, verdict model.Node) (time.Duration,
 	if err != nil {
 		return 0, err
 	}
-	want, next := e.Condition.of(verdict), heartbeat
+	want, next := e.Condition.forVerdict(verdict), heartbeat
 	var taintErr error
 	if e.Limit != nil {
-		var reached int
-		if reached, taintErr = e.syncTaint(ctx, n, verdict.State); reached > 0 {
-			want.Message += fmt.Sprintf("; not tainted, since the limit of %d tainted nodes is reached", reached)
-			next = slotRetry(reached)
+		var limitReached int
+		if limitReached, taintErr = e.syncTaint(ctx, n, verdict.State); limitReached > 0 {
+			want.Message += fmt.Sprintf("; not tainted, since the limit of %d tainted nodes is reached", limitReached)
+			next = slotRetryInterval(limitReached)
 		}
 	}
 	return next, cmp.Or(e.setCondition(ctx, n, want), taintErr)

@@ -93,9 +93,9 @@ func TestAnOutageIsOneLine(t *testing.T) {
 func TestSlotsBeyondALoweredLimitStillCount(t *testing.T) {
 	l := Limit{daemonSet: "d"}
 	held := []lease{{ObjectMeta: metav1.ObjectMeta{Name: "d-taint-1"}}, {ObjectMeta: metav1.ObjectMeta{Name: "d-taint-7"}}}
-	assert.Equal(t, []string{"d-taint-0", "d-taint-2"}, l.free(held, 4))
-	assert.Empty(t, l.free(held, 2))
-	assert.Empty(t, l.free(held, 1))
+	assert.Equal(t, []string{"d-taint-0", "d-taint-2"}, l.freeNames(held, 4))
+	assert.Empty(t, l.freeNames(held, 2))
+	assert.Empty(t, l.freeNames(held, 1))
 }
 
 func TestASmallFleetMayTaintOneNode(t *testing.T) {

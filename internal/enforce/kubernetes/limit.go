@@ -35,23 +35,23 @@ var (
 	limitPattern     = regexp.MustCompile(`^(?:[1-9]\d{0,5}|(?:[1-9]\d?|100)%)$`)
 )
 
-// NewLimit returns the limit for a DaemonSet, given as NAMESPACE/NAME. most is a number or a percentage.
-func NewLimit(daemonSet, most string) (*Limit, error) {
+// NewLimit returns the limit for a DaemonSet, given as NAMESPACE/NAME. maxTainted is a number or a percentage.
+func NewLimit(daemonSet, maxTainted string) (*Limit, error) {
 	name := daemonSetPattern.FindStringSubmatch(daemonSet)
 	if name == nil {
 		return nil, fmt.Errorf("%q is not a DaemonSet's NAMESPACE/NAME", daemonSet)
 	}
-	if !limitPattern.MatchString(most) {
-		return nil, fmt.Errorf("the limit %q is neither a number of nodes from 1 up nor a percentage from 1%% to 100%%", most)
+	if !limitPattern.MatchString(maxTainted) {
+		return nil, fmt.Errorf("the limit %q is neither a number of nodes from 1 up nor a percentage from 1%% to 100%%", maxTainted)
 	}
-	number, percent := strings.CutSuffix(most, "%")
+	number, percent := strings.CutSuffix(maxTainted, "%")
 	value, err := strconv.Atoi(number)
 	return &Limit{namespace: name[1], daemonSet: name[2], value: value, percent: percent}, err
 }
 
-// slotRetry is how long a node waits to look for a free slot again. The list grows with
-// the limit, and so do the nodes that may be waiting: at 1,000 slots it is over ten minutes.
-func slotRetry(limit int) time.Duration {
+// slotRetryInterval is how long a node waits before it looks for a free slot again. It grows
+// with the limit, since both the list of Leases and the number of waiting nodes do.
+func slotRetryInterval(limit int) time.Duration {
 	return 15*time.Second + time.Duration(limit)*600*time.Millisecond
 }
 
@@ -64,8 +64,8 @@ func (e *Enforcer) slotCount(ctx context.Context) (int, error) {
 	return max(1, set.Status.DesiredNumberScheduled*l.value/100), err
 }
 
-// takeSlot returns the limit if all slots are held by other nodes, and 0 if this node holds one.
-func (e *Enforcer) takeSlot(ctx context.Context, n node) (int, error) {
+// acquireSlot returns the limit if all slots are held by other nodes, and 0 if this node holds one.
+func (e *Enforcer) acquireSlot(ctx context.Context, n node) (int, error) {
 	if own, err := e.ownSlots(ctx, n); err != nil || len(own) > 0 {
 		return 0, err
 	}
@@ -79,7 +79,7 @@ func (e *Enforcer) takeSlot(ctx context.Context, n node) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		free := e.Limit.free(held, limit)
+		free := e.Limit.freeNames(held, limit)
 		if len(free) == 0 {
 			return limit, nil
 		}
@@ -95,9 +95,9 @@ func (e *Enforcer) takeSlot(ctx context.Context, n node) (int, error) {
 	}
 }
 
-// free returns the slots that may be taken. After the limit has dropped, slots beyond it
-// still count. Racing nodes then agree on the lowest names, and cannot take too many.
-func (l *Limit) free(held []lease, limit int) []string {
+// freeNames returns the names of the slots that may be taken. After the limit is lowered,
+// slots beyond it still count. Racing nodes compute the same names, so they cannot exceed it.
+func (l *Limit) freeNames(held []lease, limit int) []string {
 	taken := map[string]bool{}
 	for _, slot := range held {
 		taken[slot.Name] = true
@@ -111,7 +111,7 @@ func (l *Limit) free(held []lease, limit int) []string {
 	return free
 }
 
-func (e *Enforcer) freeSlot(ctx context.Context, n node) error {
+func (e *Enforcer) releaseSlot(ctx context.Context, n node) error {
 	own, err := e.ownSlots(ctx, n)
 	if err != nil {
 		return err

@@ -19,22 +19,23 @@ func isOwn(t taint) bool { return t.Key == ownTaint.Key && t.Effect == ownTaint.
 
 func (n node) tainted() bool { return slices.ContainsFunc(n.Spec.Taints, isOwn) }
 
-// syncTaint returns the limit if that kept the node from being tainted. A node takes
-// its slot before the taint and frees it afterward, so a crash never leaves a taint uncounted.
-func (e *Enforcer) syncTaint(ctx context.Context, n node, state model.NodeState) (reached int, err error) {
+// syncTaint adds or removes the taint. limitReached is the limit if that prevented the
+// taint, and otherwise 0. A node acquires its slot before the taint and releases it
+// afterward, so a crash never leaves a taint uncounted.
+func (e *Enforcer) syncTaint(ctx context.Context, n node, state model.NodeState) (limitReached int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	switch {
 	case state == model.NodeUnhealthy:
 		e.holdsNoSlot = false
-		reached, err = e.takeSlot(ctx, n)
+		limitReached, err = e.acquireSlot(ctx, n)
 		switch {
 		case err != nil:
 			return 0, fmt.Errorf("cannot count this node toward the limit on tainted nodes: %w", err)
 		case n.tainted():
 			return 0, nil
-		case reached > 0:
-			return reached, nil
+		case limitReached > 0:
+			return limitReached, nil
 		}
 		return 0, e.setTaint(ctx, n, true)
 	case n.tainted() && state != model.NodeHealthy:
@@ -45,7 +46,7 @@ func (e *Enforcer) syncTaint(ctx context.Context, n node, state model.NodeState)
 		}
 	}
 	if !e.holdsNoSlot {
-		if err := e.freeSlot(ctx, n); err != nil {
+		if err := e.releaseSlot(ctx, n); err != nil {
 			return 0, fmt.Errorf("cannot free this node's place under the limit on tainted nodes: %w", err)
 		}
 		e.holdsNoSlot = true
@@ -55,7 +56,7 @@ func (e *Enforcer) syncTaint(ctx context.Context, n node, state model.NodeState)
 
 func (e *Enforcer) setTaint(ctx context.Context, n node, tainted bool) error {
 	for {
-		// A patch replaces all taints. With the version, it fails if someone has changed them meanwhile.
+		// A merge patch replaces all taints. With the resource version, it fails on a concurrent change.
 		patch := node{ObjectMeta: metav1.ObjectMeta{ResourceVersion: n.ResourceVersion}}
 		patch.Spec.Taints = slices.DeleteFunc(append([]taint{}, n.Spec.Taints...), isOwn)
 		done := "removed the taint %s from %s"

@@ -11,13 +11,13 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/command"
 )
 
-// node is what the controller holds of a node.
+// node is a node's state in slurmctld.
 type node struct {
 	states []string // the base state and its flags, such as IDLE and DRAIN
 	reason string
 }
 
-func (n node) is(states ...string) bool {
+func (n node) hasState(states ...string) bool {
 	return slices.ContainsFunc(states, func(state string) bool { return slices.Contains(n.states, state) })
 }
 
@@ -33,7 +33,7 @@ func (e Enforcer) showNode(ctx context.Context) (node, error) {
 	if err != nil {
 		return node{}, err
 	}
-	// "ALL" and the name of a node set would stand for other nodes in an update.
+	// Check the name: in an update, "ALL" or the name of a node set would select other nodes.
 	state := stateLine.FindStringSubmatch(out)
 	if state == nil || !strings.HasPrefix(out, "NodeName="+e.Node+" ") {
 		first, _, _ := strings.Cut(out, "\n")

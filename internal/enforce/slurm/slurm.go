@@ -16,9 +16,9 @@ import (
 const (
 	// ownPrefix marks the only reasons that we change or clear.
 	ownPrefix = "hwaccel: "
-	// directSuffix marks a drain that rests on one read of the machine.
-	directSuffix = " (no collector)"
-	attempts     = 3
+	// noCollectorSuffix marks a drain based on a single read of the machine, without a collector's history.
+	noCollectorSuffix = " (no collector)"
+	maxAttempts       = 3
 )
 
 // Enforcer changes one node, with scontrol.
@@ -30,7 +30,7 @@ type Enforcer struct {
 	Pause time.Duration
 }
 
-// Apply makes the node's state agree with a verdict, and says what it did.
+// Apply drains or resumes the node according to a verdict, and returns a description of what it did.
 func (e Enforcer) Apply(ctx context.Context, verdict model.Node) (string, error) {
 	switch verdict.State {
 	case model.NodeUnhealthy:
@@ -46,7 +46,7 @@ func (e Enforcer) Apply(ctx context.Context, verdict model.Node) (string, error)
 }
 
 // Prolog is Apply for a job that is about to start. On an unhealthy node it also requeues
-// the job. On any other it makes no call, so that jobs start without the controller.
+// the job. Otherwise it does not run scontrol, so that jobs start even if slurmctld is down.
 func (e Enforcer) Prolog(ctx context.Context, verdict model.Node, job string) (string, error) {
 	if verdict.State != model.NodeUnhealthy {
 		return "job " + job + " may start", nil
@@ -64,7 +64,7 @@ func (e Enforcer) Prolog(ctx context.Context, verdict model.Node, job string) (s
 	if err := e.change(ctx, "requeue", job); err != nil {
 		return "", fmt.Errorf("%s, but job %s is not requeued: %w", done, job, err)
 	}
-	// slurmd launches the job when the prolog ends, unless the controller's word has reached it by then.
+	// slurmd launches the job when the prolog ends, unless the requeue has reached it by then.
 	if !e.DryRun {
 		e.wait(ctx)
 	}
@@ -73,24 +73,25 @@ func (e Enforcer) Prolog(ctx context.Context, verdict model.Node, job string) (s
 
 // drain also reports whether the node is now out of service.
 func (e Enforcer) drain(ctx context.Context, verdict model.Node) (done string, drained bool, err error) {
-	// scontrol drops a double quote from the end of a reason, which would then never match.
+	// scontrol strips a trailing double quote from a reason (src/scontrol/update_node.c),
+	// so the stored reason would never equal ours.
 	reason := ownPrefix + strings.ReplaceAll(text.Clean(verdict.Summary), `"`, "'")
 	if !verdict.Remembered {
-		reason += directSuffix
+		reason += noCollectorSuffix
 	}
 	n, err := e.showNode(ctx)
 	if err != nil {
 		return "", false, err
 	}
-	out := n.is("DRAIN", "DOWN", "FAIL")
+	outOfService := n.hasState("DRAIN", "DOWN", "FAIL")
 	switch {
-	case n.reason == reason && out:
+	case n.reason == reason && outOfService:
 		return fmt.Sprintf("%s is already drained: %s", e.Node, reason), true, nil
-	case mayChange(n, verdict), n.reason == "" && !out:
+	case mayChange(n, verdict), n.reason == "" && !outOfService:
 		err = e.change(ctx, "update", "NodeName="+e.Node, "State=DRAIN", "Reason="+reason)
 		return fmt.Sprintf("drained %s: %s", e.Node, reason), err == nil, err
 	default:
-		return e.leave(n), out, nil
+		return e.unchangedMessage(n), outOfService, nil
 	}
 }
 
@@ -99,24 +100,26 @@ func (e Enforcer) resume(ctx context.Context, verdict model.Node) (string, error
 	switch {
 	case err != nil:
 		return "", err
-	case n.reason == "" && !n.is("DRAIN"):
+	case n.reason == "" && !n.hasState("DRAIN"):
 		return e.Node + " is not drained", nil
-	// RESUME would cancel a reboot or a power-down, and Slurm refuses it after a bad registration.
-	case !mayChange(n, verdict), !n.is("DRAIN"), n.is("REBOOT_REQUESTED", "REBOOT_ISSUED", "POWER_DOWN", "POWERING_DOWN", "INVALID_REG"):
-		return e.leave(n), nil
+	// RESUME would cancel a reboot or a power-down, and is refused after an invalid
+	// registration (src/slurmctld/node_mgr.c).
+	case !mayChange(n, verdict), !n.hasState("DRAIN"), n.hasState("REBOOT_REQUESTED", "REBOOT_ISSUED", "POWER_DOWN", "POWERING_DOWN", "INVALID_REG"):
+		return e.unchangedMessage(n), nil
 	}
-	// A node that is switched off for its repair also goes DOWN, and keeps our reason. UNDRAIN would leave it so.
+	// A node that is switched off for repair also goes DOWN, and keeps our reason.
+	// RESUME clears DOWN, which UNDRAIN does not.
 	return "resumed " + e.Node, e.change(ctx, "update", "NodeName="+e.Node, "State=RESUME")
 }
 
-// mayChange reports whether the reason is ours alone. One read of the machine may miss
-// what a collector knew, so it never changes or ends a collector's drain.
+// mayChange reports whether we set the node's reason, and may change it. A single read
+// may miss a fault that a collector remembers, so it never overrides a collector's drain.
 func mayChange(n node, verdict model.Node) bool {
 	return strings.HasPrefix(n.reason, ownPrefix) && !strings.Contains(n.reason, "\n") &&
-		(verdict.Remembered || strings.HasSuffix(n.reason, directSuffix))
+		(verdict.Remembered || strings.HasSuffix(n.reason, noCollectorSuffix))
 }
 
-func (e Enforcer) leave(n node) string {
+func (e Enforcer) unchangedMessage(n node) string {
 	return fmt.Sprintf("%s is left as it is: %s, with the reason %q", e.Node, strings.Join(n.states, "+"), n.reason)
 }
 
@@ -130,16 +133,16 @@ func (e Enforcer) retry(ctx context.Context, step func() (string, error)) (strin
 			return done, nil
 		case errors.Is(err, command.ErrNotFound):
 			return "", err
-		case last == nil || ctx.Err() == nil: // Slurm's own words say more than our deadline
+		case last == nil || ctx.Err() == nil: // Slurm's error is more useful than our timeout
 			last = err
 		}
-		if attempt == attempts || !e.wait(ctx) {
-			return "", fmt.Errorf("%w (attempt %d of %d)", last, attempt, attempts)
+		if attempt == maxAttempts || !e.wait(ctx) {
+			return "", fmt.Errorf("%w (attempt %d of %d)", last, attempt, maxAttempts)
 		}
 	}
 }
 
-// wait reports whether there is time left after a pause.
+// wait sleeps for e.Pause, and reports whether ctx is still live.
 func (e Enforcer) wait(ctx context.Context) bool {
 	select {
 	case <-time.After(e.Pause):

@@ -16,13 +16,13 @@ import (
 )
 
 var (
-	healthy      = model.Node{State: model.NodeHealthy, Remembered: true}
-	lost         = model.Node{State: model.NodeUnhealthy, Summary: "gpu3 lost", Remembered: true}
-	unknown      = model.Node{State: model.NodeUnknown, Remembered: true}
-	healthyOnce  = model.Node{State: model.NodeHealthy}
-	lostOnce     = model.Node{State: model.NodeUnhealthy, Summary: "gpu3 lost"}
-	errContact   = &command.ExitError{Code: 1, Printed: "slurm_load_node error: Unable to contact slurm controller (connect failure)"}
-	errNoRequeue = &command.ExitError{Code: 1, Printed: "Requested operation is presently disabled for job 7"}
+	healthy            = model.Node{State: model.NodeHealthy, Remembered: true}
+	lost               = model.Node{State: model.NodeUnhealthy, Summary: "gpu3 lost", Remembered: true}
+	unknown            = model.Node{State: model.NodeUnknown, Remembered: true}
+	healthyNoCollector = model.Node{State: model.NodeHealthy}
+	lostNoCollector    = model.Node{State: model.NodeUnhealthy, Summary: "gpu3 lost"}
+	errContact         = &command.ExitError{Code: 1, Printed: "slurm_load_node error: Unable to contact slurm controller (connect failure)"}
+	errNoRequeue       = &command.ExitError{Code: 1, Printed: "Requested operation is presently disabled for job 7"}
 )
 
 const (
@@ -87,10 +87,10 @@ func TestApply(t *testing.T) {
 		"nor one that quotes ours":         {healthy, "IDLE+DRAIN", "RMA, was hwaccel: gpu3 lost", ""},
 		"nor one that only looks like it":  {healthy, "IDLE+DRAIN", "hwaccel upgrade", ""},
 		"nor one with a line added":        {healthy, "IDLE+DRAIN", "hwaccel: gpu3 lost\nkeep it out", ""},
-		"one read drains, and says so":     {lostOnce, "IDLE", "", drain + " (no collector)"},
-		"one read ends its own drain":      {healthyOnce, "IDLE+DRAIN", "hwaccel: gpu3 lost (no collector)", resume},
-		"one read leaves a collector's":    {healthyOnce, "IDLE+DRAIN", "hwaccel: gpu3 lost", ""},
-		"and does not make that its own":   {lostOnce, "IDLE+DRAIN", "hwaccel: gpu3 lost", ""},
+		"one read drains, and says so":     {lostNoCollector, "IDLE", "", drain + " (no collector)"},
+		"one read ends its own drain":      {healthyNoCollector, "IDLE+DRAIN", "hwaccel: gpu3 lost (no collector)", resume},
+		"one read leaves a collector's":    {healthyNoCollector, "IDLE+DRAIN", "hwaccel: gpu3 lost", ""},
+		"and does not make that its own":   {lostNoCollector, "IDLE+DRAIN", "hwaccel: gpu3 lost", ""},
 		"a collector takes over the drain": {lost, "IDLE+DRAIN", "hwaccel: gpu3 lost (no collector)", drain},
 		"text stays text": {
 			model.Node{State: model.NodeUnhealthy, Summary: "a\nState=DOWN \x1b[2J$(b) \"c\"", Remembered: true},
@@ -147,11 +147,11 @@ func TestPrologNamesAJobThatStays(t *testing.T) {
 func TestARetryLooksAtTheReasonAgain(t *testing.T) {
 	for reason, want := range map[string][]string{"": {drain}, "new cables": nil} {
 		slurmctld := &controller{state: "IDLE"}
-		slurmctld.before = func(string) error {
-			if slurmctld.calls != 2 {
+		slurmctld.before = func(subcommand string) error {
+			if subcommand != "update" {
 				return nil
 			}
-			slurmctld.reason = reason
+			slurmctld.reason, slurmctld.before = reason, nil
 			return errContact
 		}
 		_, err := slurmctld.enforcer().Apply(t.Context(), lost)
@@ -165,17 +165,21 @@ func TestAControllerThatIsDown(t *testing.T) {
 	_, err := slurmctld.enforcer().Prolog(t.Context(), lost, "7")
 	require.EqualError(t, err, "scontrol show: "+errContact.Printed+" (attempt 3 of 3)")
 	assert.Equal(t, 3, slurmctld.calls)
+}
 
-	ctx, endOfTime := context.WithCancel(t.Context())
-	defer endOfTime()
-	slurmctld.before = func(string) error {
-		if slurmctld.calls == 4 {
-			return errContact
-		}
-		endOfTime()
+func TestATimeoutDoesNotHideSlurmsError(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	timeOut := func(string) error {
+		cancel()
 		return inflight.ErrLate
 	}
-	_, err = slurmctld.enforcer().Apply(ctx, lost)
+	slurmctld := &controller{}
+	slurmctld.before = func(string) error {
+		slurmctld.before = timeOut
+		return errContact
+	}
+	_, err := slurmctld.enforcer().Apply(ctx, lost)
 	assert.EqualError(t, err, "scontrol show: "+errContact.Printed+" (attempt 2 of 3)")
 }
 

@@ -10,17 +10,17 @@ type Config struct {
 	Enabled bool `mapstructure:"enabled"`
 	// Only leaves out the receiver's own metrics.
 	Only bool `mapstructure:"only"`
-	// HostnameLabel is Hostname, as dcgm-exporter spelt it up to 4.8.2, hostname,
-	// as it does since, or both.
+	// HostnameLabel is "Hostname" (dcgm-exporter up to 4.8.2), "hostname" (later
+	// versions) or "both".
 	HostnameLabel string `mapstructure:"hostname_label"`
 	// CountersFile is dcgm-exporter's own CSV. Without one, its default fields are served.
 	CountersFile string `mapstructure:"counters_file"`
-	// PodLabels and PodUID add what only the API server knows of a GPU's pod.
+	// PodLabels and PodUID add the labels and UID of a GPU's pod, from the API server.
 	PodLabels bool `mapstructure:"pod_labels"`
 	PodUID    bool `mapstructure:"pod_uid"`
 	// SharedOwners repeats a shared GPU's series for each of its owners.
 	SharedOwners bool `mapstructure:"shared_owners"`
-	// EngineActiveFromUtilization stands in for a reading that NVML lacks before Hopper.
+	// EngineActiveFromUtilization reports utilization as GR_ENGINE_ACTIVE, which NVML lacks before Hopper.
 	EngineActiveFromUtilization bool `mapstructure:"engine_active_from_utilization"`
 }
 
@@ -34,7 +34,7 @@ var hostnameLabels = map[string][]string{
 // DefaultConfig returns the settings of an empty configuration.
 func DefaultConfig() Config { return Config{HostnameLabel: "both"} }
 
-// Counters returns the fields that are served, of which there is none unless the drop-in is enabled.
+// Counters returns the fields to serve. It is empty unless the drop-in is enabled.
 func (c Config) Counters() (Counters, error) {
 	if !c.Enabled {
 		return Counters{}, nil

@@ -91,8 +91,8 @@ func parseCounters(data []byte) (Counters, error) {
 	if len(errs) == 0 && len(counters.rows)+len(counters.Unserved) == 0 {
 		errs = append(errs, errors.New("it names no field"))
 	}
-	const mostErrors = 10
-	return counters, errors.Join(errs[:min(len(errs), mostErrors)]...)
+	const maxErrors = 10
+	return counters, errors.Join(errs[:min(len(errs), maxErrors)]...)
 }
 
 func (c *Counters) add(line string) error {
@@ -116,9 +116,9 @@ func (c *Counters) add(line string) error {
 	if !ok {
 		return fmt.Errorf("%.40q is not gauge, counter or label", strings.TrimSpace(cells[1]))
 	}
-	f, served := lookUp(name)
+	f, served := lookupField(name)
 	served = served && (kind == labelRow && f.series == nil || kind != labelRow && f.text == nil)
-	// Files in use repeat a field, and its first row counts.
+	// Some published files repeat a field. Its first row is used.
 	repeats := func(r row) bool { return r.name == name && (r.rowType == labelRow) == (kind == labelRow) }
 	switch {
 	case !served && !slices.Contains(c.Unserved, name):
@@ -129,7 +129,7 @@ func (c *Counters) add(line string) error {
 	return nil
 }
 
-// Queries returns what NVML must be asked beyond our own readings.
+// Queries returns the extra NVML queries that the fields need.
 func (c *Counters) Queries() (queries []model.RawQuery) {
 	for _, r := range c.rows {
 		if r.query != (model.RawQuery{}) && !slices.Contains(queries, r.query) {

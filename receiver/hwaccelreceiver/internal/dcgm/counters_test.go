@@ -20,7 +20,7 @@ func FuzzCounters(f *testing.F) {
 		s := &model.Snapshot{}
 		s.Accelerators = []model.Accelerator{{AcceleratorInfo: model.AcceleratorInfo{Vendor: "nvidia"}}}
 		metrics := pmetric.NewMetricSlice()
-		NewMirror(DefaultConfig(), counters).Append(s, metrics)
+		NewEmitter(DefaultConfig(), counters).Append(s, metrics)
 		names := map[string]bool{}
 		for _, metric := range metrics.All() {
 			require.False(t, names[metric.Name()], "a field is served once")

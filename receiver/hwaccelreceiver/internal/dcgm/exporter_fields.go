@@ -14,14 +14,14 @@ import (
 // window is dcgm-exporter's default for its counts of Xids and clock events.
 const window = 5 * time.Minute
 
-// exporterFields are those that dcgm-exporter itself works out, in its internal/pkg/collector.
+// exporterFields are computed by dcgm-exporter itself, in its internal/pkg/collector.
 var exporterFields = map[string]field{
 	"DCGM_EXP_XID_ERRORS_COUNT":   {series: xidCounts},
 	"DCGM_EXP_CLOCK_EVENTS_COUNT": {series: clockEventCounts, query: clockEventsQuery},
 	"DCGM_EXP_GPU_HEALTH_STATUS":  {series: healthStatus},
 }
 
-func lastXid(g *gpu) []labeled {
+func lastXid(g *gpu) []labeledValue {
 	var last model.DriverErrorTotal
 	for _, e := range g.xids {
 		if !e.Last.Before(last.Last) {
@@ -31,50 +31,51 @@ func lastXid(g *gpu) []labeled {
 	meaning := "No Error"
 	if last.Count > 0 {
 		meaning = xid.Lookup(model.Xid, last.Code).Meaning
-	} else if !g.seesXids {
+	} else if !g.xidsVisible {
 		return nil
 	}
-	return []labeled{{model.Some(float64(last.Code)), [][2]string{{"err_code", strconv.FormatInt(last.Code, 10)}, {"err_msg", meaning}}}}
+	return []labeledValue{{model.Some(float64(last.Code)), [][2]string{{"err_code", strconv.FormatInt(last.Code, 10)}, {"err_msg", meaning}}}}
 }
 
-// occurrence is something that was seen count times in one scrape.
-type occurrence struct {
+// event is an Xid or a clock event that was seen count times in one scrape.
+type event struct {
 	at    time.Time
-	what  string
+	key   string
 	count int64
 }
 
-// windowed counts occurrences by what they were, and gives one 0 if there was none.
-func windowed(all *[]occurrence, now time.Time, label string, known bool) []labeled {
-	*all = slices.DeleteFunc(*all, func(o occurrence) bool { return now.Sub(o.at) > window })
+// countInWindow drops the expired events, and counts the others by key. Without
+// any, it returns a single 0.
+func countInWindow(all *[]event, now time.Time, label string, known bool) []labeledValue {
+	*all = slices.DeleteFunc(*all, func(o event) bool { return now.Sub(o.at) > window })
 	size := [2]string{"window_size_in_ms", strconv.FormatInt(window.Milliseconds(), 10)}
 	counts := map[string]int64{}
 	for _, o := range *all {
-		counts[o.what] += o.count
+		counts[o.key] += o.count
 	}
 	if len(counts) == 0 {
-		return []labeled{{model.When(0.0, known), [][2]string{size}}}
+		return []labeledValue{{model.When(0.0, known), [][2]string{size}}}
 	}
-	var series []labeled
-	for _, what := range slices.Sorted(maps.Keys(counts)) {
-		series = append(series, labeled{model.Some(float64(counts[what])), [][2]string{size, {label, what}}})
+	var series []labeledValue
+	for _, key := range slices.Sorted(maps.Keys(counts)) {
+		series = append(series, labeledValue{model.Some(float64(counts[key])), [][2]string{size, {label, key}}})
 	}
 	return series
 }
 
-func xidCounts(g *gpu) []labeled {
+func xidCounts(g *gpu) []labeledValue {
 	for _, e := range g.xids {
-		before, seen := g.past.xidTotals[e.Code]
-		fresh := e.Count - before
-		// Of a total from before our first scrape, only the last error has a known time.
-		if !seen && g.past.isNew {
-			fresh = 1
+		before, seen := g.history.xidTotals[e.Code]
+		added := e.Count - before
+		// In the first scrape, only the last error of each code has a known time.
+		if !seen && g.history.isNew {
+			added = 1
 		}
-		if g.past.xidTotals[e.Code] = e.Count; fresh > 0 {
-			g.past.xids = append(g.past.xids, occurrence{e.Last, strconv.FormatInt(e.Code, 10), fresh})
+		if g.history.xidTotals[e.Code] = e.Count; added > 0 {
+			g.history.xids = append(g.history.xids, event{e.Last, strconv.FormatInt(e.Code, 10), added})
 		}
 	}
-	return windowed(&g.past.xids, g.now, "xid", g.seesXids)
+	return countInWindow(&g.history.xids, g.now, "xid", g.xidsVisible)
 }
 
 // The older function serves every driver, and returns the same mask.
@@ -88,17 +89,17 @@ var clockEventNames = []string{
 func (g *gpu) clockEvents() model.Opt[int64] { return g.rawValue(clockEventsQuery) }
 
 // clockEventCounts counts the scrapes in which each cause was active.
-func clockEventCounts(g *gpu) []labeled {
+func clockEventCounts(g *gpu) []labeledValue {
 	mask, known := g.clockEvents().Get()
 	for bit, name := range clockEventNames {
 		if mask>>bit&1 == 1 {
-			g.past.clockEvents = append(g.past.clockEvents, occurrence{g.now, name, 1})
+			g.history.clockEvents = append(g.history.clockEvents, event{g.now, name, 1})
 		}
 	}
-	return windowed(&g.past.clockEvents, g.now, "clock_event", known)
+	return countInWindow(&g.history.clockEvents, g.now, "clock_event", known)
 }
 
-// healthWatches lacks PMU, MCU, SM, INFOROM and POWER, of which we have no verdict of their own.
+// healthWatches omits PMU, MCU, SM, INFOROM and POWER, for which we have no faults.
 var healthWatches = []string{"PCIE", "NVLINK", "MEM", "THERMAL", "DRIVER", "ALL"}
 
 // incidents gives a fault's watch and code. Any other is under ALL.
@@ -122,9 +123,9 @@ var incidents = map[model.Fault]struct{ watch, code string }{
 }
 
 // healthStatus gives DCGM's 20 for a fault that makes the node unhealthy, 10 for any other, and else 0.
-func healthStatus(g *gpu) []labeled {
+func healthStatus(g *gpu) []labeledValue {
 	const pass, warn, fail = 0, 10, 20
-	var series []labeled
+	var series []labeledValue
 	for _, watch := range healthWatches {
 		value, code := model.When[float64](pass, g.Status.Answered()), "DCGM_FR_OK"
 		// The worst fault comes first.
@@ -137,7 +138,7 @@ func healthStatus(g *gpu) []labeled {
 				value = model.Some[float64](fail)
 			}
 		}
-		series = append(series, labeled{value, [][2]string{{"health_watch", watch}, {"health_error_code", code}}})
+		series = append(series, labeledValue{value, [][2]string{{"health_watch", watch}, {"health_error_code", code}}})
 	}
 	return series
 }

@@ -12,24 +12,24 @@ import (
 // field says how one of DCGM's fields is served, in DCGM's unit. Units and names
 // follow dcgmlib/dcgm_fields.h and dcgmlib/src/DcgmCacheManager.cpp of NVIDIA/DCGM.
 type field struct {
-	// fractional is set on a reading that is no whole number.
+	// fractional is set if the value is a double instead of an integer.
 	fractional bool
-	// One of these is set. A MIG instance has the readings of ofSlice too, and
-	// a text can only be a label.
-	ofGPU   func(*gpu) reading
-	ofSlice func(model.DeviceMemory, *model.Activity) reading
-	text    func(*gpu) string
-	series  func(*gpu) []labeled
+	// Exactly one of these is set. ofInstance applies to both a GPU and a MIG instance.
+	// A text field can only be a label.
+	ofGPU      func(*gpu) reading
+	ofInstance func(model.DeviceMemory, *model.Activity) reading
+	text       func(*gpu) string
+	series     func(*gpu) []labeledValue
 
-	// query is asked of NVML for this field, if it is not zero.
+	// query is the extra NVML query that the field needs, if any.
 	query   model.RawQuery
 	perLink bool
 }
 
 type reading = model.Opt[float64]
 
-// labeled is one of a field's several points for a GPU.
-type labeled struct {
+// labeledValue is one of a field's several points for a GPU.
+type labeledValue struct {
 	value  reading
 	labels [][2]string
 }
@@ -42,10 +42,10 @@ var fields = map[string]field{
 	"DEV_MEM_CLOCK":             megahertz(func(g *gpu) model.Opt[int64] { return g.Clocks.Memory.Current }),
 	"DEV_MAX_SM_CLOCK":          megahertz(func(g *gpu) model.Opt[int64] { return g.Clocks.SM.Max }),
 	"DEV_MAX_MEM_CLOCK":         megahertz(func(g *gpu) model.Opt[int64] { return g.Clocks.Memory.Max }),
-	"DEV_VIDEO_CLOCK":           getter("nvmlDeviceGetClockInfo", clockVideo),
-	"DEV_MAX_VIDEO_CLOCK":       getter("nvmlDeviceGetMaxClockInfo", clockVideo),
-	"DEV_APP_SM_CLOCK":          getter("nvmlDeviceGetApplicationsClock", clockSM),
-	"DEV_APP_MEM_CLOCK":         getter("nvmlDeviceGetApplicationsClock", clockMemory),
+	"DEV_VIDEO_CLOCK":           nvmlGetter("nvmlDeviceGetClockInfo", clockVideo),
+	"DEV_MAX_VIDEO_CLOCK":       nvmlGetter("nvmlDeviceGetMaxClockInfo", clockVideo),
+	"DEV_APP_SM_CLOCK":          nvmlGetter("nvmlDeviceGetApplicationsClock", clockSM),
+	"DEV_APP_MEM_CLOCK":         nvmlGetter("nvmlDeviceGetApplicationsClock", clockMemory),
 	"DEV_PSTATE DEV_GPU_PSTATE": count(func(g *gpu) model.Opt[int64] { return g.PerformanceState }),
 	"DEV_CLOCK_THROTTLE_REASONS DEV_CLOCKS_EVENT_REASONS": {query: clockEventsQuery, ofGPU: func(g *gpu) reading { return model.Div(g.clockEvents(), 1) }},
 
@@ -61,9 +61,9 @@ var fields = map[string]field{
 	"DEV_POWER_USAGE DEV_BOARD_POWER_WATTS":                         {fractional: true, ofGPU: func(g *gpu) reading { return g.Power.Watts }},
 	"DEV_ENFORCED_POWER_LIMIT DEV_BOARD_POWER_LIMIT_ENFORCED_WATTS": {fractional: true, ofGPU: func(g *gpu) reading { return g.Power.EnforcedLimit }},
 	"DEV_POWER_MGMT_LIMIT_MAX DEV_BOARD_POWER_LIMIT_MAX_WATTS":      {fractional: true, ofGPU: func(g *gpu) reading { return g.Power.MaxLimit }},
-	"DEV_POWER_MGMT_LIMIT_MIN DEV_BOARD_POWER_LIMIT_MIN_WATTS":      watts(getter("nvmlDeviceGetPowerManagementLimitConstraints", 0)),
-	"DEV_POWER_MGMT_LIMIT DEV_BOARD_POWER_LIMIT_REQUESTED_WATTS":    watts(getter("nvmlDeviceGetPowerManagementLimit", 0)),
-	"DEV_POWER_MGMT_LIMIT_DEF DEV_BOARD_POWER_LIMIT_DEFAULT_WATTS":  watts(getter("nvmlDeviceGetPowerManagementDefaultLimit", 0)),
+	"DEV_POWER_MGMT_LIMIT_MIN DEV_BOARD_POWER_LIMIT_MIN_WATTS":      watts(nvmlGetter("nvmlDeviceGetPowerManagementLimitConstraints", 0)),
+	"DEV_POWER_MGMT_LIMIT DEV_BOARD_POWER_LIMIT_REQUESTED_WATTS":    watts(nvmlGetter("nvmlDeviceGetPowerManagementLimit", 0)),
+	"DEV_POWER_MGMT_LIMIT_DEF DEV_BOARD_POWER_LIMIT_DEFAULT_WATTS":  watts(nvmlGetter("nvmlDeviceGetPowerManagementDefaultLimit", 0)),
 	"DEV_POWER_USAGE_INSTANT DEV_BOARD_POWER_RAW_WATTS":             watts(nvmlField(186)),
 	"DEV_TOTAL_ENERGY_CONSUMPTION":                                  {ofGPU: func(g *gpu) reading { return scaled(g.Power.Joules, 1e3) }},
 
@@ -84,7 +84,7 @@ var fields = map[string]field{
 	"DEV_FB_USED":                           mebibytes(func(m model.DeviceMemory) model.Opt[int64] { return m.Used }),
 	"DEV_FB_RESERVED":                       mebibytes(func(m model.DeviceMemory) model.Opt[int64] { return m.Reserved }),
 	"DEV_FB_FREE":                           mebibytes(freeMemory),
-	"DEV_FB_USED_PERCENT DEV_FB_USED_RATIO": {fractional: true, ofSlice: usedShare},
+	"DEV_FB_USED_PERCENT DEV_FB_USED_RATIO": {fractional: true, ofInstance: usedRatio},
 
 	"DEV_ECC_CURRENT DEV_ECC_MODE": nvmlField(1), "DEV_ECC_PENDING": nvmlField(2),
 	"DEV_ECC_SBE_VOL_TOTAL": memoryErrors(model.Corrected), "DEV_ECC_DBE_VOL_TOTAL": memoryErrors(model.Uncorrected),
@@ -115,10 +115,10 @@ var fields = map[string]field{
 	"DEV_C2C_LINK_COUNT DEV_C2C_LINK_QUANTITY":                           nvmlField(170),
 
 	// Hopper has no totals of its own, and counts CRC errors of one kind only.
-	"DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL DEV_NVLINK_CRC_FLIT_ERROR_TOTAL":            either(nvmlField(38), linkErrors("crc")),
+	"DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL DEV_NVLINK_CRC_FLIT_ERROR_TOTAL":            withFallback(nvmlField(38), linkErrors("crc")),
 	"DEV_NVLINK_CRC_DATA_ERROR_COUNT_TOTAL DEV_NVLINK_CRC_DATA_ERROR_TOTAL":            nvmlField(45),
-	"DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL DEV_NVLINK_REPLAY_ERROR_TOTAL":                either(nvmlField(52), linkErrors("replay")),
-	"DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL DEV_NVLINK_RECOVERY_ERROR_TOTAL":            either(nvmlField(59), linkErrors("recovery")),
+	"DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL DEV_NVLINK_REPLAY_ERROR_TOTAL":                withFallback(nvmlField(52), linkErrors("replay")),
+	"DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL DEV_NVLINK_RECOVERY_ERROR_TOTAL":            withFallback(nvmlField(59), linkErrors("recovery")),
 	"DEV_NVLINK_ECC_DATA_ERROR_COUNT_TOTAL DEV_NVLINK_ECC_ERROR_TOTAL":                 nvmlField(160),
 	"DEV_NVLINK_ERROR_DL_CRC DEV_NVLINK_CRC_ERROR_TOTAL":                               linkErrors("crc"),
 	"DEV_NVLINK_ERROR_DL_REPLAY DEV_NVLINK_REPLAY_TOTAL":                               linkErrors("replay"),
@@ -150,27 +150,27 @@ var fields = map[string]field{
 	"PROF_NVLINK_TX_BYTES":                            throughput(func(a *model.Activity) reading { return a.NVLink.Transmit }),
 	"PROF_NVLINK_RX_BYTES":                            throughput(func(a *model.Activity) reading { return a.NVLink.Receive }),
 
-	"DEV_COMPUTE_MODE DEV_GPU_COMPUTE_MODE":         getter("nvmlDeviceGetComputeMode", 0),
-	"DEV_PERSISTENCE_MODE DEV_GPU_PERSISTENCE_MODE": getter("nvmlDeviceGetPersistenceMode", 0),
-	"DEV_VIRTUAL_MODE DEV_GPU_VIRTUAL_MODE":         getter("nvmlDeviceGetVirtualizationMode", 0),
-	"DEV_MIG_MODE":                                  getter("nvmlDeviceGetMigMode", 0),
+	"DEV_COMPUTE_MODE DEV_GPU_COMPUTE_MODE":         nvmlGetter("nvmlDeviceGetComputeMode", 0),
+	"DEV_PERSISTENCE_MODE DEV_GPU_PERSISTENCE_MODE": nvmlGetter("nvmlDeviceGetPersistenceMode", 0),
+	"DEV_VIRTUAL_MODE DEV_GPU_VIRTUAL_MODE":         nvmlGetter("nvmlDeviceGetVirtualizationMode", 0),
+	"DEV_MIG_MODE":                                  nvmlGetter("nvmlDeviceGetMigMode", 0),
 	"DEV_VGPU_LICENSE_STATUS":                       flag(func(g *gpu) model.Opt[bool] { return g.Licensed }),
 
-	"DEV_COUNT SYSTEM_GPU_QUANTITY":                   {ofGPU: func(g *gpu) reading { return model.Some(float64(g.siblings)) }},
+	"DEV_COUNT SYSTEM_GPU_QUANTITY":                   {ofGPU: func(g *gpu) reading { return model.Some(float64(g.gpuCount)) }},
 	"DEV_NVML_INDEX":                                  {ofGPU: func(g *gpu) reading { return model.Div(g.Index, 1) }},
-	"DEV_MINOR_NUMBER DEV_GPU_MINOR_NUMBER":           getter("nvmlDeviceGetMinorNumber", 0),
+	"DEV_MINOR_NUMBER DEV_GPU_MINOR_NUMBER":           nvmlGetter("nvmlDeviceGetMinorNumber", 0),
 	"DRIVER_VERSION SYSTEM_DRIVER_VERSION":            {text: func(g *gpu) string { return g.Driver }},
-	"NVML_VERSION SYSTEM_NVML_VERSION":                textGetter("nvmlSystemGetNVMLVersion", 0),
+	"NVML_VERSION SYSTEM_NVML_VERSION":                nvmlTextGetter("nvmlSystemGetNVMLVersion", 0),
 	"DEV_NAME DEV_GPU_NAME":                           {text: func(g *gpu) string { return g.Model }},
 	"DEV_UUID DEV_GPU_UUID":                           {text: func(g *gpu) string { return g.UUID() }},
 	"DEV_PCI_BUSID DEV_PCI_BUS_ID":                    {text: func(g *gpu) string { return busID(g.PCI.Address) }},
 	"DEV_VBIOS_VERSION":                               {text: func(g *gpu) string { return g.Firmware }},
 	"DEV_BRAND DEV_GPU_BRAND":                         {query: brandQuery, text: brand},
-	"DEV_SERIAL DEV_BOARD_SERIAL":                     textGetter("nvmlDeviceGetSerial", 0),
-	"DEV_INFOROM_IMAGE_VER DEV_INFOROM_IMAGE_VERSION": textGetter("nvmlDeviceGetInforomImageVersion", 0),
-	"DEV_OEM_INFOROM_VER DEV_INFOROM_OEM_VERSION":     textGetter("nvmlDeviceGetInforomVersion", 0),
-	"DEV_ECC_INFOROM_VER DEV_INFOROM_ECC_VERSION":     textGetter("nvmlDeviceGetInforomVersion", 1),
-	"DEV_POWER_INFOROM_VER DEV_INFOROM_POWER_VERSION": textGetter("nvmlDeviceGetInforomVersion", 2),
+	"DEV_SERIAL DEV_BOARD_SERIAL":                     nvmlTextGetter("nvmlDeviceGetSerial", 0),
+	"DEV_INFOROM_IMAGE_VER DEV_INFOROM_IMAGE_VERSION": nvmlTextGetter("nvmlDeviceGetInforomImageVersion", 0),
+	"DEV_OEM_INFOROM_VER DEV_INFOROM_OEM_VERSION":     nvmlTextGetter("nvmlDeviceGetInforomVersion", 0),
+	"DEV_ECC_INFOROM_VER DEV_INFOROM_ECC_VERSION":     nvmlTextGetter("nvmlDeviceGetInforomVersion", 1),
+	"DEV_POWER_INFOROM_VER DEV_INFOROM_POWER_VERSION": nvmlTextGetter("nvmlDeviceGetInforomVersion", 2),
 }
 
 // The values of nvmlClockType_t.
@@ -181,8 +181,8 @@ var (
 	linkErrorName = regexp.MustCompile(`^DEV_NVLINK_(CRC_FLIT|REPLAY|RECOVERY)_ERROR_(?:COUNT_L(\d\d?)|L(\d\d?)_TOTAL)$`)
 )
 
-// lookUp returns the field of a name, such as DCGM_FI_DEV_GPU_TEMP.
-func lookUp(name string) (field, bool) {
+// lookupField returns the field of a name, such as DCGM_FI_DEV_GPU_TEMP.
+func lookupField(name string) (field, bool) {
 	if f, ok := exporterFields[name]; ok {
 		return f, true
 	}
@@ -197,7 +197,7 @@ func lookUp(name string) (field, bool) {
 	}
 	if m := linkRateName.FindStringSubmatch(name); m != nil {
 		key := linkRate{link: linkNumber(m[2]), sent: m[1] != "RX_", received: m[1] != "TX_"}
-		// DCGM divides KiB per second by 1,000.
+		// DCGM divides KiB per second by 1,000 (dcgmlib/src/DcgmCacheManager.cpp).
 		return field{perLink: m[2] != "", ofGPU: func(g *gpu) reading { return model.Div(g.rate(key), 1024e3) }}, true
 	}
 	if m := linkErrorName.FindStringSubmatch(name); m != nil {

@@ -7,29 +7,29 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
-// gpu is an accelerator, with what the fields need besides.
+// gpu is an accelerator and the other inputs of its fields.
 type gpu struct {
 	*model.Accelerator
-	now        time.Time
-	siblings   int
-	xids       []model.DriverErrorTotal
-	seesXids   bool
-	nodeFaults []model.NodeFault
-	past       *past
-	// rates holds those of this scrape, since two rows may name one field.
+	now         time.Time
+	gpuCount    int
+	xids        []model.DriverErrorTotal
+	xidsVisible bool
+	nodeFaults  []model.NodeFault
+	history     *history
+	// rates caches this scrape's rates, since two rows may name the same field.
 	rates map[linkRate]reading
 }
 
-// past is what the rates and windows need of a GPU's earlier scrapes.
-type past struct {
+// history is the state that rates and windows keep between scrapes.
+type history struct {
 	isNew             bool
 	rates             map[linkRate]*source.Rate
 	xidTotals         map[int64]int64
-	xids, clockEvents []occurrence
+	xids, clockEvents []event
 }
 
-func newPast() *past {
-	return &past{isNew: true, rates: map[linkRate]*source.Rate{}, xidTotals: map[int64]int64{}}
+func newHistory() *history {
+	return &history{isNew: true, rates: map[linkRate]*source.Rate{}, xidTotals: map[int64]int64{}}
 }
 
 func (g *gpu) raw(q model.RawQuery) model.RawAnswer {
@@ -93,9 +93,9 @@ func (g *gpu) rate(key linkRate) reading {
 	if key.received {
 		total += float64(received)
 	}
-	if g.past.rates[key] == nil {
-		g.past.rates[key] = &source.Rate{}
+	if g.history.rates[key] == nil {
+		g.history.rates[key] = &source.Rate{}
 	}
-	g.rates[key] = g.past.rates[key].Next(model.When(total, hasSent && hasReceived), g.now)
+	g.rates[key] = g.history.rates[key].Next(model.When(total, hasSent && hasReceived), g.now)
 	return g.rates[key]
 }

@@ -74,7 +74,7 @@ func (f field) asText(g *gpu) string {
 	case f.ofGPU != nil:
 		r = f.ofGPU(g)
 	default:
-		r = f.ofSlice(g.Memory, &g.Activity)
+		r = f.ofInstance(g.Memory, &g.Activity)
 	}
 	value, known := r.Get()
 	switch {
@@ -110,7 +110,7 @@ func (l labeler) addPodMetadata(labels pcommon.Map, owner model.Workload) {
 		setLabel(labels, "pod_uid", l.snapshot.Pods[i].UID)
 	}
 	for _, label := range l.snapshot.Pods[i].Labels {
-		// A pod's own label must not pass its series off as another pod's or node's.
+		// A pod label must not override the labels that identify the pod or the node.
 		key := notInLabelName.ReplaceAllString(label.Key, "_")
 		if _, taken := labels.Get(key); l.cfg.PodLabels && !taken && !slices.Contains(reservedLabels, key) {
 			setLabel(labels, key, label.Value)
@@ -118,7 +118,7 @@ func (l labeler) addPodMetadata(labels pcommon.Map, owner model.Workload) {
 	}
 }
 
-// reservedLabels are those that Prometheus, the chart's PodMonitor or other series of ours give a meaning.
+// reservedLabels are used by Prometheus, the chart's PodMonitor or our other series.
 var reservedLabels = []string{
 	"job", "instance", "node", "Hostname", "hostname", "container", "hpc_job", "pod_uid", "GPU_I_ID", "GPU_I_PROFILE", "xid", "clock_event",
 }

@@ -20,7 +20,7 @@ func percent(get func(*gpu) reading) field {
 	return field{ofGPU: func(g *gpu) reading { return scaled(get(g), 100) }}
 }
 
-// scaled undoes our division of a whole number, which may not be exact: 0.29 * 100 is below 29.
+// scaled multiplies and rounds, since 0.29 * 100 is below 29 in floating point.
 func scaled(r reading, factor float64) reading {
 	return model.Map(r, func(v float64) float64 { return math.Round(v * factor) })
 }
@@ -46,7 +46,7 @@ func temperature(sensor model.Sensor, get func(model.Temperature) reading) field
 }
 
 func mebibytes(get func(model.DeviceMemory) model.Opt[int64]) field {
-	return field{ofSlice: func(m model.DeviceMemory, _ *model.Activity) reading { return model.Div(get(m), mebibyte) }}
+	return field{ofInstance: func(m model.DeviceMemory, _ *model.Activity) reading { return model.Div(get(m), mebibyte) }}
 }
 
 // freeMemory takes an unknown reservation as part of Used, as old drivers report it.
@@ -57,15 +57,15 @@ func freeMemory(m model.DeviceMemory) model.Opt[int64] {
 	return model.When(total-used-reserved, hasTotal && hasUsed).If(model.NotNegative)
 }
 
-// usedShare is from 0 to 1, despite the field's older name.
-func usedShare(m model.DeviceMemory, _ *model.Activity) reading {
+// usedRatio is from 0 to 1, despite the field's older name.
+func usedRatio(m model.DeviceMemory, _ *model.Activity) reading {
 	used, _ := m.Used.Get()
 	free, known := freeMemory(m).Get()
 	return model.When(float64(used)/float64(used+free), known && used+free > 0)
 }
 
 func throughput(get func(*model.Activity) reading) field {
-	return field{ofSlice: func(_ model.DeviceMemory, a *model.Activity) reading { return get(a) }}
+	return field{ofInstance: func(_ model.DeviceMemory, a *model.Activity) reading { return get(a) }}
 }
 
 func ratio(get func(*model.Activity) reading) field {
@@ -98,16 +98,16 @@ func counterOf(stats model.LinkStats, name string) reading {
 	return reading{}
 }
 
-// either falls back on a field that needs no query.
-func either(first, second field) field {
+// withFallback uses second where first is unknown. second must need no query.
+func withFallback(first, second field) field {
 	return field{query: first.query, ofGPU: func(g *gpu) reading { return first.ofGPU(g).Or(second.ofGPU(g)) }}
 }
 
 // nvmlField serves a value of NVML's field API as it is. The ids are the NVML_FI_ constants of nvml.h.
 func nvmlField(id uint32) field { return rawValue(model.RawQuery{Field: id}) }
 
-// getter serves the first out-value of one of NVML's functions as it is.
-func getter(function string, arg int) field {
+// nvmlGetter serves the first out-value of one of NVML's functions as it is.
+func nvmlGetter(function string, arg int) field {
 	return rawValue(model.RawQuery{Function: function, Arg: arg})
 }
 
@@ -117,7 +117,7 @@ func rawValue(q model.RawQuery) field {
 	return f
 }
 
-func textGetter(function string, arg int) field {
+func nvmlTextGetter(function string, arg int) field {
 	q := model.RawQuery{Function: function, Arg: arg}
 	return field{query: q, text: func(g *gpu) string { return g.raw(q).Text }}
 }

@@ -1,4 +1,4 @@
-// Package dcgm repeats a snapshot under dcgm-exporter's names, units, types and
+// Package dcgm emits a snapshot with dcgm-exporter's names, units, types and
 // labels, so that dashboards and alerts written for it keep working.
 package dcgm
 
@@ -11,15 +11,17 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// Mirror writes the metrics of a counters file.
-type Mirror struct {
-	cfg  Config
-	rows []row
-	past map[string]*past // by id
+// Emitter writes the metrics of a counters file.
+type Emitter struct {
+	cfg     Config
+	rows    []row
+	history map[string]*history // by id
 }
 
-// NewMirror returns a mirror for valid settings.
-func NewMirror(cfg Config, counters Counters) *Mirror { return &Mirror{cfg: cfg, rows: counters.rows} }
+// NewEmitter returns an emitter. cfg must be valid.
+func NewEmitter(cfg Config, counters Counters) *Emitter {
+	return &Emitter{cfg: cfg, rows: counters.rows}
+}
 
 // target is a GPU and its MIG instances. Each has a set of labels for each of its series.
 type target struct {
@@ -35,9 +37,9 @@ type instance struct {
 }
 
 // Append adds the metrics for a snapshot's NVIDIA GPUs.
-func (m *Mirror) Append(s *model.Snapshot, all pmetric.MetricSlice) {
-	targets := m.targets(s)
-	for _, r := range m.rows {
+func (e *Emitter) Append(s *model.Snapshot, all pmetric.MetricSlice) {
+	targets := e.targets(s)
+	for _, r := range e.rows {
 		if r.rowType == labelRow {
 			continue
 		}
@@ -52,43 +54,43 @@ func (m *Mirror) Append(s *model.Snapshot, all pmetric.MetricSlice) {
 			metric.MoveTo(all.AppendEmpty())
 		}
 	}
-	for _, p := range m.past {
+	for _, p := range e.history {
 		p.isNew = false
 	}
 }
 
-func (m *Mirror) targets(s *model.Snapshot) []target {
+func (e *Emitter) targets(s *model.Snapshot) []target {
 	var targets []target
-	kept := map[string]*past{}
+	kept := map[string]*history{}
 	for i := range s.Accelerators {
 		a := &s.Accelerators[i]
 		if a.Vendor != "nvidia" {
 			continue
 		}
-		if kept[a.ID] = m.past[a.ID]; kept[a.ID] == nil {
-			kept[a.ID] = newPast()
+		if kept[a.ID] = e.history[a.ID]; kept[a.ID] == nil {
+			kept[a.ID] = newHistory()
 		}
-		g := gpu{Accelerator: a, now: s.Time, nodeFaults: s.Node.Faults, past: kept[a.ID], rates: map[linkRate]reading{}}
-		g.seesXids = !s.DriverErrorsUnseen && (a.Status.Answered() || a.Status == model.StatusSuspended)
-		for _, e := range s.DriverErrors {
-			if e.Device.ID == a.ID && e.Kind == model.Xid {
-				g.xids = append(g.xids, e)
+		g := gpu{Accelerator: a, now: s.Time, nodeFaults: s.Node.Faults, history: kept[a.ID], rates: map[linkRate]reading{}}
+		g.xidsVisible = !s.DriverErrorsUnseen && (a.Status.Answered() || a.Status == model.StatusSuspended)
+		for _, total := range s.DriverErrors {
+			if total.Device.ID == a.ID && total.Kind == model.Xid {
+				g.xids = append(g.xids, total)
 			}
 		}
 		targets = append(targets, target{gpu: g, activity: a.Activity})
 	}
-	m.past = kept
-	m.label(s, targets)
+	e.history = kept
+	e.label(s, targets)
 	return targets
 }
 
 // label gives each GPU and each of its GPU instances its labels.
-func (m *Mirror) label(s *model.Snapshot, targets []target) {
-	labeler := newLabeler(m.cfg, m.rows, s)
+func (e *Emitter) label(s *model.Snapshot, targets []target) {
+	labeler := newLabeler(e.cfg, e.rows, s)
 	for i := range targets {
 		t := &targets[i]
-		t.siblings = len(targets)
-		if m.cfg.EngineActiveFromUtilization {
+		t.gpuCount = len(targets)
+		if e.cfg.EngineActiveFromUtilization {
 			t.activity.Engine = t.activity.Engine.Or(t.Utilization.General)
 		}
 		t.labels = labeler.labels(&t.gpu, nil)
@@ -119,8 +121,8 @@ type writer struct {
 	ts     pcommon.Timestamp
 }
 
-// write gives a whole GPU's readings once, where dcgm-exporter repeats them on
-// each MIG instance, so that sums stay true.
+// write emits a whole GPU's readings once, so that sums are correct. dcgm-exporter
+// repeats them on each MIG instance.
 func (w writer) write(t *target) {
 	switch {
 	case w.series != nil:
@@ -128,19 +130,19 @@ func (w writer) write(t *target) {
 			w.add(series, t.labels)
 		}
 	case w.ofGPU != nil:
-		w.add(labeled{value: w.ofGPU(&t.gpu)}, t.labels)
+		w.add(labeledValue{value: w.ofGPU(&t.gpu)}, t.labels)
 	default:
 		before := w.points.Len()
 		for _, i := range t.instances {
-			w.add(labeled{value: w.ofSlice(i.Memory, &i.Activity)}, i.labels)
+			w.add(labeledValue{value: w.ofInstance(i.Memory, &i.Activity)}, i.labels)
 		}
 		if w.points.Len() == before {
-			w.add(labeled{value: w.ofSlice(t.Memory, &t.activity)}, t.labels)
+			w.add(labeledValue{value: w.ofInstance(t.Memory, &t.activity)}, t.labels)
 		}
 	}
 }
 
-func (w writer) add(series labeled, labelSets []pcommon.Map) {
+func (w writer) add(series labeledValue, labelSets []pcommon.Map) {
 	value, known := series.value.Get()
 	if !known {
 		return
