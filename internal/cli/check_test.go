@@ -145,3 +145,12 @@ func TestNvidiaSMIIsFoundWithoutAPath(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	assert.NotContains(t, run(t, args...).stderr, "found in /", "a PATH that is given is all that is searched")
 }
+
+func TestCheckDisks(t *testing.T) {
+	n := newNode(t)
+	for flags, code := range map[string]int{
+		"--disks 2 --disk-size 3.84TB --disk-kind nvme": 0, "--disks 3": 1, "--disk-size 3.85TB": 1, "--disk-kind hdd": 1, "--disk-kind tape": 2,
+	} {
+		assert.Equal(t, code, n.run(t, strings.Fields("check --count 0 "+flags)...).code, flags)
+	}
+}

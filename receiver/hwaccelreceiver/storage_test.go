@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/points"
 )
@@ -110,6 +111,25 @@ func TestStorageVerdictsBecomePoints(t *testing.T) {
 	assert.Equal(t, 1.0, got.Value(t, "hw.status", "hw.id", "md0", "hw.type", "logical_disk", "hw.state", "degraded"))
 	assert.ElementsMatch(t, []string{"disk_failed", "raid_degraded", "filesystem_missing"}, got.Find("hwaccel.fault").Each("hwaccel.fault.reason"))
 	assert.Equal(t, []string{"/data"}, got.Find("hwaccel.node.cause").Each("hw.id"))
+}
+
+// No file gives these readings, so this starts from a snapshot.
+func TestSpaceAndWearBecomePoints(t *testing.T) {
+	var s model.Snapshot
+	s.Disks, s.FileSystems = make([]model.Disk, 2), make([]model.FileSystem, 1)
+	s.Disks[0].ID, s.Disks[0].Wear = "nvme0n1", model.DiskWear{Used: model.Some(0.25), Spare: model.Some(0.9)}
+	s.Disks[1].ID, s.Disks[1].Wear.Used = "nvme1n1", model.Some(1.5)
+	f := &s.FileSystems[0]
+	f.ID, f.Model, f.Inodes.Free = "/scratch", "xfs", model.Some[int64](7)
+	f.Bytes = model.Space{Used: model.Some[int64](1), Free: model.Some[int64](2), Reserved: model.Some[int64](3)}
+	got := points.Of(startOnFiles(t, t.TempDir(), "").translator.metrics(&s))
+
+	assert.Equal(t, []float64{0.75, 0}, got.Find("hw.physical_disk.endurance_utilization", "hw.physical_disk.state", "remaining").Values())
+	assert.Equal(t, 0.9, got.Value(t, "hwaccel.storage.spare"))
+	usage := got.Find("system.filesystem.usage", "system.filesystem.mountpoint", "/scratch", "system.filesystem.type", "xfs")
+	assert.Equal(t, []string{"used", "free", "reserved"}, usage.Each("system.filesystem.state"))
+	assert.Equal(t, []float64{1, 2, 3}, usage.Values())
+	assert.Equal(t, 7.0, got.Value(t, "hwaccel.filesystem.inodes", "system.filesystem.state", "free"))
 }
 
 func TestBadStorageSettingsNameTheirKey(t *testing.T) {
