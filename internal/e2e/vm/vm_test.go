@@ -17,6 +17,7 @@ func TestGuest(t *testing.T) {
 		{"the service reports the machine", testReportsTheMachine},
 		{"a Slurm job is named on its GPU", testSlurmJob},
 		{"Slurm follows the verdict", testSlurmEnforcement},
+		{"a low limit on locked memory is advised on", testMemlock},
 		{"faults stay on their cards", testFaultsStayOnTheirCards},
 		{"a name passes to another port", testNamePassesToAnotherPort},
 		{"a SCSI disk loses its first path", testSCSILosesItsFirstPath},
