@@ -47,9 +47,10 @@ func (e *evaluation) linkBitErrors(a *model.Accelerator) {
 	for i := range a.Interconnects {
 		c := &a.Interconnects[i]
 		for j := range c.Links {
-			ratio, known := c.Links[j].BitErrorRatio.Get()
-			e.check(model.FaultLinkBitErrors, model.When(ratio > mostBitErrors, known),
-				"%s link %d has a bit error ratio of %g, and the limit is %g", c.Kind, c.Links[j].Number, ratio, mostBitErrors)
+			if ratio, known := c.Links[j].BitErrorRatio.Get(); known {
+				e.check(model.FaultLinkBitErrors, model.Some(ratio > mostBitErrors),
+					"%s link %d has a bit error ratio of %g, and the limit is %g", c.Kind, c.Links[j].Number, ratio, mostBitErrors)
+			}
 		}
 	}
 }
