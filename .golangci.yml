@@ -68,6 +68,7 @@ linters:
           allow:
             - github.com/hwaccel-project/hwaccel/internal/source/pci
             - github.com/hwaccel-project/hwaccel/internal/source/hwmon
+            - github.com/hwaccel-project/hwaccel/internal/source/process
             - github.com/hwaccel-project/hwaccel/internal/source/cgroup
           deny:
             - pkg: github.com/hwaccel-project/hwaccel/internal/source/
