@@ -29,9 +29,9 @@ type Source struct {
 	duplicateSerials map[uint64]bool
 
 	watcher *process.Watcher
-	// processes are the last that were read, at holdersAt. That is zero after a failure.
-	processes []kfdProcess
-	holdersAt time.Time
+	// processes are the last that were read, at processesAt. That is zero after a failure.
+	processes   []kfdProcess
+	processesAt time.Time
 }
 
 // New returns the source for a machine.
@@ -74,7 +74,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 			a.Partitions = s.topology.partitions(a.ID, result.Value.mode, gpuNodes)
 			a.Interconnects = xgmi(result.Value.metrics, s.topology.peers(gpuNodes), gpus[result.Key].isVF())
 			addProcesses(&a, gpuNodes, processes, &report)
-			a.Holders = holdersOf(gpuNodes, s.processes, !s.holdersAt.IsZero())
+			a.Holders = holdersOf(gpuNodes, s.processes, !s.processesAt.IsZero())
 		}
 		report.Accelerators = append(report.Accelerators, a)
 	}
@@ -100,12 +100,12 @@ func (s *Source) readKFD(ctx context.Context, report *source.Report) []kfdProces
 		report.MissingPrivileges = append(report.MissingPrivileges, "AMD architecture, partitions and XGMI peers (access to /dev/dri/renderD*)")
 	}
 	now := s.machine.Now()
-	if !s.cfg.Processes && (s.cfg.Detail != config.DetailAll || now.Sub(s.holdersAt).Abs() < time.Minute) {
+	if !s.cfg.Processes && (s.cfg.Detail != config.DetailAll || now.Sub(s.processesAt).Abs() < time.Minute) {
 		return nil
 	}
 	processes, err := inflight.One(ctx, &s.gate, processDir, func() ([]kfdProcess, error) { return readProcesses(root.Sub(processDir)) })
-	if s.processes, s.holdersAt = processes, now; err != nil {
-		s.processes, s.holdersAt = nil, time.Time{}
+	if s.processes, s.processesAt = processes, now; err != nil {
+		s.processes, s.processesAt = nil, time.Time{}
 	}
 	if !s.cfg.Processes {
 		return nil
