@@ -76,7 +76,7 @@ func (e *evaluation) pciePath(link model.PCIeLink, exempt bool) {
 
 // drivePath adds a drive's own link. That is no pcie_width, which drains: backplanes often wire half of a port's lanes.
 func (e *evaluation) drivePath(link model.PCIeLink) {
-	if !link.Width.Known() {
+	if !link.Width.Known() || link.Path == nil {
 		return
 	}
 	e.check(model.FaultPCIePathWidth, model.When(true, slotSeen(link) && below(link.Width, link.MaxWidth).Is(true)),
