@@ -47,7 +47,7 @@ var trendCatalog = []Entry{
 		Clears:  afterErrors, ColdStart: undatedCounter,
 	},
 	{
-		Reason: model.FaultPCIeErrors, State: model.StateDegraded, Effect: Tolerated, Trend: true, Hardware: true,
+		Reason: model.FaultPCIeErrors, State: model.StateDegraded, Effect: Tolerated, Trend: true, Hardware: true, Checked: OnKernel,
 		Meaning: "Within 15 minutes, an accelerator, adapter or NVMe drive, or a bridge above it, had an uncorrected PCIe error, or more than 100 replays or corrected errors",
 		Action:  "Have the card or its riser reseated. If `hwaccel health` names a bridge, start there",
 		Clears:  afterErrors, ColdStart: undatedCounter,
