@@ -394,7 +394,7 @@ groups:
             {{- else if eq $labels.reason "filesystem_unresponsive" }}A mount has not answered `statfs` for 10 seconds, or its server answers with an error such as a stale file handle.
             {{- else if eq $labels.reason "filesystem_failed" }}A file system is still mounted, but its block device is gone, or the kernel has shut it down.
             {{- else if eq $labels.reason "filesystem_read_only" }}The kernel has made a file system read-only after an error, or one that was writable has been remounted read-only.
-            {{- else if eq $labels.reason "filesystem_errors" }}An ext4 file system has recorded errors. On Linux 6.12 to 6.14 this may be the only sign that it refuses writes.
+            {{- else if eq $labels.reason "filesystem_errors" }}An ext4 file system has recorded errors since its last `fsck`.
             {{- else if eq $labels.reason "filesystem_full" }}A writable file system has 99% of its space or inodes in use.
             {{- end }}
           action: |-

@@ -77,7 +77,7 @@ var storageCatalog = []Entry{
 	},
 	{
 		Reason: model.FaultFileSystemErrors, State: model.StateDegraded, Effect: Tolerated, Checked: OnKernel,
-		Meaning: "An ext4 file system has recorded errors. On Linux 6.12 to 6.14 this may be the only sign that it refuses writes",
+		Meaning: "An ext4 file system has recorded errors since its last `fsck`",
 		Action:  "Unmount it and run `fsck`",
 		Clears:  "After `fsck`",
 	},

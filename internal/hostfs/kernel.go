@@ -4,7 +4,7 @@ import "errors"
 
 // Kernel is a [Tree] that can be asked what no file says. Both calls may block for good.
 type Kernel interface {
-	// Statfs does not mount an automount at name.
+	// Statfs does not mount an automount at name. It gives EIO for a file system that has shut down.
 	Statfs(name string) (Usage, error)
 	// NVMeHealth returns the start of the SMART log of the controller whose device node is name.
 	NVMeHealth(name string) ([]byte, error)

@@ -30,7 +30,14 @@ func (d *Dir) statfs(name string) (Usage, error) {
 	if uint32(fs.Type) == unix.BTRFS_SUPER_MAGIC {
 		return usage, nil
 	}
-	// XFS answers statfs after it has shut down, and fails this.
+	// After an error, Linux 6.12 shuts ext4 down and leaves its options as they were. Then this
+	// fails (ext4_xattr_get in fs/ext4/xattr.c). Any user may ask for a name in this namespace.
+	if uint32(fs.Type) == unix.EXT4_SUPER_MAGIC {
+		if _, err := unix.Getxattr(fmt.Sprint("/proc/self/fd/", fd), "security.hwaccel", nil); errors.Is(err, unix.EIO) {
+			return Usage{}, err
+		}
+	}
+	// XFS too answers statfs after it has shut down, and fails this.
 	var file unix.Stat_t
 	err = unix.Fstat(fd, &file)
 	usage.Device = fmt.Sprintf("%d:%d", unix.Major(file.Dev), unix.Minor(file.Dev))

@@ -65,7 +65,7 @@ func TestBrokenFileSystemVerdicts(t *testing.T) {
 	runStorageCases(t, map[string]storageCase{
 		"an error makes it read-only": {cause: scratchWith("rw", "ro"), want: readOnly + "!", repair: scratchWith("rw", "rw")},
 		"the same from Linux 6.15 on": {cause: scratchWith("rw", "rw,emergency_ro"), want: readOnly + "!"},
-		"the same on Linux 6.12": {
+		"ext4 goes on after an error": {
 			cause: writing("sys/fs/ext4/md0", "errors_count=1"), want: "/scratch filesystem_errors", repair: writing("sys/fs/ext4/md0", "errors_count=0"),
 		},
 		"it is remounted read-only":       {cause: scratchWith("ro", "ro"), want: readOnly, coldStart: "none", repair: scratchWith("rw", "rw")},

@@ -3095,49 +3095,49 @@ resourceMetrics:
           - description: Time that a source took.
             gauge:
               dataPoints:
-                - asDouble: 0.000353118
+                - asDouble: 0.000372463
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: environment
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.005604318
+                - asDouble: 0.001614044
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: kmsg
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.000440709
+                - asDouble: 0.000446229
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: memory
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.017866006
+                - asDouble: 0.01427974
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: nvidia
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.004574264
+                - asDouble: 0.002807506
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: pci
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.012538272
+                - asDouble: 0.007159338
                   attributes:
                     - key: hwaccel.source.name
                       value:
                         stringValue: rdma
                   startTimeUnixNano: "1000000"
                   timeUnixNano: "2000000"
-                - asDouble: 0.004863776
+                - asDouble: 0.003265796
                   attributes:
                     - key: hwaccel.source.name
                       value:

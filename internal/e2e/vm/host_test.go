@@ -76,7 +76,9 @@ func testKernelLines(t *testing.T, g *Guest) {
 	g.Run(t, "mkfs.ext4 -qF /dev/%[1]s; mkdir -p /run/logged; mount -o errors=remount-ro /dev/%[1]s /run/logged", drive)
 
 	g.Run(t, "echo '<0>Oops: 0002 [#1] SMP' >/dev/kmsg; touch /run/hog")
-	scrape := service.Until("the kill shows", func(s points.Set) bool { return len(s.Find("hwaccel.advisory", "hwaccel.advisory.reason", "oom_kill")) > 0 })
+	scrape := service.Until("the kill shows", func(s points.Set) bool {
+		return len(s.Find("hwaccel.advisory", "hwaccel.advisory.reason", "oom_kill")) > 0
+	})
 	assert.Equal(t, []string{UUID(GPUs[1])}, scrape.Find("hwaccel.advisory", "hwaccel.advisory.reason", "oom_kill").Each("hw.id"))
 	assert.NotContains(t, allFaults(scrape), "host kernel_oops", "a program wrote that line")
 

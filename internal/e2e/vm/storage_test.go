@@ -116,14 +116,13 @@ func testFileSystemFillsAndBreaks(t *testing.T, g *Guest) {
 
 	t.Log("An error makes it refuse writes")
 	g.Run(t, "echo test >/sys/fs/ext4/%s/trigger_fs_error", disk)
-	require.Contains(t, g.Try(t, "touch /scratch/file").Stderr, "Read-only file system")
-	options := g.Run(t, "grep /scratch /proc/self/mountinfo")
-	t.Log(options)
-	if strings.Contains(options, "emergency_ro") || strings.Contains(options, " ro,") {
-		awaitVerdict(t, service, 1, "/scratch filesystem_read_only", "/scratch filesystem_errors")
-	} else { // Linux 6.12 to 6.14, unless that option is backported
-		awaitVerdict(t, service, 0, "/scratch filesystem_errors")
+	// Linux 6.12 shuts it down. Where emergency_ro is backported, it is read-only.
+	refusal, want := g.Try(t, "touch /scratch/file"), "/scratch filesystem_failed"
+	require.NotZero(t, refusal.ExitCode)
+	if strings.Contains(refusal.Stderr, "Read-only file system") {
+		want = "/scratch filesystem_read_only"
 	}
+	awaitVerdict(t, service, 1, want, "/scratch filesystem_errors")
 	g.Run(t, "umount /scratch")
 	awaitVerdict(t, service, 1, "/scratch filesystem_missing")
 	g.Run(t, "e2fsck -fy /dev/%s || test $? = 1", disk)
@@ -149,7 +148,9 @@ func numbers(t *testing.T, text string) (values []float64) {
 func testNFSServerStops(t *testing.T, g *Guest) {
 	t.Helper()
 	const startServer = "rpc.nfsd --no-nfs-version 3 --grace-time 10 --lease-time 10 1; echo Y >/proc/fs/nfsd/v4_end_grace || true"
-	t.Cleanup(func() { g.Try(t, "umount -fl /data; rpc.nfsd 0; pkill --exact rpc.mountd; exportfs -ua; umount /export") })
+	t.Cleanup(func() {
+		g.Try(t, "umount -fl /data; rpc.nfsd 0; pkill --exact rpc.mountd; exportfs -ua; umount /export")
+	})
 	g.Run(t, `modprobe -a nfsd nfsv4; mountpoint -q /proc/fs/nfsd || mount -t nfsd nfsd /proc/fs/nfsd
 		mount -m -t tmpfs -o size=16m tmpfs /export; exportfs -i -o rw,fsid=0,no_root_squash 127.0.0.1:/export
 		rpc.mountd --no-nfs-version 3 </dev/null &>/dev/null

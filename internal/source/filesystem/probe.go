@@ -55,7 +55,7 @@ func (f *watched) failedProbe(err error) {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	switch cause := "statfs fails: " + err.Error(); {
+	switch cause := "it answers with: " + err.Error(); {
 	case errors.Is(err, inflight.ErrStuck):
 		f.Status, f.Cause = model.StatusUnresponsive, "statfs on it is stuck"
 	case !broken:
