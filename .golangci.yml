@@ -29,7 +29,7 @@ linters:
     gocognit:
       min-complexity: 20
     misspell:
-      ignore-rules: [nvme]
+      ignore-rules: [exportfs, nvme]
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -159,7 +159,8 @@ func eachLine(root hostfs.FS, name string, visit func(line string) error) error 
 
 // covering returns the mount that holds a clean, absolute path, or nil.
 func (t *table) covering(name string) *mount {
-	for ; t.top[name] == nil && len(name) > 1; name = path.Dir(name) {
+	for t.top[name] == nil && len(name) > 1 {
+		name = path.Dir(name)
 	}
 	return t.top[name]
 }
