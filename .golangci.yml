@@ -80,6 +80,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/hwaccel-project/hwaccel/internal/source/pci
+            - github.com/hwaccel-project/hwaccel/internal/source/process
             - github.com/hwaccel-project/hwaccel/internal/source/nvidia
           deny:
             - pkg: github.com/hwaccel-project/hwaccel/internal/source/
