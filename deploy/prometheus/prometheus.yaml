@@ -11,7 +11,7 @@ storage:
   tsdb:
     out_of_order_time_window: 1d
 
-rule_files: [rules.yaml]
+rule_files: [rules.yaml, job_rules.yaml]
 
 scrape_configs:
   - job_name: hwaccel

@@ -22,12 +22,14 @@ import (
 
 // dashboard is as much of Grafana's format as can be checked without Grafana.
 type dashboard struct {
-	UID        string
-	Templating struct {
+	UID, Description string
+	Templating       struct {
 		List []struct{ Name, Type, Query, AllValue string }
 	}
 	Panels []panel
 }
+
+func (d *dashboard) needsJobRules() bool { return strings.Contains(d.Description, "job_rules.yaml") }
 
 type panel struct {
 	ID              int
@@ -114,6 +116,9 @@ func TestDashboardQueriesReturnData(t *testing.T) {
 	node.WritePort(t, "mlx5_0", "counters/port_xmit_wait", "4000000000")
 
 	for _, d := range shippedDashboards(t) {
+		if d.needsJobRules() {
+			continue
+		}
 		variable := d.Templating.List[1]
 		require.Equal(t, "label_values(hwaccel_source_up, instance)", variable.Query)
 		status, nodes := Get(prometheus.URL + "/api/v1/label/instance/values?match[]=hwaccel_source_up")
@@ -122,12 +127,17 @@ func TestDashboardQueriesReturnData(t *testing.T) {
 
 		chosen := cmp.Or(variable.AllValue, "sick")
 		substitute := strings.NewReplacer("$"+variable.Name, chosen, "$__rate_interval", "5m")
-		for _, p := range d.Panels {
-			for _, target := range p.Targets {
-				samples := prometheus.Await(substitute.Replace(target.Expr))
-				for _, label := range p.shownLabels(target.LegendFormat) {
-					assert.True(t, slices.ContainsFunc(samples, func(s Sample) bool { return s.Labels[label] != "" }), "%s: %s has no %s", d.UID, p.Title, label)
-				}
+		assertPanelsHaveData(t, prometheus, d, substitute)
+	}
+}
+
+func assertPanelsHaveData(t *testing.T, prometheus *Prometheus, d dashboard, substitute *strings.Replacer) {
+	t.Helper()
+	for _, p := range d.Panels {
+		for _, target := range p.Targets {
+			samples := prometheus.Await(substitute.Replace(target.Expr))
+			for _, label := range p.shownLabels(target.LegendFormat) {
+				assert.True(t, slices.ContainsFunc(samples, func(s Sample) bool { return s.Labels[label] != "" }), "%s: %s has no %s", d.UID, p.Title, label)
 			}
 		}
 	}

@@ -109,7 +109,8 @@ prometheusRule: {runbookBaseURL: "https://git.example.com/hwaccel/"}`, "kube-pro
 		assert.Equal(t, "kube-prometheus-stack", rule.Metadata.Labels["release"])
 		installed := string(rule.Spec)
 		output(t, exec.Command(e2e.Built(t, "tools/promtool"), "check", "rules", e2e.WriteFile(t, "rules.yaml", installed)))
-		assert.YAMLEq(t, read(t, e2e.Project("deploy/prometheus/rules.yaml")), strings.ReplaceAll(installed, "https://git.example.com/hwaccel/", ""))
+		_, alerts, _ := strings.Cut(read(t, e2e.Project("deploy/prometheus/rules.yaml")), "\ngroups:\n")
+		assert.YAMLEq(t, read(t, e2e.Project("deploy/prometheus/job_rules.yaml"))+alerts, strings.ReplaceAll(installed, "https://git.example.com/hwaccel/", ""))
 
 		links := regexp.MustCompile(`"runbook_url":"https://git.example.com/hwaccel/([^"#]+)#([^"]+)"`).FindAllStringSubmatch(installed, -1)
 		assert.Len(t, links, strings.Count(installed, `"alert":`))
