@@ -3,7 +3,6 @@ package slurm
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -97,7 +96,8 @@ func (f *jobFinder) read(holders []holder, order func(node string) ([]string, er
 		}
 	}
 	if unnumbered != nil {
-		report.Problem("gres.conf", fmt.Errorf("a job shows only on the GPUs that it has open, since Slurm's numbers cannot be matched: %w", unnumbered))
+		// It is no failed read, which would keep ended jobs waiting for a complete look-up.
+		report.Warnings = append(report.Warnings, "A Slurm job shows only on the GPUs that it has open, since gres.conf does not tell their numbers: "+unnumbered.Error())
 	}
 	report.WorkloadHosts = f.hosts.Read(groups)
 	return report

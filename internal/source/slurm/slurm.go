@@ -56,6 +56,7 @@ func (s *Source) Enrich(ctx context.Context, accelerators []model.Accelerator) (
 		report.WorkloadHosts = append(report.WorkloadHosts, r.Value.WorkloadHosts...)
 		report.ProcessOwners = append(report.ProcessOwners, r.Value.ProcessOwners...)
 		report.Problems = append(report.Problems, r.Value.Problems...)
+		report.Warnings = append(report.Warnings, r.Value.Warnings...)
 		report.MissingPrivileges = append(report.MissingPrivileges, r.Value.MissingPrivileges...)
 		if r.Err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", r.Key, r.Err))
