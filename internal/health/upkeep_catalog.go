@@ -110,7 +110,7 @@ var upkeepCatalog = []Entry{
 		Reason: model.AdvisoryMemlock, Effect: Advisory,
 		Meaning: "An RDMA port is up, and a process on the accelerator may lock less than 1 GiB and lacks `CAP_IPC_LOCK`. It may fail to register its buffers",
 		Action:  "Set `LimitMEMLOCK=infinity` for slurmd or the container runtime, and `PropagateResourceLimitsExcept=MEMLOCK` in Slurm",
-		Clears:  "When no such process is left", Privilege: hostPIDs,
+		Clears:  "When no such process is left", Privilege: hostPIDs, Checked: OnKernel,
 	},
 	{
 		Reason: model.AdvisoryLeftovers, Effect: Advisory, Trend: true,
