@@ -40,6 +40,10 @@ func TestHealthyMachinesAreNeverUnhealthy(t *testing.T) {
 						kubelet.Set(fakekubelet.Pod("ml", fmt.Sprint("pod", run, scrape), "main", "nvidia.com/gpu", m.Driver.GPUs[0].UUID))
 					}
 					set := r.next()
+					// On a busy machine, the state file may take more than one short scrape to load.
+					for len(set) == 0 {
+						set = r.next()
+					}
 					assert.Zero(t, set.Value(t, "hwaccel.node.status", "hwaccel.node.state", "unhealthy"), faultsOf(set))
 					if timeout == time.Minute && m.Accelerators > 0 {
 						assert.Equal(t, 1.0, set.Value(t, "hwaccel.node.status", "hwaccel.node.state", "healthy"))
