@@ -101,7 +101,7 @@ func (p *panel) shownLabels(legend string) (labels []string) {
 func TestDashboardQueriesReturnData(t *testing.T) {
 	prometheus, node := startAlerting(t, ""), namedNode(t, "sick")
 	node.Change(t, func(s *fakenvml.Scenario) {
-		s.GPUs[5].Utilization = 0
+		s.GPUs[5].Utilization, s.GPUs[6].PersistenceMode = 0, 0
 		s.GPUs[4].MIG = []fakenvml.Instance{{UUID: "MIG-a", Profile: "3g.40gb", GPUInstance: 1, Memory: fakenvml.Memory{Total: 40 << 30, Used: 1 << 30}}}
 	})
 	testkit.Write(t, node.Root, testkit.Slingshot(0, 1)+"-- sys/bus/pci/devices/0000:17:00.0/aer_dev_correctable --\nTOTAL_ERR_COR 1\n"+
