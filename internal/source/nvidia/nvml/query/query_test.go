@@ -2,10 +2,12 @@ package query
 
 import (
 	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
 	"math"
-	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -20,15 +22,18 @@ import (
 func TestConstantsAreThoseOfTheHeader(t *testing.T) {
 	module, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "github.com/NVIDIA/go-nvml").Output()
 	require.NoError(t, err)
-	code, err := os.ReadFile("constants.go")
+	file, err := parser.ParseFile(token.NewFileSet(), "constants.go", nil, parser.ParseComments)
 	require.NoError(t, err)
-	constants := regexp.MustCompile(`(?m)= (\w+) +// (\w+)$`).FindAllStringSubmatch(string(code), -1)
-	require.Len(t, constants, strings.Count(string(code), " = "))
 
 	program := "#include <nvml.h>\n"
-	for _, m := range constants {
-		program += fmt.Sprintf("_Static_assert(%s == %s, %[1]q);\n", m[2], m[1])
+	for node := range ast.Preorder(file) {
+		if constant, ok := node.(*ast.ValueSpec); ok {
+			name := strings.TrimSpace(constant.Comment.Text())
+			require.NotEmpty(t, name, "%s needs its name in the header as a comment", constant.Names[0])
+			program += fmt.Sprintf("_Static_assert(%s == %s, %[1]q);\n", name, types.ExprString(constant.Values[0]))
+		}
 	}
+	require.Contains(t, program, "NVML_SUCCESS")
 	gcc := exec.CommandContext(t.Context(), "gcc", "-fsyntax-only", "-I", strings.TrimSpace(string(module))+"/pkg/nvml", "-x", "c", "-")
 	gcc.Stdin = strings.NewReader(program)
 	out, err := gcc.CombinedOutput()

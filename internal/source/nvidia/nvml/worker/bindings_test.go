@@ -3,10 +3,11 @@
 package worker
 
 import (
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"maps"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -34,12 +35,15 @@ func TestEveryFunctionThatIsAskedForIsBoundAndSimulated(t *testing.T) {
 	require.NoError(t, err)
 	asked := map[string]bool{}
 	for _, file := range files {
-		code, err := os.ReadFile(file)
+		code, err := parser.ParseFile(token.NewFileSet(), file, nil, 0)
 		require.NoError(t, err)
-		for _, m := range regexp.MustCompile(`"(nvml[A-Z]\w+)"`).FindAllSubmatch(code, -1) {
-			asked[string(m[1])] = true
+		for node := range ast.Preorder(code) {
+			if literal, ok := node.(*ast.BasicLit); ok && strings.HasPrefix(literal.Value, `"nvml`) && !strings.ContainsAny(literal.Value, " .") {
+				asked[strings.Trim(literal.Value, `"`)] = true
+			}
 		}
 	}
+	require.Contains(t, asked, "nvmlDeviceGetUUID")
 	bound := slices.Sorted(maps.Keys(bindings))
 	assert.Subset(t, bound, slices.Sorted(maps.Keys(asked)))
 	simulated, err := fakenvml.Symbols()
