@@ -38,6 +38,7 @@ func liveNode(b *testing.B, copies, disks int) *demo.Node {
 	node, err := demo.Create(b.TempDir(), copies, disks)
 	require.NoError(b, err)
 	node.Change(b, func(s *fakenvml.Scenario) { s.Live = true })
+	mount(b, node, 40)
 	return node
 }
 
@@ -198,6 +199,7 @@ func BenchmarkTenTimesTheNode(b *testing.B) {
 	interval := setting(b, "BENCH_INTERVAL", 500*time.Millisecond)
 	scaled := func(copies int) contender {
 		node := liveNode(b, copies, 24)
+		mount(b, node, 200*copies)
 		kubelet := fakekubelet.New(b, pods(node, 250*copies, 0)...)
 		return pushed(b, interval, node.Config(), fmt.Sprintf("receivers: {hwaccel: {workloads: {kubelet_socket: %q}}}", kubelet.Socket))
 	}
@@ -208,6 +210,7 @@ func BenchmarkTenTimesTheNode(b *testing.B) {
 	b.ReportMetric(float64(costs[2].cpu)/float64(costs[1].cpu), "cpu-ratio")
 	b.ReportMetric(costs[1].anonymous-costs[0].anonymous, "1x-added-MB")
 	b.ReportMetric(costs[2].anonymous-costs[0].anonymous, "10x-added-MB")
+	b.ReportMetric((costs[2].anonymous-costs[0].anonymous)/(costs[1].anonymous-costs[0].anonymous), "memory-ratio")
 }
 
 // pods share the GPUs by time slices. Each generation has new names.

@@ -4,52 +4,93 @@ package bench
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/hwaccel-project/hwaccel/internal/e2e"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/demo"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakekubelet"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
-// BenchmarkSoak scrapes as fast as it can while pods, slices, ports and faults
-// come and go, and logs the collector's size in a quiet moment after each tenth.
-func BenchmarkSoak(b *testing.B) {
-	const scrapes, changeEvery = 100_000, 100
-	node, to := liveNode(b, 1, 2), startBackend(b)
-	kubelet := fakekubelet.New(b)
-	collector := e2e.StartCollector(b, node.Config(), every(time.Millisecond), e2e.ShipMetrics(to.url), fmt.Sprintf(`
-receivers: {hwaccel: {timeout: 1s, workloads: {kubelet_socket: %q, label_devices: true}}}
-exporters: {otlp_http: {compression: none}}`, kubelet.Socket))
-	faults := []fakenvml.Fault{{}, {Return: fakenvml.Lost}, {}, {Abort: true}, {}, {Hang: true}, {}, {Return: fakenvml.ResetRequired}, {}, {}}
+const scrapesPerStep = 100
 
-	var sizes []usage
-	for step := range scrapes / changeEvery {
-		kubelet.Set(pods(node, 8, step)...)
-		node.WritePort(b, "mlx5_4", "state", []string{"1: DOWN", "4: ACTIVE"}[step%2])
-		node.Change(b, func(s *fakenvml.Scenario) {
+// soak is a node on which pods, slices, ports and faults come and go.
+type soak struct {
+	node    *demo.Node
+	kubelet *fakekubelet.Kubelet
+	backend *backend
+	steps   int
+}
+
+// run ends in a quiet moment, if steps is a multiple of ten.
+func (s *soak) run(b *testing.B, collector *e2e.Process, steps int) {
+	b.Helper()
+	faults := []fakenvml.Fault{{}, {Return: fakenvml.Lost}, {}, {Abort: true}, {}, {Hang: true}, {}, {Return: fakenvml.ResetRequired}, {}, {}}
+	for range steps {
+		step := s.steps
+		if step%50 == 10 {
+			collector.Signal(syscall.SIGHUP) // restarts the receiver from its state file
+		}
+		s.kubelet.Set(pods(s.node, 8, step)...)
+		s.node.WritePort(b, "mlx5_4", "state", []string{"1: DOWN", "4: ACTIVE"}[step%2])
+		s.node.Change(b, func(s *fakenvml.Scenario) {
 			s.GPUs[3].Faults = fakenvml.Faults{fakenvml.Every: faults[step%len(faults)]}
 			s.GPUs[5].MIG = []fakenvml.Instance{{
 				UUID: fmt.Sprint("MIG-", step), Profile: "1g.10gb", GPUInstance: int64(step % 7),
 				Memory: fakenvml.Memory{Total: 10 << 30}, GPM: &fakenvml.Activity{},
 			}}
 		})
-		e2e.Until(b, "the scrapes go on", func() bool { return to.requests.Load() >= int64(step+1)*changeEvery })
-		if (step+1)%(scrapes/changeEvery/10) == 0 {
-			u := measure(collector)
-			sizes = append(sizes, u)
-			b.Logf("%6d scrapes: %.1f MB anonymous, %d threads, %d descriptors", to.requests.Load(), u.anonymous, u.threads, u.descriptors)
-		}
+		s.steps++
+		e2e.Until(b, "the scrapes go on", func() bool { return s.backend.requests.Load() >= int64(s.steps)*scrapesPerStep })
+	}
+}
+
+// goroutines ends a collector: only the runtime's dump shows them in a binary without a profiler.
+func goroutines(b *testing.B, collector *e2e.Process) float64 {
+	b.Helper()
+	collector.Signal(syscall.SIGQUIT)
+	e2e.Until(b, "the collector has ended", func() bool { return !e2e.Running(collector.Cmd.Process.Pid) })
+	return float64(strings.Count(collector.Log(), "\ngoroutine ") - strings.Count(collector.Log(), "\ngoroutine 0 "))
+}
+
+// BenchmarkSoak scrapes as fast as it can, and logs the collector's size after each tenth.
+// A first collector, which is killed after 2,000 scrapes, gives the goroutines to compare with.
+func BenchmarkSoak(b *testing.B) {
+	const scrapes = 100_000
+	s, directory := &soak{node: liveNode(b, 1, 2), kubelet: fakekubelet.New(b), backend: startBackend(b)}, b.TempDir()
+	command := func() *exec.Cmd {
+		cmd := e2e.CollectorCommand(b, s.node.Config(), every(time.Millisecond), e2e.ShipMetrics(s.backend.url), fmt.Sprintf(`
+receivers: {hwaccel: {timeout: 1s, state_directory: %q, staleness_markers: true, workloads: {kubelet_socket: %q, label_devices: true}}}
+exporters: {otlp_http: {compression: none}}`, directory, s.kubelet.Socket))
+		cmd.Env = append(cmd.Env, goSettings(b)...)
+		return cmd
+	}
+	collector := e2e.Start(b, command())
+	s.run(b, collector, 20)
+	b.ReportMetric(goroutines(b, collector), "goroutines-early")
+
+	collector = e2e.Start(b, command())
+	var sizes []usage
+	for range 10 {
+		s.run(b, collector, scrapes/scrapesPerStep/10)
+		state, err := os.Stat(filepath.Join(directory, "hwaccel.json"))
+		require.NoError(b, err)
+		u := measure(collector)
+		sizes = append(sizes, u)
+		b.Logf("%6d scrapes: %.1f MB anonymous, %d threads, %d descriptors, %d bytes of state",
+			s.backend.requests.Load(), u.anonymous, u.threads, u.descriptors, state.Size())
 	}
 	first, last := sizes[0], sizes[len(sizes)-1]
 	b.ReportMetric(last.anonymous-first.anonymous, "grown-MB")
 	b.ReportMetric(float64(last.threads-first.threads), "grown-threads")
 	b.ReportMetric(float64(last.descriptors-first.descriptors), "grown-descriptors")
-
-	// Only the runtime's dump shows the goroutines of a binary without a profiler.
-	collector.Signal(syscall.SIGQUIT)
-	e2e.Until(b, "the collector has ended", func() bool { return !e2e.Running(collector.Cmd.Process.Pid) })
-	b.ReportMetric(float64(strings.Count(collector.Log(), "\ngoroutine ")-strings.Count(collector.Log(), "\ngoroutine 0 ")), "goroutines-at-end")
+	b.ReportMetric(goroutines(b, collector), "goroutines-at-end")
 }
