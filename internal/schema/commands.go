@@ -11,36 +11,36 @@ const commandVersion = 1
 
 // Show is the output of hwaccel show.
 type Show struct {
-	Version int       `json:"schema_version" model:"-"`
-	Time    time.Time `json:"time"`
-	Node    Node      `json:"node"`
+	Version int       `json:"schema_version" model:"-"` // The version of this format: 1 [none]
+	Time    time.Time `json:"time"`                     // When the reading began
+	Node    Node      `json:"node"`                     // The verdict that `hwaccel health` would give
 	inventory
-	AcceleratorCount   model.Opt[int]     `json:"accelerator_count,omitzero"`
-	SilentVendors      []string           `json:"silent_vendors,omitempty"`
-	PortsUnknown       bool               `json:"ports_unknown,omitempty"`
-	Affinities         []affinity         `json:"affinities,omitempty"`
-	Requirements       []assessment       `json:"requirements,omitempty"`
-	Assignments        []assignment       `json:"assignments,omitempty"`
-	DriverErrors       []driverErrorTotal `json:"driver_errors,omitempty"`
-	DriverErrorsUnseen bool               `json:"driver_errors_unseen,omitempty"`
-	Sources            []sourceStatus     `json:"sources,omitempty"`
-	Notes              []string           `json:"notes,omitempty" model:"-"`
+	AcceleratorCount   model.Opt[int]     `json:"accelerator_count,omitzero"`     // Accelerators that have not failed. Left out while one may be missing from the count [count]
+	SilentVendors      []string           `json:"silent_vendors,omitempty"`       // Vendors whose source failed. They may have more accelerators than are listed
+	PortsUnknown       bool               `json:"ports_unknown,omitempty"`        // There may be more RDMA ports than are listed
+	Affinities         []affinity         `json:"affinities,omitempty"`           // The nearest ports of each accelerator and NUMA node
+	Requirements       []assessment       `json:"requirements,omitempty"`         // The result of each requirement in `--config`
+	Assignments        []assignment       `json:"assignments,omitempty"`          // Who holds which accelerator, partition or port
+	DriverErrors       []driverErrorTotal `json:"driver_errors,omitempty"`        // Xid and SXid totals, by device and code
+	DriverErrorsUnseen bool               `json:"driver_errors_unseen,omitempty"` // No source can see Xids now, so their absence says nothing
+	Sources            []sourceStatus     `json:"sources,omitempty"`              // How the reading of each source went
+	Notes              []string           `json:"notes,omitempty" model:"-"`      // What the receiver would log. The wording may change
 }
 
 type driverErrorTotal struct {
-	Device identity  `json:"device"`
-	Kind   string    `json:"kind"`
-	Code   int64     `json:"code"`
-	Blame  string    `json:"blame"`
-	Count  int64     `json:"count"`
-	Last   time.Time `json:"last_time"`
+	Device identity  `json:"device"`    // The GPU or NVSwitch
+	Kind   string    `json:"kind"`      // `xid` or `sxid`
+	Code   int64     `json:"code"`      // The error's number [none]
+	Blame  string    `json:"blame"`     // The usual cause: `hardware`, `application`, `none` or `unknown`
+	Count  int64     `json:"count"`     // How often it was seen [count]
+	Last   time.Time `json:"last_time"` // When it was last seen
 }
 
 type sourceStatus struct {
-	Name    string  `json:"name"`
-	Up      bool    `json:"up"`
-	Seconds float64 `json:"duration_seconds"`
-	Error   string  `json:"error,omitempty"`
+	Name    string  `json:"name"`             // The source, as `disabled_sources` names it
+	Up      bool    `json:"up"`               // The source answered
+	Seconds float64 `json:"duration_seconds"` // How long it took [seconds]
+	Error   string  `json:"error,omitempty"`  // Why it failed
 }
 
 // NewShow returns the JSON of a snapshot.
@@ -53,7 +53,7 @@ func NewShow(s *model.Snapshot, notes []string) Show {
 
 // Check is the output of hwaccel check.
 type Check struct {
-	Version int `json:"schema_version" model:"-"`
+	Version int `json:"schema_version" model:"-"` // The version of this format: 1 [none]
 	assessment
 }
 
@@ -62,12 +62,12 @@ func NewCheck(a *model.Assessment) Check { return Check{commandVersion, Encode[a
 
 // NIC is the output of hwaccel nic.
 type NIC struct {
-	Version int             `json:"schema_version"`
-	Adapter string          `json:"adapter"`
-	Port    string          `json:"port"`
-	Up      model.Opt[bool] `json:"up,omitzero"`
-	Device  string          `json:"device,omitempty"`
-	Path    string          `json:"path,omitempty"`
+	Version int             `json:"schema_version"`   // The version of this format: 1 [none]
+	Adapter string          `json:"adapter"`          // The adapter's name, such as `mlx5_3`
+	Port    string          `json:"port"`             // The port's id, such as `mlx5_3:1`
+	Up      model.Opt[bool] `json:"up,omitzero"`      // The port is active
+	Device  string          `json:"device,omitempty"` // The device that the hint named, such as `gpu1` or `numa0`. Left out if it named an adapter
+	Path    string          `json:"path,omitempty"`   // The path class between the two. Left out if the hint named an adapter
 }
 
 // NewNIC returns the JSON of the port that serves a device.

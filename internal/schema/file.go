@@ -15,8 +15,8 @@ const MaxFileSize = 16 << 20
 
 // Header says what a file is.
 type Header struct {
-	Format  string `json:"format"`
-	Version int    `json:"version"`
+	Format  string `json:"format"`  // `hwaccel-status` in the status file
+	Version int    `json:"version"` // The version of this format: 1 [none]
 }
 
 // ReadFile reads one of our own files, and refuses one from a newer release.

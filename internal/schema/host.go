@@ -3,47 +3,47 @@ package schema
 import "github.com/hwaccel-project/hwaccel/internal/model"
 
 type environment struct {
-	Host       host       `json:"host,omitzero"`
-	Cloud      cloud      `json:"cloud,omitzero"`
-	Container  container  `json:"container,omitzero"`
-	Kubernetes kubernetes `json:"kubernetes,omitzero"`
+	Host       host       `json:"host,omitzero"`       // The machine
+	Cloud      cloud      `json:"cloud,omitzero"`      // Its place in a cloud
+	Container  container  `json:"container,omitzero"`  // The container whose files are read
+	Kubernetes kubernetes `json:"kubernetes,omitzero"` // The node, and the pod whose files are read
 }
 
 type host struct {
-	Name string `json:"name,omitempty"`
-	ID   string `json:"id,omitempty"`
-	Type string `json:"type,omitempty"`
-	Arch string `json:"arch,omitempty"`
-	OS   string `json:"os,omitempty"`
+	Name string `json:"name,omitempty"` // The resource attribute `host.name`
+	ID   string `json:"id,omitempty"`   // The cloud's instance id, else the machine id
+	Type string `json:"type,omitempty"` // The cloud's instance type
+	Arch string `json:"arch,omitempty"` // Such as `amd64`
+	OS   string `json:"os,omitempty"`   // Such as `linux`
 }
 
 type cloud struct {
-	Provider string `json:"provider,omitempty"`
-	Platform string `json:"platform,omitempty"`
-	Region   string `json:"region,omitempty"`
-	Zone     string `json:"zone,omitempty"`
+	Provider string `json:"provider,omitempty"` // Such as `aws`
+	Platform string `json:"platform,omitempty"` // Such as `aws_ec2`
+	Region   string `json:"region,omitempty"`   // The region
+	Zone     string `json:"zone,omitempty"`     // The availability zone
 }
 
 type container struct {
-	ID      string `json:"id,omitempty"`
-	Runtime string `json:"runtime,omitempty"`
+	ID      string `json:"id,omitempty"`      // The container's id
+	Runtime string `json:"runtime,omitempty"` // Such as `docker`
 }
 
 type kubernetes struct {
-	Node      string `json:"node,omitempty"`
-	Namespace string `json:"namespace,omitempty"`
-	Pod       string `json:"pod,omitempty"`
+	Node      string `json:"node,omitempty"`      // The node's name
+	Namespace string `json:"namespace,omitempty"` // The pod's namespace
+	Pod       string `json:"pod,omitempty"`       // The pod's name
 }
 
 type hostMemory struct {
-	Total     model.Opt[int64] `json:"total_bytes,omitzero"`
-	Available model.Opt[int64] `json:"available_bytes,omitzero"`
+	Total     model.Opt[int64] `json:"total_bytes,omitzero"`     // As the kernel counts it [bytes]
+	Available model.Opt[int64] `json:"available_bytes,omitzero"` // What a new program can have [bytes]
 }
 
 type dataset struct {
-	Name             string             `json:"name"`
-	Bytes            int64              `json:"size_bytes"`
-	Path             string             `json:"path,omitempty"`
-	Devices          []string           `json:"devices,omitempty"`
-	IngestionSeconds model.Opt[float64] `json:"ingestion_seconds,omitzero"`
+	Name             string             `json:"name"`                       // Its name in `storage.datasets` or `--dataset`
+	Bytes            int64              `json:"size_bytes"`                 // Its size, as given [bytes]
+	Path             string             `json:"path,omitempty"`             // Its path, if one was given
+	Devices          []string           `json:"devices,omitempty"`          // The disks and arrays under `path`
+	IngestionSeconds model.Opt[float64] `json:"ingestion_seconds,omitzero"` // The estimated time to read it from those, or without a path from the fastest disk [seconds]
 }

@@ -8,21 +8,21 @@ import (
 )
 
 type inventory struct {
-	Environment         environment          `json:"environment,omitzero"`
-	Memory              hostMemory           `json:"memory,omitzero"`
-	NUMANodes           []int                `json:"numa_nodes,omitempty"`
-	Accelerators        []accelerator        `json:"accelerators,omitempty"`
-	Unmonitored         []unmonitored        `json:"unmonitored,omitempty"`
-	Switches            []nvSwitch           `json:"switches,omitempty"`
-	Ports               []port               `json:"ports,omitempty"`
-	UnmonitoredAdapters []unmonitoredAdapter `json:"unmonitored_adapters,omitempty"`
-	Disks               []disk               `json:"disks,omitempty"`
-	Arrays              []array              `json:"arrays,omitempty"`
-	FileSystems         []fileSystem         `json:"filesystems,omitempty"`
-	GPUDirectStorage    gpuDirectStorage     `json:"gpudirect_storage,omitzero"`
-	Drivers             []driver             `json:"drivers,omitempty"`
-	Interfaces          []networkInterface   `json:"interfaces,omitempty"`
-	Datasets            []dataset            `json:"datasets,omitempty"`
+	Environment         environment          `json:"environment,omitzero"`           // Where the machine runs
+	Memory              hostMemory           `json:"memory,omitzero"`                // The host's memory
+	NUMANodes           []int                `json:"numa_nodes,omitempty"`           // The numbers of the host's NUMA nodes [none]
+	Accelerators        []accelerator        `json:"accelerators,omitempty"`         // GPUs, NPUs and TPUs
+	Unmonitored         []unmonitored        `json:"unmonitored,omitempty"`          // Accelerators on the PCI bus that cannot be read. The `id` is the PCI address
+	Switches            []nvSwitch           `json:"switches,omitempty"`             // NVSwitches
+	Ports               []port               `json:"ports,omitempty"`                // RDMA ports
+	UnmonitoredAdapters []unmonitoredAdapter `json:"unmonitored_adapters,omitempty"` // Adapters on the PCI bus that have no RDMA device
+	Disks               []disk               `json:"disks,omitempty"`                // Physical disks
+	Arrays              []array              `json:"arrays,omitempty"`               // Software RAID arrays
+	FileSystems         []fileSystem         `json:"filesystems,omitempty"`          // The mounts that are watched
+	GPUDirectStorage    gpuDirectStorage     `json:"gpudirect_storage,omitzero"`     // The counters of NVIDIA's `nvidia-fs` driver
+	Drivers             []driver             `json:"drivers,omitempty"`              // Drivers that can fail apart from their devices
+	Interfaces          []networkInterface   `json:"interfaces,omitempty"`           // Network interfaces that the `ethtool` source reads
+	Datasets            []dataset            `json:"datasets,omitempty"`             // Those of `storage.datasets` and `--dataset`
 }
 
 // encodeRest fills the fields that have another shape in the model.

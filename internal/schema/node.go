@@ -12,39 +12,39 @@ var StatusHeader = Header{Format: "hwaccel-status", Version: 1}
 // Status is the status file.
 type Status struct {
 	Header
-	Time            time.Time `json:"time"`
-	IntervalSeconds float64   `json:"interval_seconds"`
-	Node            Node      `json:"node"`
+	Time            time.Time `json:"time"`             // When the scrape began
+	IntervalSeconds float64   `json:"interval_seconds"` // The collector's `collection_interval`. The file is stale after three [seconds]
+	Node            Node      `json:"node"`             // The collector's verdict
 
-	Lookups Lookups `json:"lookups,omitzero"`
-	Usage   Usage   `json:"usage,omitzero"`
+	Lookups Lookups `json:"lookups,omitzero"` // How the look-ups of pods and jobs went
+	Usage   Usage   `json:"usage,omitzero"`   // The accounting behind `hwaccel jobs`. A collector that restarts continues from it
 }
 
 // Node is the verdict on the machine.
 type Node struct {
-	State   string      `json:"state"`
-	Summary string      `json:"summary,omitempty"`
-	Since   time.Time   `json:"since,omitzero"`
-	Faults  []nodeFault `json:"faults,omitempty"`
+	State   string      `json:"state"`             // `healthy`, `unhealthy` or `unknown`
+	Summary string      `json:"summary,omitempty"` // The worst device and reason, or why the state is unknown, in at most 64 bytes
+	Since   time.Time   `json:"since,omitzero"`    // When the state began
+	Faults  []nodeFault `json:"faults,omitempty"`  // Every fault on the machine, the worst first
 
-	Advisories []nodeFault `json:"advisories,omitempty"`
+	Advisories []nodeFault `json:"advisories,omitempty"` // Every advisory. They are tolerated unless `health.drain_on` names them
 }
 
 type nodeFault struct {
-	Device identity `json:"device,omitzero"`
+	Device identity `json:"device,omitzero"` // The device that has it. Left out for a requirement
 	activeFault
-	Role      string     `json:"role"`
-	Meaning   string     `json:"meaning"`
-	Action    string     `json:"action"`
-	Workloads []workload `json:"workloads,omitempty"`
-	Asset     asset      `json:"asset,omitzero"`
+	Role      string     `json:"role"`                // `cause` makes the node unhealthy, `pending` will if it lasts, and `tolerated` does not
+	Meaning   string     `json:"meaning"`             // What the reason means
+	Action    string     `json:"action"`              // What to do
+	Workloads []workload `json:"workloads,omitempty"` // The pods and jobs that hold the device now
+	Asset     asset      `json:"asset,omitzero"`      // What a claim to replace the accelerator needs
 }
 
 // Health is the output of hwaccel health.
 type Health struct {
-	Version int `json:"schema_version"`
+	Version int `json:"schema_version"` // The version of this format: 1 [none]
 	Node
-	FromCollector bool `json:"from_collector"`
+	FromCollector bool `json:"from_collector"` // The verdict is from the status file, and not from one reading of the machine
 }
 
 // NewHealth returns the JSON of a verdict.

@@ -1,48 +1,48 @@
 package schema
 
 type affinity struct {
-	Device    identity `json:"device"`
-	Port      string   `json:"port"`
-	Path      string   `json:"path"`
-	Preferred bool     `json:"preferred"`
+	Device    identity `json:"device"`    // An accelerator, or a NUMA node such as `numa0`
+	Port      string   `json:"port"`      // The port's id
+	Path      string   `json:"path"`      // The path class: `pix`, `pxb`, `phb`, `node`, `sys` or `unknown`
+	Preferred bool     `json:"preferred"` // This is the one port to use
 }
 
 type assessment struct {
-	Name    string    `json:"name"`
-	Overall string    `json:"overall"`
-	Fields  []finding `json:"fields"`
+	Name    string    `json:"name"`    // The requirement's name. Empty for one that is made of flags alone
+	Overall string    `json:"overall"` // `satisfied`, `unsatisfied` or `unknown`
+	Fields  []finding `json:"fields"`  // The result for each field
 }
 
 type finding struct {
-	Field    string `json:"field"`
-	Outcome  string `json:"outcome"`
-	Required string `json:"required,omitempty"`
-	Observed string `json:"observed,omitempty"`
+	Field    string `json:"field"`              // A key of the requirement, `together`, or `healthy`
+	Outcome  string `json:"outcome"`            // `satisfied`, `unsatisfied` or `unknown`
+	Required string `json:"required,omitempty"` // What was asked for, in words. Left out if the field was not
+	Observed string `json:"observed,omitempty"` // What the machine has, in words
 }
 
 type workload struct {
-	Namespace string `json:"namespace,omitempty"`
-	Pod       string `json:"pod,omitempty"`
-	Container string `json:"container,omitempty"`
-	SlurmJob  string `json:"slurm_job,omitempty"`
+	Namespace string `json:"namespace,omitempty"` // The pod's namespace
+	Pod       string `json:"pod,omitempty"`       // The pod's name
+	Container string `json:"container,omitempty"` // The container's name
+	SlurmJob  string `json:"slurm_job,omitempty"` // The Slurm job's id
 }
 
 type owner struct {
-	User      string  `json:"user,omitempty"`
-	Account   string  `json:"account,omitempty"`
-	ArrayJob  string  `json:"array_job,omitempty"`
-	ArrayTask string  `json:"array_task,omitempty"`
-	Step      string  `json:"step,omitempty"`
-	Task      string  `json:"task,omitempty"`
-	PodUID    string  `json:"pod_uid,omitempty"`
-	JobKind   string  `json:"job_kind,omitempty"`
-	JobName   string  `json:"job_name,omitempty"`
-	Labels    []label `json:"labels,omitempty"`
+	User      string  `json:"user,omitempty"`       // The Slurm job's user
+	Account   string  `json:"account,omitempty"`    // The Slurm job's account
+	ArrayJob  string  `json:"array_job,omitempty"`  // The job array that it belongs to
+	ArrayTask string  `json:"array_task,omitempty"` // Its index in that array
+	Step      string  `json:"step,omitempty"`       // The Slurm step, if all its processes on the device have the same. Only in `show`
+	Task      string  `json:"task,omitempty"`       // The Slurm task, likewise
+	PodUID    string  `json:"pod_uid,omitempty"`    // The pod's uid
+	JobKind   string  `json:"job_kind,omitempty"`   // The kind of the pod's controller, such as `PyTorchJob`
+	JobName   string  `json:"job_name,omitempty"`   // The name of that controller
+	Labels    []label `json:"labels,omitempty"`     // Those of `workloads.pod_labels` that the pod has. Only in `show`
 }
 
 type label struct {
-	Key   string `json:"key"`
-	Value string `json:"value"`
+	Key   string `json:"key"`   // The label's key
+	Value string `json:"value"` // Its value
 }
 
 type claim struct {
@@ -53,8 +53,8 @@ type claim struct {
 }
 
 type assignment struct {
-	Device   identity `json:"device"`
-	Parent   string   `json:"parent,omitempty"`
-	Workload workload `json:"workload"`
-	Owner    owner    `json:"owner,omitzero"`
+	Device   identity `json:"device"`           // The accelerator, partition or port
+	Parent   string   `json:"parent,omitempty"` // For a partition, its accelerator's id
+	Workload workload `json:"workload"`         // The container or Slurm job that holds it
+	Owner    owner    `json:"owner,omitzero"`   // What else is known of the workload
 }

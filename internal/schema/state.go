@@ -106,10 +106,10 @@ type history struct {
 }
 
 type activeFault struct {
-	Reason      string    `json:"reason"`
-	Evidence    string    `json:"evidence,omitempty"`
-	Since       time.Time `json:"since"`
-	Unconfirmed bool      `json:"unconfirmed,omitempty"`
+	Reason      string    `json:"reason"`                // The name of the fault or advisory
+	Evidence    string    `json:"evidence,omitempty"`    // What was seen, and what it was compared with
+	Since       time.Time `json:"since"`                 // When it began
+	Unconfirmed bool      `json:"unconfirmed,omitempty"` // The readings that show it were missing this time
 }
 
 type portHistory struct {
