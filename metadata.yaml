@@ -165,7 +165,7 @@ attributes:
     type: string
     requirement_level: conditionally_required
   hwaccel.accelerator.index:
-    description: The number in the accelerator's name.
+    description: The driver's present index. It can differ from the number in hw.name after a device is lost.
     type: int
     requirement_level: conditionally_required
   hwaccel.accelerator.kind:

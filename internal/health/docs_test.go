@@ -17,7 +17,9 @@ func faultsPage() string {
 	var b strings.Builder
 	b.WriteString("# Faults and advisories\n\n<!-- Generated from the catalog by go test ./internal/health -update. -->\n\n")
 	b.WriteString("Each reason that `hwaccel.fault` and `hwaccel.advisory` can have. [Health](health.md) says how verdicts are given. ")
-	b.WriteString("None has been provoked on real hardware: the last column gives the best evidence that there is.\n\n")
+	b.WriteString("The last column gives the best [evidence](verification.md) that there is.\n\n")
+	b.WriteString("The column Node is the default effect on the node's verdict: `conclusive` makes it unhealthy at once, and `drains` after `health.raise_after`. ")
+	b.WriteString("`tolerated` leaves the node healthy, and `advisory` leaves the device `ok` too.\n\n")
 	b.WriteString("| Reason | State | Node | Means | What to do | Clears | Needs | Checked on |\n|---|---|---|---|---|---|---|---|\n")
 	evidence := map[Checked]string{OnFixtures: "our fixtures", OnCaptures: "real captures", OnKernel: "a real kernel"}
 	for _, e := range Catalog() {

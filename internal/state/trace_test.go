@@ -83,7 +83,7 @@ func holdOf(faults []traceFault, cfg config.Health) int {
 	return -1
 }
 
-// The figures are those in docs/health.md.
+// The figures are those in docs/verification.md.
 func TestRepeatLimitOnARealFleet(t *testing.T) {
 	trace := readTrace(t)
 	var rows []string
