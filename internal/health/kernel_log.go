@@ -6,6 +6,7 @@ const (
 	logPrivilege = "`CAP_SYSLOG`"
 	afterQuarter = "15 minutes after the last such line"
 	afterHour    = "An hour after the last such line"
+	orAttached   = ", or when a SCSI or SATA disk is attached under its name"
 	afterDay     = "A day after the last such line"
 )
 
@@ -105,13 +106,13 @@ var kernelLogCatalog = logged(
 		Clears:  "A day after the record",
 	},
 	Entry{
-		Reason: model.FaultTaskBlocked, State: model.StateDegraded, Effect: Tolerated, ColdStart: unseenHolder,
+		Reason: model.FaultTaskBlocked, State: model.StateDegraded, Effect: Tolerated, ColdStart: unseenHolder, Checked: OnKernel,
 		Meaning: "The kernel logs that a process which holds the accelerator is blocked in the kernel, by default for 2 minutes",
 		Action:  "Read its stack in the kernel log: a file system or a driver is stuck",
 		Clears:  "5 minutes after the last such line",
 	},
 	Entry{
-		Reason: model.FaultOOMKill, Effect: Advisory, ColdStart: unseenHolder,
+		Reason: model.FaultOOMKill, Effect: Advisory, ColdStart: unseenHolder, Checked: OnKernel,
 		Meaning: "Within the last 15 minutes, the kernel killed a process that held the accelerator, for lack of host memory",
 		Action:  "If the line names a memory cgroup, raise the job's limit; otherwise see what else fills the host's memory",
 		Clears:  afterQuarter,
@@ -123,19 +124,19 @@ var kernelLogCatalog = logged(
 		Clears:  afterQuarter,
 	},
 	Entry{
-		Reason: model.FaultDiskIOErrors, State: model.StateDegraded, Effect: Tolerated, Hardware: true,
+		Reason: model.FaultDiskIOErrors, State: model.StateDegraded, Effect: Tolerated, Hardware: true, Checked: OnKernel,
 		Meaning: "Within the last 15 minutes, a read, write or flush of a disk failed",
 		Action:  "Check the disk's SMART data and its paths, and have it replaced",
-		Clears:  afterQuarter,
+		Clears:  afterQuarter + orAttached,
 	},
 	Entry{
 		Reason: model.FaultDiskDroppedOut, Effect: Advisory,
 		Meaning: "Within the last hour, the kernel reset or disabled an NVMe controller that did not answer, or failed a disk out of its RAID",
 		Action:  "Check the drive's firmware and SMART data; have it replaced if it recurs",
-		Clears:  afterHour,
+		Clears:  afterHour + orAttached,
 	},
 	Entry{
-		Reason: model.FaultFilesystemShutDown, State: model.StateDegraded, Effect: Tolerated,
+		Reason: model.FaultFilesystemShutDown, State: model.StateDegraded, Effect: Tolerated, Checked: OnKernel,
 		Meaning: "After an error, ext4 has made a file system read-only, or XFS has shut one down",
 		Action:  "Unmount it, check it and the disk below it, and mount it again",
 		Clears:  "When the kernel logs that it is unmounted or mounted again, or after a day",

@@ -26,6 +26,8 @@ type Signature struct {
 
 	// Ends is set on a line which says that the fault is over.
 	Ends bool
+	// AlsoEnds is a second fault that it ends.
+	AlsoEnds model.Fault
 	// Lasts is how long the fault stands after the last line. Zero means until its end or a reboot.
 	Lasts time.Duration
 	// Times is how many bursts of lines within Lasts make the fault, if one is too few.

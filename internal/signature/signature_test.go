@@ -38,6 +38,9 @@ func TestManualListsTheSignatures(t *testing.T) {
 		if s.Ends {
 			verb = "Ends"
 		}
+		if s.AlsoEnds != "" {
+			verb += fmt.Sprintf(" `%s` and", s.AlsoEnds)
+		}
 		fmt.Fprintf(&b, "| `%s` | %s `%s` | %s |\n", s.Example, verb, s.Fault, s.Source)
 	}
 	if *update {

@@ -228,7 +228,7 @@ var table = []Signature{
 		Pattern: line(`(?:blk_update_request: |print_req_error: )?(?:I/O|critical medium|critical target|protection|timeout) error, dev ` + disk +
 			`, sector \d+(?: op 0x[012]:| flags |$)`),
 		Source:  "block/blk-mq.c",
-		Example: "critical medium error, dev nvme0n1, sector 2048 op 0x0:(READ) flags 0x0 phys_seg 1 prio class 0",
+		Example: "critical medium error, dev sde, sector 2048 op 0x0:(READ) flags 0x0 phys_seg 1 prio class 0",
 	},
 	{
 		Name: "nvme_reset", Fault: model.FaultDiskDroppedOut, Lasts: time.Hour,
@@ -241,7 +241,14 @@ var table = []Signature{
 		Name: "raid_member_failed", Fault: model.FaultDiskDroppedOut, Lasts: time.Hour,
 		Pattern: line(`md/(?:raid|linear)\S*: Disk failure on ` + disk + `(?:, disabling device| detected, failing array)`),
 		Source:  "drivers/md/raid0.c, raid1.c, raid5.c, raid10.c and md-linear.c",
-		Example: "md/raid1:md0: Disk failure on nvme0n1p2, disabling device.",
+		Example: "md/raid1:md0: Disk failure on sde2, disabling device.",
+	},
+	{
+		// The name may have passed to another disk, as it often does with network volumes.
+		Name: "scsi_disk_attached", Fault: model.FaultDiskIOErrors, Ends: true, AlsoEnds: model.FaultDiskDroppedOut,
+		Pattern: line(`sd [\d:]+ \[` + disk + `\] Attached SCSI `),
+		Source:  "drivers/scsi/sd.c",
+		Example: "sd 8:0:0:0: [sde] Attached SCSI disk",
 	},
 	{
 		// Older kernels log no unmount of ext4, so these two also end by age.

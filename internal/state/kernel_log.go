@@ -73,18 +73,7 @@ func (t *Tracker) place(inv *model.Inventory, e LogLine, now time.Time) bool {
 	case len(inv.Devices()) == 0, len(named) == 0 && t.mayYetList(inv, e, now):
 		return false
 	case s.Ends:
-		// The host may have the fault of a device that was not listed then.
-		end := func(h *model.History) {
-			h.Trends = deleteFrom(h.Trends, func(trend model.Trend) bool {
-				return trend.Logged && trend.Reason == s.Fault && trend.Subject == subject
-			})
-		}
-		for _, d := range inv.Devices() {
-			end(&d.History)
-		}
-		for _, c := range t.classes {
-			c.eachDormant(end)
-		}
+		t.end(inv, s, subject)
 		return true
 	case len(named) == 0 && !s.HoldersOnly && len(inv.Hosts) > 0:
 		named = append(named, &inv.Hosts[0].History)
@@ -93,6 +82,21 @@ func (t *Tracker) place(inv *model.Inventory, e LogLine, now time.Time) bool {
 		addLine(h, s, subject, e)
 	}
 	return true
+}
+
+// end looks at every device, since the host may have the fault of one that was not listed then.
+func (t *Tracker) end(inv *model.Inventory, s *signature.Signature, subject string) {
+	over := func(trend model.Trend) bool {
+		return trend.Logged && (trend.Reason == s.Fault || trend.Reason == s.AlsoEnds) &&
+			(trend.Subject == subject || model.WholeDisk(trend.Subject) == subject)
+	}
+	end := func(h *model.History) { h.Trends = deleteFrom(h.Trends, over) }
+	for _, d := range inv.Devices() {
+		end(&d.History)
+	}
+	for _, c := range t.classes {
+		c.eachDormant(end)
+	}
 }
 
 // mayYetList reports whether the device of a line, or the host, may be missing only since a source is slow to start.
