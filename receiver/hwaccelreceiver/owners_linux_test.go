@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -125,4 +126,23 @@ func TestSlurmScriptsNeverFail(t *testing.T) {
 	require.NoError(t, os.RemoveAll(records))
 	require.NoError(t, os.WriteFile(records, nil, 0o644))
 	s.run("slurm-record-job", "SLURM_JOB_ID=7")
+}
+
+func TestSlurmRecordsAreBoundedWithoutTheEpilog(t *testing.T) {
+	s := newSlurmd(t, "AutoDetect=nvml", "")
+	records := filepath.Join(s.node.Root, "run/hwaccel-slurm")
+	require.NoError(t, os.MkdirAll(records, 0o755))
+	for job := range int64(2100) {
+		name := filepath.Join(records, fmt.Sprint(job))
+		require.NoError(t, os.WriteFile(name, nil, 0o644))
+		require.NoError(t, os.Chtimes(name, time.Time{}, time.Unix(1+job, 0)))
+	}
+	s.run("slurm-record-job", "SLURM_JOB_ID=5000")
+	left, err := os.ReadDir(records)
+	require.NoError(t, err)
+	assert.Equal(t, 2048, len(left)) //nolint:testifylint // Len would print them all
+	assert.NoFileExists(t, filepath.Join(records, "0"))
+	for _, name := range []string{"2099", "5000", "gres.conf"} {
+		assert.FileExists(t, filepath.Join(records, name))
+	}
 }
