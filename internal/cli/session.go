@@ -57,18 +57,18 @@ func (t *target) open(entries []source.Entry) *session {
 }
 
 func (t *target) openWith(m source.Machine, entries []source.Entry, options ...survey.Option) *session {
-	o := &session{target: t}
+	sess := &session{target: t}
 	if t.capture != nil && t.capture.NCCLTopology != "" {
-		o.setHints(topology.ParseNCCL([]byte(t.capture.NCCLTopology)))
-		options = append(options, survey.WithHints(o.hints))
+		sess.setHints(topology.ParseNCCL([]byte(t.capture.NCCLTopology)))
+		options = append(options, survey.WithHints(sess.hints))
 	}
-	o.survey = survey.New(m, entries, t.cfg, options...)
-	return o
+	sess.survey = survey.New(m, entries, t.cfg, options...)
+	return sess
 }
 
-func (o *session) setHints(hints *topology.Hints, err error) {
-	if o.hints, o.hintsErr = hints, nil; err != nil {
-		o.hintsErr = fmt.Errorf("%s: %w", survey.HintsKey, err)
+func (sess *session) setHints(hints *topology.Hints, err error) {
+	if sess.hints, sess.hintsErr = hints, nil; err != nil {
+		sess.hintsErr = fmt.Errorf("%s: %w", survey.HintsKey, err)
 	}
 }
 
@@ -83,31 +83,31 @@ func (t *target) remaining() time.Duration {
 	return max(time.Until(t.deadline)-t.margin(), 0)
 }
 
-func (o *session) close() {
+func (sess *session) close() {
 	timeout := CloseTimeout
-	if !o.deadline.IsZero() {
-		timeout = min(timeout, time.Until(o.deadline)-o.margin()/2)
+	if !sess.deadline.IsZero() {
+		timeout = min(timeout, time.Until(sess.deadline)-sess.margin()/2)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	o.survey.Close(ctx)
-	if o.player != nil {
-		o.player.Close()
+	sess.survey.Close(ctx)
+	if sess.player != nil {
+		sess.player.Close()
 	}
 }
 
 // collect reads the machine once.
-func (o *session) collect(ctx context.Context) *model.Snapshot {
-	return o.collectWithin(ctx, o.remaining())
+func (sess *session) collect(ctx context.Context) *model.Snapshot {
+	return sess.collectWithin(ctx, sess.remaining())
 }
 
-func (o *session) collectWithin(ctx context.Context, timeout time.Duration) *model.Snapshot {
-	if o.player != nil {
-		ctx = o.player.Context(ctx, timeout)
+func (sess *session) collectWithin(ctx context.Context, timeout time.Duration) *model.Snapshot {
+	if sess.player != nil {
+		ctx = sess.player.Context(ctx, timeout)
 	}
-	s := o.survey.Collect(ctx, timeout)
-	if o.capture == nil || o.capture.NCCLTopology == "" {
-		o.setHints(o.survey.Hints())
+	s := sess.survey.Collect(ctx, timeout)
+	if sess.capture == nil || sess.capture.NCCLTopology == "" {
+		sess.setHints(sess.survey.Hints())
 	}
 	return s
 }
@@ -116,16 +116,16 @@ func (o *session) collectWithin(ctx context.Context, timeout time.Duration) *mod
 // question, nothing in it is late, or the time is up. The first reading takes at
 // most limit, and each further one twice as long, so that a device that hangs
 // need not hold up an answer about another.
-func (o *session) collectUntil(ctx context.Context, limit time.Duration, decides func(*model.Snapshot) bool) (*model.Snapshot, error) {
-	if o.player != nil {
-		return o.collectRounds(ctx, never, withoutRecording)
+func (sess *session) collectUntil(ctx context.Context, limit time.Duration, decides func(*model.Snapshot) bool) (*model.Snapshot, error) {
+	if sess.player != nil {
+		return sess.collectRounds(ctx, never, withoutRecording)
 	}
-	end := time.Now().Add(o.remaining())
-	s := o.collectWithin(ctx, min(limit, time.Until(end)))
-	undecided := func() bool { return errors.Is(o.hintsErr, inflight.ErrLate) || isLate(s) && !decides(s) }
+	end := time.Now().Add(sess.remaining())
+	s := sess.collectWithin(ctx, min(limit, time.Until(end)))
+	undecided := func() bool { return errors.Is(sess.hintsErr, inflight.ErrLate) || isLate(s) && !decides(s) }
 	for undecided() && time.Until(end) > retryPause+shortestReading && sleep(ctx, retryPause) {
-		limit = min(limit, o.timeout/2) * 2
-		s = o.collectWithin(ctx, min(limit, time.Until(end)))
+		limit = min(limit, sess.timeout/2) * 2
+		s = sess.collectWithin(ctx, min(limit, time.Until(end)))
 	}
 	return s, ctx.Err()
 }
@@ -136,11 +136,11 @@ func isLate(s *model.Snapshot) bool {
 
 // collectRounds takes a first snapshot, and a second if again asks for one. Each is
 // taken within round. A replay has the rounds that were recorded.
-func (o *session) collectRounds(ctx context.Context, again func(*model.Snapshot) bool, round func(take func())) (*model.Snapshot, error) {
+func (sess *session) collectRounds(ctx context.Context, again func(*model.Snapshot) bool, round func(take func())) (*model.Snapshot, error) {
 	var s *model.Snapshot
-	take := func() { s = o.collect(ctx) }
-	if o.player != nil {
-		if err := o.player.Play(take); err != nil {
+	take := func() { s = sess.collect(ctx) }
+	if sess.player != nil {
+		if err := sess.player.Play(take); err != nil {
 			return nil, err
 		}
 		return s, ctx.Err()
@@ -149,7 +149,7 @@ func (o *session) collectRounds(ctx context.Context, again func(*model.Snapshot)
 	// A device or driver that has hung would make us wait again.
 	hung := isLate(s) || len(s.SilentVendors) > 0 ||
 		slices.ContainsFunc(s.Devices(), func(d model.Device) bool { return d.Status == model.StatusUnresponsive })
-	if first := s; !hung && again(s) && o.remaining() > ratePause+shortestReading && sleep(ctx, ratePause) {
+	if first := s; !hung && again(s) && sess.remaining() > ratePause+shortestReading && sleep(ctx, ratePause) {
 		// Rates are not worth the devices for which the time ran out.
 		if round(take); isLate(s) {
 			s = first
@@ -175,10 +175,10 @@ func sleep(ctx context.Context, d time.Duration) bool {
 }
 
 // notes returns a snapshot's diagnostics as text.
-func (o *session) notes(s *model.Snapshot) []string {
+func (sess *session) notes(s *model.Snapshot) []string {
 	var notes []string
-	if o.hintsErr != nil {
-		notes = append(notes, text.Clean(o.hintsErr.Error()))
+	if sess.hintsErr != nil {
+		notes = append(notes, text.Clean(sess.hintsErr.Error()))
 	}
 	for _, d := range s.Diagnostics {
 		repeatsSource := slices.ContainsFunc(s.Sources, func(status model.SourceStatus) bool { return status.Error == d.Text })
@@ -204,13 +204,13 @@ func formatDiagnostic(d model.Diagnostic) string {
 }
 
 // printDiagnostics says why an answer may be incomplete.
-func (o *session) printDiagnostics(cmd *cobra.Command, s *model.Snapshot) {
+func (sess *session) printDiagnostics(cmd *cobra.Command, s *model.Snapshot) {
 	for _, status := range s.Sources {
 		if !status.Up {
 			warn(cmd, fmt.Sprintf("source %s failed: %s", status.Name, status.Error))
 		}
 	}
-	for _, note := range o.notes(s) {
+	for _, note := range sess.notes(s) {
 		warn(cmd, note)
 	}
 }

@@ -103,7 +103,7 @@ func (p *problems) requirement(prefix string, r Requirement) {
 	}
 	memory := func(key string, size Size) {
 		notNegative(key, int64(size))
-		// 80 is a slip for 80GB, and every machine would meet it.
+		// A plain 80 probably lacks its unit, and every machine would meet it.
 		if size > 0 && size < 1e6 {
 			p.add(prefix+key, fmt.Errorf("is only %d bytes; give a unit, as in 80GB or 80GiB", size))
 		}
@@ -125,7 +125,7 @@ func (p *problems) requirement(prefix string, r Requirement) {
 	if !slices.Contains(kinds, model.LinkKind(strings.ToLower(r.RDMAKind))) {
 		p.add(prefix+"rdma_kind", fmt.Errorf("%q is not infiniband, roce, iwarp, efa or slingshot", r.RDMAKind))
 	}
-	// 90 is a slip for sm_90, and could never be met.
+	// A plain 90 probably means sm_90, and could never be met.
 	if tenths := float64(r.ComputeCapability) * 10; !(tenths >= 0 && tenths < 300 && math.Abs(tenths-math.Round(tenths)) < 1e-6) {
 		p.add(prefix+"compute_capability", fmt.Errorf("%v is not a compute capability such as 9.0 or sm_90", r.ComputeCapability))
 	}

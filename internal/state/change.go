@@ -9,16 +9,18 @@ import (
 // Changed reports whether two states differ in more than when an unchanged
 // reading was last seen. Those times move on by themselves on a healthy machine,
 // and so do the workloads' totals, which count only every few minutes.
-func Changed(a, b State) bool { return !reflect.DeepEqual(a.undated(), b.undated()) }
+func Changed(a, b State) bool {
+	return !reflect.DeepEqual(a.withoutTimestamps(), b.withoutTimestamps())
+}
 
-func (s State) undated() State {
-	s.Accelerators, s.Ports, s.Disks = undated(s.Accelerators), undated(s.Ports), undated(s.Disks)
+func (s State) withoutTimestamps() State {
+	s.Accelerators, s.Ports, s.Disks = withoutTimestamps(s.Accelerators), withoutTimestamps(s.Ports), withoutTimestamps(s.Disks)
 	s.Usage = checkpoint(s.Usage)
-	s.Hosts = undated(s.Hosts)
+	s.Hosts = withoutTimestamps(s.Hosts)
 	return s
 }
 
-func undated[I any](records []Record[I]) []Record[I] {
+func withoutTimestamps[I any](records []Record[I]) []Record[I] {
 	records = slices.Clone(records)
 	for i := range records {
 		h := &records[i].History

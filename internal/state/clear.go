@@ -37,7 +37,7 @@ func (s State) Find(name string) (found []model.Identity) {
 	return found
 }
 
-// Clear forgets all that stands against a device after a repair, and the device
+// Clear forgets a device's faults and offenses after a repair, and the device
 // itself if it is gone. A fault that still shows is raised again.
 func (t *Tracker) Clear(id string) {
 	offends := func(o Offense) bool { return o.Device.ID == id }

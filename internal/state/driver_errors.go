@@ -51,7 +51,7 @@ type errorOwner struct {
 // the totals and events to a snapshot.
 func (t *Tracker) CountErrors(s *model.Snapshot, batch source.ErrorBatch) {
 	t.latch(&s.Inventory, batch.Errors)
-	t.followLog(&s.Inventory, batch.Errors, s.Time)
+	t.advanceLoggedTrends(&s.Inventory, batch.Errors, s.Time)
 	owners := t.errorOwners(&s.Inventory)
 	counters := slices.Clone(t.state.Errors)
 	for i := range counters {

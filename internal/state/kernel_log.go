@@ -19,8 +19,8 @@ const (
 	waitForDevices = 2 * time.Minute
 	// burst is the time within which the lines of one signature tell of one event.
 	burst = 10 * time.Second
-	// holdingSlack is how long before and after it was seen a process counts as a holder. Lists of processes may be a minute apart.
-	holdingSlack = 2 * time.Minute
+	// processSlack is how long before and after it was seen a process counts as a holder. Lists of processes may be a minute apart.
+	processSlack = 2 * time.Minute
 )
 
 // LogLine is a line of the kernel log that has a signature.
@@ -31,17 +31,17 @@ type LogLine struct {
 	model.Match
 }
 
-// holdings has the times at which each process was first and last seen on each accelerator.
-type holdings map[holder]struct{ first, last time.Time }
+// processTimes has the times at which each process was first and last seen on each accelerator.
+type processTimes map[deviceProcess]struct{ first, last time.Time }
 
-type holder struct {
+type deviceProcess struct {
 	pid    int
 	device string
 }
 
-// followLog turns the lines that have a signature into trends of their devices, and ends those that are over.
-func (t *Tracker) followLog(inv *model.Inventory, batch []model.DriverError, now time.Time) {
-	t.holdings.update(inv, now)
+// advanceLoggedTrends turns the lines that have a signature into trends of their devices, and ends those that are over.
+func (t *Tracker) advanceLoggedTrends(inv *model.Inventory, batch []model.DriverError, now time.Time) {
+	t.processTimes.update(inv, now)
 	lines := deleteFrom(batch, func(e model.DriverError) bool { return e.Signature == "" })
 	// The queue folds a storm into an earlier place.
 	slices.SortStableFunc(lines, func(a, b model.DriverError) int {
@@ -53,15 +53,15 @@ func (t *Tracker) followLog(inv *model.Inventory, batch []model.DriverError, now
 	for _, e := range lines {
 		waiting = append(waiting, LogLine{e.Time, e.Device, e.Text, e.Match})
 	}
-	waiting = deleteFrom(waiting, func(e LogLine) bool { return t.place(inv, e, now) })
+	waiting = deleteFrom(waiting, func(e LogLine) bool { return t.assignLine(inv, e, now) })
 	t.state.WaitingLines = waiting[max(len(waiting)-maxWaitingLines, 0):]
 	for _, d := range inv.Devices() {
 		ageLoggedTrends(&d.History, now)
 	}
 }
 
-// place returns false while a line must wait for its device.
-func (t *Tracker) place(inv *model.Inventory, e LogLine, now time.Time) bool {
+// assignLine returns false while a line must wait for its device.
+func (t *Tracker) assignLine(inv *model.Inventory, e LogLine, now time.Time) bool {
 	s := signature.Lookup(e.Signature)
 	if s == nil || s.Expired(e.Time, now) {
 		return true
@@ -116,9 +116,9 @@ func (t *Tracker) mayYetList(inv *model.Inventory, e LogLine, now time.Time) boo
 func (t *Tracker) devicesNamed(inv *model.Inventory, e LogLine) (named []*model.History) {
 	disk := model.WholeDisk(e.Device)
 	for _, d := range inv.Devices() {
-		held, holds := t.holdings[holder{e.PID, d.ID}]
+		held, holds := t.processTimes[deviceProcess{e.PID, d.ID}]
 		if e.Device != "" && (d.Address == e.Device || d.Class == model.ClassDisk && d.Name == disk) ||
-			holds && e.Time.After(held.first.Add(-holdingSlack)) && e.Time.Before(held.last.Add(holdingSlack)) {
+			holds && e.Time.After(held.first.Add(-processSlack)) && e.Time.Before(held.last.Add(processSlack)) {
 			named = append(named, &d.History)
 		}
 	}
@@ -177,13 +177,13 @@ func ageLoggedTrends(h *model.History, now time.Time) {
 	h.Trends = kept
 }
 
-func (h holdings) see(key holder, now time.Time) {
+func (h processTimes) record(key deviceProcess, now time.Time) {
 	seen := h[key]
 	seen.first, seen.last = cmp.Or(seen.first, now), now
 	h[key] = seen
 }
 
-func (h holdings) update(inv *model.Inventory, now time.Time) {
+func (h processTimes) update(inv *model.Inventory, now time.Time) {
 	for i := range inv.Accelerators {
 		a := &inv.Accelerators[i]
 		// Otherwise the ids may be those of a PID namespace, and the log has the host's.
@@ -191,16 +191,16 @@ func (h holdings) update(inv *model.Inventory, now time.Time) {
 			continue
 		}
 		for _, p := range a.Holders.Processes {
-			h.see(holder{p.PID, a.ID}, now)
+			h.record(deviceProcess{p.PID, a.ID}, now)
 		}
 		// This list is fresher, but is read only if something else needs it.
 		for _, p := range a.Processes {
-			h.see(holder{p.PID, a.ID}, now)
+			h.record(deviceProcess{p.PID, a.ID}, now)
 		}
 	}
 	for key, seen := range h {
 		// A line reaches us up to a scrape after its time.
-		if key.pid == 0 || now.Sub(seen.last).Abs() > 2*holdingSlack {
+		if key.pid == 0 || now.Sub(seen.last).Abs() > 2*processSlack {
 			delete(h, key)
 		}
 	}

@@ -12,8 +12,8 @@ import (
 
 const (
 	maxPending = 1024
-	// restartTakes is how long before a restart's first scrape an error still counts as watched.
-	restartTakes = time.Minute
+	// restartAllowance is how long before a restart's first scrape an error still counts as watched.
+	restartAllowance = time.Minute
 )
 
 // PendingFault is the fault of a fatal error whose device has not been read
@@ -36,7 +36,7 @@ type latcher struct {
 	joules map[string]float64
 }
 
-// fatalError is a fault on its way to a device.
+// fatalError is a fault that is not latched yet.
 type fatalError struct {
 	PendingFault
 	// watched is set when it happened since the last scrape, so that no reset has gone unseen.
@@ -52,7 +52,7 @@ func (t *Tracker) latch(inv *model.Inventory, errors []model.DriverError) {
 	if l.started.IsZero() {
 		l.started, l.joules = l.scrape.Time, map[string]float64{}
 		if cold = len(t.state.Accelerators) == 0; !cold {
-			l.started = l.started.Add(-restartTakes)
+			l.started = l.started.Add(-restartAllowance)
 		}
 	}
 	errors, reloaded := sinceLoad(errors)
@@ -74,7 +74,7 @@ func (t *Tracker) latch(inv *model.Inventory, errors []model.DriverError) {
 	t.state.Pending = nil
 	for _, f := range fatal {
 		same := func(p PendingFault) bool { return p.Device == f.Device && p.Reason == f.Reason && p.OffBus == f.OffBus }
-		if l.settle(inv, f) {
+		if l.resolve(inv, f) {
 			continue
 		}
 		// The latest error is the likeliest to have had no reset after it.
@@ -132,20 +132,20 @@ func faultOf(e model.DriverError) PendingFault {
 	}
 }
 
-// settle latches a fault, or finds that it is over. It returns false while that cannot be told.
-func (l *latcher) settle(inv *model.Inventory, f fatalError) bool {
+// resolve latches a fault, or finds that it is over. It returns false while that cannot be told.
+func (l *latcher) resolve(inv *model.Inventory, f fatalError) bool {
 	var h *model.History
-	var stands model.Opt[bool]
+	var persists model.Opt[bool]
 	if a := findAccelerator(inv, f.Device); a != nil && a.Status != model.StatusDenied {
-		h, stands = &a.History, l.standsOn(a, f)
+		h, persists = &a.History, l.persistsOn(a, f)
 	}
 	if i := slices.IndexFunc(inv.Switches, func(s model.Switch) bool { return s.PCI.Address == f.Device }); i >= 0 {
-		h, stands = &inv.Switches[i].History, l.standsOnSwitch(inv, f)
+		h, persists = &inv.Switches[i].History, l.persistsOnSwitch(inv, f)
 	}
-	if stands.Is(true) && !(model.Health{Faults: h.Latched}).Has(f.Reason) {
+	if persists.Is(true) && !(model.Health{Faults: h.Latched}).Has(f.Reason) {
 		h.Latched = append(slices.Clip(h.Latched), f.ActiveFault)
 	}
-	return stands.Known()
+	return persists.Known()
 }
 
 func findAccelerator(inv *model.Inventory, device string) *model.Accelerator {
@@ -157,7 +157,7 @@ func findAccelerator(inv *model.Inventory, device string) *model.Accelerator {
 	return nil
 }
 
-func (l *latcher) standsOn(a *model.Accelerator, f fatalError) model.Opt[bool] {
+func (l *latcher) persistsOn(a *model.Accelerator, f fatalError) model.Opt[bool] {
 	switch {
 	case f.Reason == model.FaultInitFailed:
 		return model.When(!a.Status.Answered(), a.Status.Answered() || a.Status.Unreachable())
@@ -170,18 +170,18 @@ func (l *latcher) standsOn(a *model.Accelerator, f fatalError) model.Opt[bool] {
 	return notResetSince(a, f.Since, l.scrape.Time)
 }
 
-// standsOnSwitch goes by the GPUs, since a switch shows no sign of a reset and is reset with them.
-func (l *latcher) standsOnSwitch(inv *model.Inventory, f fatalError) model.Opt[bool] {
+// persistsOnSwitch goes by the GPUs, since a switch shows no sign of a reset and is reset with them.
+func (l *latcher) persistsOnSwitch(inv *model.Inventory, f fatalError) model.Opt[bool] {
 	if f.watched {
 		return model.Some(true)
 	}
-	var stands model.Opt[bool]
+	var persists model.Opt[bool]
 	for i := range inv.Accelerators {
-		if a := &inv.Accelerators[i]; onNVLink(a) && !stands.Is(false) {
-			stands = notResetSince(a, f.Since, l.scrape.Time).Or(stands)
+		if a := &inv.Accelerators[i]; onNVLink(a) && !persists.Is(false) {
+			persists = notResetSince(a, f.Since, l.scrape.Time).Or(persists)
 		}
 	}
-	return stands
+	return persists
 }
 
 func onNVLink(a *model.Accelerator) bool {

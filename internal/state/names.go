@@ -68,7 +68,7 @@ func (t *Tracker) Name(inv *model.Inventory, selfNumbered []string) {
 		}
 	}
 	assignNames(candidates, taken)
-	settleIndices(inv.Accelerators)
+	assignIndices(inv.Accelerators)
 	slices.SortFunc(inv.Accelerators, func(a, b model.Accelerator) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), a.Number-b.Number) })
 }
 
@@ -94,9 +94,9 @@ func assignNames(candidates []candidate, taken map[string]bool) {
 	}
 }
 
-// settleIndices gives the number as the index where the driver gives none. A
+// assignIndices gives the number as the index where the driver gives none. A
 // device that does not answer loses an index that its driver has given to another.
-func settleIndices(accelerators []model.Accelerator) {
+func assignIndices(accelerators []model.Accelerator) {
 	type driverIndex struct {
 		source string
 		index  model.Opt[int]

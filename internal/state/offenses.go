@@ -37,7 +37,7 @@ func (o *Offense) fault() model.ActiveFault {
 	}
 }
 
-// markOffenders tells each held device so, and forgets the offenses of devices that were replaced.
+// markOffenders gives each held device its fault, and forgets the offenses of devices that were replaced.
 func (t *Tracker) markOffenders(inv *model.Inventory) {
 	devices := inv.Devices()
 	t.absentOffenders = nil
@@ -88,9 +88,9 @@ func (t *Tracker) EvaluateNode(s *model.Snapshot, cfg config.Health) {
 
 // age drops the times that no longer count.
 func (o *Offense) age(s *model.Snapshot, devices []model.Device, cfg config.Health, bootID string, everHealthy bool) {
-	// Links and fabrics take a while to come up, so a fault that a boot starts with and outgrows does not count.
-	outgrown := slices.ContainsFunc(devices, func(d model.Device) bool { return o.concerns(d) && d.State != "" && !d.Has(o.Reason) })
-	if bootID != "" && o.BootID == bootID && !everHealthy && outgrown {
+	// Links and fabrics take a while to come up, so a fault that clears before the node is first healthy does not count.
+	clearedAtBoot := slices.ContainsFunc(devices, func(d model.Device) bool { return o.concerns(d) && d.State != "" && !d.Has(o.Reason) })
+	if bootID != "" && o.BootID == bootID && !everHealthy && clearedAtBoot {
 		o.Times, o.BootID, o.Held = o.Times[:len(o.Times)-1], "", false
 	}
 	if o.Held {

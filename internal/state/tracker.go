@@ -13,9 +13,9 @@ type Tracker struct {
 	state   State
 	classes []trackedClass
 	// environment is not stored: a restart reads it anew.
-	environment model.Environment
-	latcher     latcher
-	holdings    holdings
+	environment  model.Environment
+	latcher      latcher
+	processTimes processTimes
 	// linkEvents wait, by device id, from Restore until Commit.
 	linkEvents map[string][]model.Event
 	// cleared holds, from Clear until Commit, the faults that each cleared device had.
@@ -27,7 +27,7 @@ type Tracker struct {
 
 // NewTracker returns a tracker that goes on from a state.
 func NewTracker(s State) *Tracker {
-	return &Tracker{state: s, classes: newClasses(), holdings: holdings{}, cleared: map[string][]model.ActiveFault{}}
+	return &Tracker{state: s, classes: newClasses(), processTimes: processTimes{}, cleared: map[string][]model.ActiveFault{}}
 }
 
 // State returns all that is remembered now.

@@ -29,25 +29,25 @@ func advanceTrends(inv *model.Inventory, now time.Time) {
 		noteGeneration(&inv.Ports[i].History, inv.Ports[i].PCIe)
 	}
 	for i := range inv.Accelerators {
-		follow(&inv.Accelerators[i].History, health.AcceleratorSignals(&inv.Accelerators[i], inv.Accelerators), now)
+		advanceSignals(&inv.Accelerators[i].History, health.AcceleratorSignals(&inv.Accelerators[i], inv.Accelerators), now)
 	}
 	for i := range inv.Ports {
-		follow(&inv.Ports[i].History, health.PortSignals(&inv.Ports[i], inv.Ports), now)
+		advanceSignals(&inv.Ports[i].History, health.PortSignals(&inv.Ports[i], inv.Ports), now)
 	}
 	for i := range inv.Disks {
 		noteGeneration(&inv.Disks[i].History, inv.Disks[i].PCIe)
 	}
 	for i := range inv.Disks {
-		follow(&inv.Disks[i].History, health.DiskSignals(&inv.Disks[i], inv.Disks), now)
+		advanceSignals(&inv.Disks[i].History, health.DiskSignals(&inv.Disks[i], inv.Disks), now)
 	}
 	for i := range inv.Hosts {
 		signals := health.HostSignals(&inv.Hosts[i])
 		signals.Rates = append(signals.Rates, health.AllowanceRates(inv.Interfaces)...)
-		follow(&inv.Hosts[i].History, signals, now)
+		advanceSignals(&inv.Hosts[i].History, signals, now)
 	}
 }
 
-func follow(h *model.History, signals health.Signals, now time.Time) {
+func advanceSignals(h *model.History, signals health.Signals, now time.Time) {
 	trends := slices.Clone(h.Trends)
 	for i := range trends {
 		// It matters only to a fault. On the others it would rewrite the state file at each late read.
@@ -61,13 +61,13 @@ func follow(h *model.History, signals health.Signals, now time.Time) {
 		if i < 0 {
 			i, trends = len(trends), append(trends, model.Trend{Reason: rate.Reason, Name: rate.Name})
 		}
-		followRate(&trends[i], rate, now)
+		advanceRate(&trends[i], rate, now)
 	}
 	for _, spell := range signals.Spells {
 		switch i := find(spell.Reason, spell.Name); {
 		case i < 0 && spell.Present:
 			trends = append(trends, model.Trend{Reason: spell.Reason, Name: spell.Name, Time: now})
-		case i >= 0 && !followSpell(&trends[i], spell, now):
+		case i >= 0 && !advanceSpell(&trends[i], spell, now):
 			trends = slices.Delete(trends, i, i+1)
 		}
 	}
@@ -77,9 +77,9 @@ func follow(h *model.History, signals health.Signals, now time.Time) {
 	h.Trends = trends
 }
 
-// followRate compares a counter with its oldest mark in the window, so that
+// advanceRate compares a counter with its oldest mark in the window, so that
 // what it counted while nobody watched is not taken as recent.
-func followRate(t *model.Trend, rate health.Rate, now time.Time) {
+func advanceRate(t *model.Trend, rate health.Rate, now time.Time) {
 	t.Unread = false
 	if now.Sub(t.Time).Abs() >= rate.Window {
 		t.Evidence, t.Time = "", time.Time{}
@@ -105,9 +105,9 @@ func followRate(t *model.Trend, rate health.Rate, now time.Time) {
 	t.Marks, t.Links = marks, rate.Links
 }
 
-// followSpell counts up while a condition is present, and down while it is
+// advanceSpell counts up while a condition is present, and down while it is
 // absent. It returns false when nothing is left to remember.
-func followSpell(t *model.Trend, spell health.Spell, now time.Time) bool {
+func advanceSpell(t *model.Trend, spell health.Spell, now time.Time) bool {
 	step, full := min(now.Sub(t.Time).Abs(), longestStep).Seconds(), spell.Lasts.Seconds()
 	t.Unread = false
 	switch {

@@ -13,35 +13,37 @@ import (
 // partitions, or all of it if it is not divided.
 const firstPartition = "/first"
 
-// spelling rewrites one form of a plugin's device ids as a name in the index.
-type spelling struct {
+// idRewrite rewrites one form of a plugin's device ids as a name in the index.
+type idRewrite struct {
 	form *regexp.Regexp
 	name string
 }
 
-func spell(form, name string) spelling { return spelling{regexp.MustCompile("^" + form + "$"), name} }
+func rewrite(form, name string) idRewrite {
+	return idRewrite{regexp.MustCompile("^" + form + "$"), name}
+}
 
-var neuronDevice = []spelling{spell(`(\d+)`, "neuron$1")}
+var neuronDevice = []idRewrite{rewrite(`(\d+)`, "neuron$1")}
 
 // plugins holds the ids that mean something only under one resource, one domain
 // of resources or one DRA driver.
-var plugins = map[string][]spelling{
-	"nvidia.com": {spell(`MIG-(GPU-[^/]+)/(\d+)/\d+`, "$1/gi$2")}, // before MIG instances had UUIDs
+var plugins = map[string][]idRewrite{
+	"nvidia.com": {rewrite(`MIG-(GPU-[^/]+)/(\d+)/\d+`, "$1/gi$2")}, // before MIG instances had UUIDs
 	// The number is the minor. A MIG name ends in a placement, which the model lacks,
 	// so it matches only where no other instance has the profile.
-	"gpu.nvidia.com": {spell(`gpu-(\d+)`, "nvidia$1"), spell(`gpu-(\d+)-(mig-\d+g.+)-\d+-\d+`, "nvidia$1/$2")},
+	"gpu.nvidia.com": {rewrite(`gpu-(\d+)`, "nvidia$1"), rewrite(`gpu-(\d+)-(mig-\d+g.+)-\d+-\d+`, "nvidia$1/$2")},
 
-	"amd.com":       {spell(`([0-9a-f:]+\.\d)`, "$1"+firstPartition)},
-	"gpu.amd.com":   {spell(`gpu-\d+-(\d+)`, "dri/renderD$1")},
-	"gpu.intel.com": {spell(`(card\d+)-\d+`, "dri/$1")},
-	"npu.intel.com": {spell(`(accel\d+)-\d+`, "accel/$1")},
+	"amd.com":       {rewrite(`([0-9a-f:]+\.\d)`, "$1"+firstPartition)},
+	"gpu.amd.com":   {rewrite(`gpu-\d+-(\d+)`, "dri/renderD$1")},
+	"gpu.intel.com": {rewrite(`(card\d+)-\d+`, "dri/$1")},
+	"npu.intel.com": {rewrite(`(accel\d+)-\d+`, "accel/$1")},
 
 	// An IOMMU group, or a slot whose functions are one chip.
-	"google.com/tpu": {spell(`(\d+)`, "vfio/$1"), spell(`([0-9a-f]+:[0-9a-f]+:[0-9a-f]+)`, "$1.0")},
+	"google.com/tpu": {rewrite(`(\d+)`, "vfio/$1"), rewrite(`([0-9a-f]+:[0-9a-f]+:[0-9a-f]+)`, "$1.0")},
 
 	"aws.amazon.com/neuron":       neuronDevice,
 	"aws.amazon.com/neurondevice": neuronDevice,
-	"aws.amazon.com/neuroncore":   {spell(`(\d+)`, "neuroncore$1")},
+	"aws.amazon.com/neuroncore":   {rewrite(`(\d+)`, "neuroncore$1")},
 }
 
 // addressForm is a PCI address, also as DRA drivers write it: 0000-03-00-0-0x56a0.
