@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/all"
 	"github.com/hwaccel-project/hwaccel/internal/state"
 	"github.com/hwaccel-project/hwaccel/internal/survey"
@@ -31,6 +33,7 @@ type collector struct {
 	now       time.Time
 	boots     int
 	survey    *survey.Survey
+	errors    *source.ErrorQueue
 }
 
 func newCollector(t *testing.T, settings string) *collector {
@@ -40,7 +43,12 @@ func newCollector(t *testing.T, settings string) *collector {
 	require.NoError(t, err)
 	c := &collector{Node: demo.New(t), t: t, cfg: cfg, directory: t.TempDir(), now: time.Now()}
 	c.cfg.NVIDIA.Via, c.cfg.NVIDIA.LibraryPath = config.ViaNVML, c.Library.Path
-	t.Cleanup(c.stop)
+	t.Cleanup(func() {
+		c.stop()
+		// The garbage collector closes a survey's cached files, and may not run before they reach the limit.
+		c.survey = nil
+		runtime.GC()
+	})
 	c.reboot()
 	return c
 }
@@ -56,6 +64,7 @@ func (c *collector) stop() {
 func (c *collector) restart() {
 	c.stop()
 	m := testkit.Machine(c.Root)
+	c.errors = m.Errors
 	now := &c.now
 	m.Now = func() time.Time { return *now }
 	// The interval is so long that the file is fresh on the command's real clock too.

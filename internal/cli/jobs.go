@@ -111,12 +111,14 @@ func selectJobs(s *model.Snapshot, args []string, fromCollector bool) ([]model.J
 		return nil, exit(exitUnknown, "no look-up of owners is on; set workloads.slurm, workloads.job_mapping_dir or workloads.kubelet_socket")
 	case s.Lookups.Pods == model.LookupFailed || s.Lookups.Slurm == model.LookupFailed:
 		return jobs, exit(exitUnknown, "a look-up of owners failed, so jobs may be missing")
+	case s.Lookups.Slurm == model.LookupPartial:
+		return jobs, exit(exitUnknown, "a process or job file could not be read, so jobs may be missing")
 	case len(args) == 0:
 		return jobs, nil
 	case !fromCollector:
 		return nil, exit(exitUnknown, "%q holds no accelerator now, and only a running collector knows of jobs that have ended", args[0])
 	}
-	return nil, exit(exitNo, "%q has held no accelerator on this node in the last hour", args[0])
+	return nil, exit(exitNo, "%q is not among the present or recent jobs on this node", args[0])
 }
 
 var workloadStyles = map[model.WorkloadState]style{
@@ -127,8 +129,8 @@ func workloadStateCell(s model.WorkloadStatus) cell {
 	return join(": ", styled(workloadStyles[s.State], string(s.State)), plain(withSpaces(s.Cause)))
 }
 
-// ownerWords says whose a job is.
-func ownerWords(j *model.Job) string {
+// formatOwner lists a job's user, account, array and controller.
+func formatOwner(j *model.Job) string {
 	o := &j.Owner
 	words := []string{o.User, o.Account}
 	if o.ArrayJob != "" {
@@ -149,7 +151,7 @@ func jobsPage(t terminal, jobs []model.Job, withTotals bool) *page {
 		j := &jobs[i]
 		for k := range j.Holdings {
 			if h := &j.Holdings[k]; h.Live() {
-				rows.add(append([]cell{styled(bold, j.Workload.Name()), plain(ownerWords(j))}, holdingCells(h, withTotals)...)...)
+				rows.add(append([]cell{styled(bold, j.Workload.Name()), plain(formatOwner(j))}, holdingCells(h, withTotals)...)...)
 			}
 		}
 	}
@@ -180,7 +182,7 @@ func summaryPage(t terminal, jobs []model.Job, withTotals bool) *page {
 	for i := range jobs {
 		j := &jobs[i]
 		title := styled(bold, j.Workload.Name())
-		if owner := ownerWords(j); owner != "" {
+		if owner := formatOwner(j); owner != "" {
 			title = join(" ", title, plain("("+owner+")"))
 		}
 		lines := []cell{join(": ", title, plain(j.Finding))}

@@ -89,6 +89,7 @@ func TestEachStateBesideItsNearMiss(t *testing.T) {
 		{"all-reduce", "working", func(g *fakenvml.GPU) { spinning(g); g.GPM.NVLinkSent = 5000 }},
 		{"RDMA", "working", func(g *fakenvml.GPU) { spinning(g); g.GPM.PCIeReceived = 5000 }},
 		{"FP64 in registers", "working", func(g *fakenvml.GPU) { spinning(g); g.GPM.FP64 = 60 }},
+		{"integers in registers", "working", func(g *fakenvml.GPU) { spinning(g); g.Milliwatts = 600_000 }},
 		{"memory-bound", "working", func(g *fakenvml.GPU) { spinning(g); g.GPM.DRAM = 3 }},
 		{"spinning, without counters", "stalled", func(g *fakenvml.GPU) { spinning(g); g.Faults = noCounters }},
 		{"computing, without counters", "working", func(g *fakenvml.GPU) { spinning(g); g.Faults, g.Milliwatts = noCounters, 500_000 }},
@@ -135,6 +136,9 @@ func TestStarvedNeedsAnIdleDeviceAndTheJobsOwnWait(t *testing.T) {
 	assert.Equal(t, "starved cpu_limit", wait(12, 13, 0))
 	assert.Equal(t, "starved cpu_limit", wait(12, 13, 0))
 	assert.Contains(t, c.jobs("7").stdout, "For 80% of the time it left gpu0 idle while it was held to its CPU limit.")
+
+	assert.Equal(t, "idle", wait(9, 0, 0), "each of many CPUs was throttled for a moment")
+	assert.Equal(t, "starved io", wait(9, 1, 12))
 
 	testkit.Write(t, c.Root, "-- sys/fs/cgroup/"+slurmScope+"7/memory.events --\noom_kill 2\n")
 	c.scrapes(1)
@@ -199,7 +203,7 @@ job 4243  gpu2    working  90%   62.0 GiB  0:02:15  0.0 Wh
 	assert.NotContains(t, c.jobs().stdout, "4242")
 	assert.Contains(t, c.jobs("4243").stdout, "job 4243: Nothing that shows on this node held it back.\n")
 
-	assert.Equal(t, result{1, "", "hwaccel: \"42\" has held no accelerator on this node in the last hour\n"}, c.jobs("42"))
+	assert.Equal(t, result{1, "", "hwaccel: \"42\" is not among the present or recent jobs on this node\n"}, c.jobs("42"))
 	assert.Equal(t, result{2, "", "hwaccel: the job's ID is empty\n"}, c.jobs(""))
 }
 
@@ -324,4 +328,51 @@ func TestJobsWithoutACollectorShowsOnlyThePresent(t *testing.T) {
 
 	n.change(t, breakDriver)
 	assert.Equal(t, 3, n.run(t, "jobs", "--config", settings).code, "no GPU is not no job")
+}
+
+func TestTheXidThatEndedAJobIsNotItsSuccessors(t *testing.T) {
+	c := newCollector(t, "workloads: {slurm: true}")
+	c.startJob(7, 0)
+	c.scrapes(2)
+	c.Change(t, func(s *fakenvml.Scenario) { s.GPUs[0].Processes = nil })
+	c.startJob(8, 0)
+	c.startJob(9, 1)
+	for _, gpu := range c.Scenario.GPUs[:2] {
+		c.errors.Add(model.DriverError{Kind: model.Xid, Code: 31, Device: gpu.UUID, Time: c.now.Add(time.Second)})
+	}
+	c.scrapes(2)
+	assert.Contains(t, c.jobs("7").stdout, "Xid 31 on gpu0")
+	assert.NotContains(t, c.jobs("8").stdout, "Xid")
+	assert.Contains(t, c.jobs("9").stdout, "Xid 31 on gpu1", "it had no predecessor")
+}
+
+func TestAnUnusableGRESConfDelaysNoJobsEnd(t *testing.T) {
+	c := newCollector(t, "workloads: {slurm: true}")
+	testkit.Write(t, c.Root, "-- run/hwaccel-slurm/gres.conf --\nInclude other.conf\n-- run/hwaccel-slurm/8 --\njob=8\x00gpus=1\x00\n")
+	c.startJob(7, 0)
+	c.startJob(8, 1)
+	c.scrapes(2)
+	c.Change(t, func(s *fakenvml.Scenario) { s.GPUs[0].Processes = nil })
+	events := c.scrapes(1)
+	require.Len(t, events, 1)
+	assert.Regexp(t, "^job 7 has ended.* held: 0:00:30;", events[0].Message)
+}
+
+func TestJobsIsUnknownWhereTheProcessesCannotBeRead(t *testing.T) {
+	c := newCollector(t, "workloads: {slurm: true}")
+	c.Change(t, func(s *fakenvml.Scenario) { s.GPUs[0].Processes = []fakenvml.Process{{PID: 7}} })
+	c.scrapes(2)
+	for _, r := range []result{c.jobs(), c.jobs("7")} {
+		assert.Equal(t, 3, r.code, r.stdout)
+		assert.Contains(t, r.stderr, "jobs may be missing")
+	}
+}
+
+func TestContainersOfOnePodOnOneGPUHaveItsLoad(t *testing.T) {
+	uuid := fakenvml.H100Node().GPUs[0].UUID
+	pod := fakekubelet.Pod("ml", "a", "main", "nvidia.com/gpu", uuid)
+	pod.Containers = append(pod.Containers, fakekubelet.Pod("ml", "a", "sidecar", "nvidia.com/gpu", uuid).GetContainers()...)
+	c := newCollector(t, fmt.Sprintf("workloads: {kubelet_socket: %q}", fakekubelet.New(t, pod).Socket))
+	c.scrapes(3)
+	assert.Regexp(t, `mean load +88%\n(.*\n)* +peak memory +60.0 GiB`, c.jobs("a").stdout)
 }

@@ -1,7 +1,5 @@
 package model
 
-import "slices"
-
 // Owner is what else is known of a [Workload]. It is no part of the workload's
 // identity: any field may come late, change, or be missing from one snapshot.
 type Owner struct {
@@ -39,12 +37,4 @@ type WorkloadHost struct {
 	IOPressure     Opt[float64]
 	MemoryPressure Opt[float64]
 	OOMKills       Opt[int64]
-}
-
-// HostOf returns the counters of a workload's pod or job. All are unknown where its cgroup was not found.
-func (s *Snapshot) HostOf(w Workload) WorkloadHost {
-	if i := slices.IndexFunc(s.WorkloadHosts, func(h WorkloadHost) bool { return h.Workload == w.Job() }); i >= 0 {
-		return s.WorkloadHosts[i]
-	}
-	return WorkloadHost{Workload: w.Job()}
 }

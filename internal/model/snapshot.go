@@ -32,7 +32,7 @@ type Snapshot struct {
 	Affinities   []Affinity
 	Requirements []Assessment
 	Assignments  []Assignment
-	// WorkloadHosts has an entry for each pod or job in Assignments whose cgroup could be read.
+	// WorkloadHosts has an entry for each pod or job with a live holding, whose cgroup could be read.
 	WorkloadHosts []WorkloadHost
 	DriverErrors  []DriverErrorTotal
 	// ProcessOwners covers the accelerators' processes whose pod or job is known.

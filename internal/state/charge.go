@@ -2,6 +2,7 @@ package state
 
 import (
 	"slices"
+	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/workload"
@@ -11,13 +12,13 @@ import (
 // zero, what it loses before it is first seen it gains after it is last seen, and no second counts twice.
 
 // charge accounts for each held accelerator up to now, and returns the new meters.
-func (l *ledger) charge(before []model.Meter) (meters []model.Meter) {
+func (acc *accounting) charge(before []model.Meter) (meters []model.Meter) {
 	var ids []string
 	held := map[string][]*model.Holding{}
-	for _, all := range [][]model.Holding{l.holdings, l.replaced} {
+	for _, all := range [][]model.Holding{acc.holdings, acc.replaced} {
 		for i := range all {
 			h := &all[i]
-			if !h.Live() && !l.endsNow(h) {
+			if !h.Live() && !acc.endsNow(h) {
 				continue
 			}
 			if held[h.Accelerator()] == nil {
@@ -27,14 +28,14 @@ func (l *ledger) charge(before []model.Meter) (meters []model.Meter) {
 		}
 	}
 	for _, id := range ids {
-		meter := model.Meter{Accelerator: id, Time: l.Time}
+		meter := model.Meter{Accelerator: id, Time: acc.Time}
 		if i := slices.IndexFunc(before, func(m model.Meter) bool { return m.Accelerator == id }); i >= 0 {
 			meter = before[i]
 		}
-		// While no look-up speaks for the accelerator its meter waits, and whoever turns out to have held it pays later.
-		settled := slices.ContainsFunc(held[id], func(h *model.Holding) bool { return l.isShown(h) || l.endsNow(h) })
-		if a := l.accelerators[id]; a != nil && settled {
-			meter = l.chargeAccelerator(a, meter, held[id])
+		// While no look-up confirms or ends a holding, the meter is not advanced. The gap is charged later.
+		confirmed := slices.ContainsFunc(held[id], func(h *model.Holding) bool { return acc.isShown(h) || acc.endsNow(h) })
+		if a := acc.accelerators[id]; a != nil && confirmed {
+			meter = acc.chargeAccelerator(a, meter, held[id])
 		}
 		if slices.ContainsFunc(held[id], (*model.Holding).Live) {
 			meters = append(meters, meter)
@@ -46,21 +47,21 @@ func (l *ledger) charge(before []model.Meter) (meters []model.Meter) {
 // interval is the time on one accelerator since its meter was last read.
 type interval struct {
 	seconds float64
-	// observed is set if it is short enough for the present readings to speak for it.
+	// observed is set if it is short enough for the present readings to apply to it.
 	observed bool
 	behind   bool // as Meter.Behind
 	joules   model.Opt[float64]
 	signals  workload.Signals
 }
 
-func (l *ledger) chargeAccelerator(a *model.Accelerator, before model.Meter, held []*model.Holding) model.Meter {
-	meter := model.Meter{Accelerator: a.ID, Time: l.Time, Joules: a.Power.Joules}
+func (acc *accounting) chargeAccelerator(a *model.Accelerator, before model.Meter, held []*model.Holding) model.Meter {
+	meter := model.Meter{Accelerator: a.ID, Time: acc.Time, Joules: a.Power.Joules}
 	for i := range a.Interconnects {
 		links := &a.Interconnects[i]
 		meter.LinkBytes = model.SumKnown(meter.LinkBytes, model.SumKnown(links.SentBytes, links.ReceivedBytes))
 	}
-	gap := max(l.Time.Sub(before.Time), 0) // the clock may have been set back
-	in := interval{seconds: gap.Seconds(), observed: gap <= l.longestGap, behind: before.Behind, signals: workload.Signals{Accelerator: a}}
+	gap := max(acc.Time.Sub(before.Time), 0) // the clock may have been set back
+	in := interval{seconds: gap.Seconds(), observed: gap <= acc.longestGap, behind: before.Behind, signals: workload.Signals{Accelerator: a}}
 	in.joules = workload.Growth(before.Joules, meter.Joules)
 	if reset := before.Joules.Known() && meter.Joules.Known(); !in.joules.Known() && !reset && in.observed {
 		in.joules = model.Map(a.Power.Watts, func(watts float64) float64 { return watts * in.seconds })
@@ -69,19 +70,17 @@ func (l *ledger) chargeAccelerator(a *model.Accelerator, before model.Meter, hel
 		in.signals.LinkRate = model.Div(workload.Growth(before.LinkBytes, meter.LinkBytes), in.seconds)
 	}
 
-	present := slices.DeleteFunc(slices.Clone(held), func(h *model.Holding) bool { return !l.isShown(h) })
-	l.divide(in.signals, present, func(h *model.Holding, _ float64, r model.HoldingReadings) {
-		h.Present = l.withStarvation(h, r)
+	present := slices.DeleteFunc(slices.Clone(held), func(h *model.Holding) bool { return !acc.isShown(h) })
+	acc.divide(in.signals, present, func(h *model.Holding, _ float64, r model.HoldingReadings) {
+		h.Present = acc.withStarvation(h, r)
 		if a.Power.Joules.Known() || a.Power.Watts.Known() {
 			zero := model.Totals{Joules: model.Some(0.0)}
 			h.Total, h.Counted = h.Total.Plus(zero), h.Counted.Plus(zero)
 		}
 	})
-	payers := slices.DeleteFunc(slices.Clone(held), func(h *model.Holding) bool {
-		return l.isShown(h) && h.Seen.Equal(l.Time) || !l.isShown(h) && (h.Live() || h.Seen.Before(before.Time))
-	})
+	payers := slices.DeleteFunc(slices.Clone(held), func(h *model.Holding) bool { return !acc.heldSince(h, before.Time) })
 	if gap <= keepUnconfirmed {
-		l.divide(in.signals, payers, func(h *model.Holding, timeShare float64, r model.HoldingReadings) { l.pay(h, in, timeShare, r) })
+		acc.divide(in.signals, payers, func(h *model.Holding, timeShare float64, r model.HoldingReadings) { acc.pay(h, in, timeShare, r) })
 	}
 	// Without a reading, the counter's growth waits for the next one, as long as the same workloads would pay.
 	if !in.joules.Known() && !meter.Joules.Known() && !in.behind && slices.Equal(present, payers) {
@@ -90,8 +89,16 @@ func (l *ledger) chargeAccelerator(a *model.Accelerator, before model.Meter, hel
 	return meter
 }
 
+// heldSince reports whether a holding is charged for the interval from start until now.
+func (acc *accounting) heldSince(h *model.Holding, start time.Time) bool {
+	if h.Live() {
+		return acc.isShown(h) && !acc.startsNow(h)
+	}
+	return !h.Seen.Before(start)
+}
+
 // divide calls each with every holding's share of its device's time, and its readings.
-func (l *ledger) divide(whole workload.Signals, held []*model.Holding, each func(h *model.Holding, timeShare float64, r model.HoldingReadings)) {
+func (acc *accounting) divide(whole workload.Signals, held []*model.Holding, each func(h *model.Holding, timeShare float64, r model.HoldingReadings)) {
 	var devices []string
 	byDevice := map[string][]*model.Holding{}
 	for _, h := range held {
@@ -114,23 +121,23 @@ func (l *ledger) divide(whole workload.Signals, held []*model.Holding, each func
 		for _, h := range byDevice[id] {
 			holders = append(holders, h.Workload)
 		}
-		parts := workload.Divide(signals, append(holders, l.untracked[id]...), l.ProcessOwners)
+		parts := workload.Divide(signals, append(holders, acc.untracked[id]...), acc.processes)
 		for i, h := range byDevice[id] {
 			each(h, parts[i].Share, parts[i].Readings(signals, energy[id]))
 		}
 	}
 }
 
-func (l *ledger) withStarvation(h *model.Holding, r model.HoldingReadings) model.HoldingReadings {
-	if gap := l.Time.Sub(h.HostTime); r.State == model.WorkloadIdle && gap <= l.longestGap {
-		if r.Cause = workload.Starvation(h.Host, l.HostOf(h.Workload), gap.Seconds()); r.Cause != "" {
+func (acc *accounting) withStarvation(h *model.Holding, r model.HoldingReadings) model.HoldingReadings {
+	if gap := acc.Time.Sub(h.HostTime); r.State == model.WorkloadIdle && gap <= acc.longestGap {
+		if r.Cause = workload.Starvation(h.Host, acc.hosts[h.Workload.Job()], gap.Seconds()); r.Cause != "" {
 			r.State = model.WorkloadStarved
 		}
 	}
 	return r
 }
 
-func (l *ledger) pay(h *model.Holding, in interval, timeShare float64, r model.HoldingReadings) {
+func (acc *accounting) pay(h *model.Holding, in interval, timeShare float64, r model.HoldingReadings) {
 	status := model.WorkloadStatus{State: model.WorkloadUnknown}
 	switch {
 	case !in.observed && !h.Live():

@@ -16,8 +16,10 @@ const (
 	// keepEnded and maxEnded bound the holdings that are kept after their end, for an epilog.
 	keepEnded = time.Hour
 	maxEnded  = 128
-	// A holding that no look-up shows lasts this long while its look-up fails, and while that may merely have missed it.
-	keepUnconfirmed, keepMissed = 24 * time.Hour, 5 * time.Minute
+	// keepUnconfirmed is how long a holding lasts while its look-up fails.
+	keepUnconfirmed = 24 * time.Hour
+	// keepMissed is how long it lasts while a look-up that may be incomplete omits it.
+	keepMissed = 5 * time.Minute
 	// checkpointEvery is how often running totals alone make the state file be written.
 	checkpointEvery = 5 * time.Minute
 )
@@ -26,20 +28,18 @@ const (
 // scrape. It adds the usage and the jobs' ends to a snapshot, and names the jobs in its events.
 // The interval is that between scrapes.
 func (t *Tracker) Account(s *model.Snapshot, interval time.Duration) {
-	l := ledger{Snapshot: s, holdings: slices.Clone(t.state.Usage.Holdings), longestGap: max(3*interval, time.Minute), accelerators: map[string]*model.Accelerator{}}
-	for i := range s.Accelerators {
-		l.accelerators[s.Accelerators[i].ID] = &s.Accelerators[i]
-	}
-	assigned := slices.DeleteFunc(slices.Clone(s.Assignments), func(a model.Assignment) bool { return l.accelerators[cmp.Or(a.Parent, a.Device.ID)] == nil })
-	l.follow(assigned)
-	l.begin(assigned)
-	meters := l.charge(t.state.Usage.Meters)
-	l.confirm()
-	l.noteErrors()
-	nameJobs(s, l.holdings)
-	l.announceEnds()
+	acc := newAccounting(s, t.state.Usage.Holdings, interval)
+	assigned := slices.DeleteFunc(slices.Clone(s.Assignments), func(a model.Assignment) bool { return acc.accelerators[cmp.Or(a.Parent, a.Device.ID)] == nil })
+	acc.endHoldings(assigned)
+	acc.startHoldings(assigned)
+	meters := acc.charge(t.state.Usage.Meters)
+	acc.addErrors()
+	acc.updateHoldings()
+	nameJobs(s, acc.holdings)
+	acc.addEndEvents()
+	acc.dropUnheldHosts()
 
-	usage := model.Usage{Holdings: prune(l.holdings, s.Time), Meters: meters}
+	usage := model.Usage{Holdings: prune(acc.holdings, s.Time), Meters: meters}
 	if len(usage.Holdings) > 0 {
 		usage.BootID, usage.Time = t.state.BootID, s.Time
 	}
@@ -71,19 +71,35 @@ func (t *Tracker) Close(last *model.Snapshot) {
 	t.state.UsageFinal = len(t.state.Usage.Holdings) > 0
 }
 
-// ledger is one scrape's work on the holdings.
-type ledger struct {
+// accounting updates the holdings in one scrape.
+type accounting struct {
 	*model.Snapshot
 	accelerators map[string]*model.Accelerator
-	// longestGap is the longest time that one reading speaks for.
+	hosts        map[model.Workload]model.WorkloadHost // by pod or job
+	processes    workload.ProcessOwners
+	// longestGap is the longest interval to which the present readings are applied.
 	longestGap time.Duration
 	holdings   []model.Holding
 	// shown has the assignment of each holding that a look-up shows now.
 	shown map[holdingKey]*model.Assignment
-	// replaced holds the holdings of a pod whose name another pod has taken.
+	// replaced holds the holdings of a pod or job whose name another has taken.
 	replaced []model.Holding
 	// untracked holds, by device, the workloads beyond maxHolders.
 	untracked map[string][]model.Workload
+}
+
+func newAccounting(s *model.Snapshot, holdings []model.Holding, interval time.Duration) *accounting {
+	acc := &accounting{
+		Snapshot: s, holdings: slices.Clone(holdings), longestGap: max(3*interval, time.Minute), processes: workload.IndexProcesses(s.ProcessOwners),
+		accelerators: map[string]*model.Accelerator{}, hosts: map[model.Workload]model.WorkloadHost{},
+	}
+	for i := range s.Accelerators {
+		acc.accelerators[s.Accelerators[i].ID] = &s.Accelerators[i]
+	}
+	for _, host := range s.WorkloadHosts {
+		acc.hosts[host.Workload] = host
+	}
+	return acc
 }
 
 type holdingKey struct {
@@ -93,43 +109,52 @@ type holdingKey struct {
 
 func keyOf(h *model.Holding) holdingKey { return holdingKey{h.Device.ID, h.Workload} }
 
-func (l *ledger) isShown(h *model.Holding) bool { return h.Live() && l.shown[keyOf(h)] != nil }
+func (acc *accounting) isShown(h *model.Holding) bool { return h.Live() && acc.shown[keyOf(h)] != nil }
 
-func (l *ledger) endsNow(h *model.Holding) bool { return h.Ended.Equal(l.Time) }
+// startsNow is valid only before updateHoldings, which moves Seen on.
+func (acc *accounting) startsNow(h *model.Holding) bool { return h.Seen.Equal(acc.Time) }
 
-// follow ends the holdings that are known to be over.
-func (l *ledger) follow(assigned []model.Assignment) {
-	l.shown = map[holdingKey]*model.Assignment{}
-	holders, uids := map[string]int{}, map[model.Workload]string{}
+func (acc *accounting) endsNow(h *model.Holding) bool { return h.Ended.Equal(acc.Time) }
+
+// endHoldings ends the holdings that are known to be over.
+func (acc *accounting) endHoldings(assigned []model.Assignment) {
+	acc.shown = map[holdingKey]*model.Assignment{}
+	holders, owners := map[string]int{}, map[model.Workload]*model.Owner{}
 	for i, a := range assigned {
-		l.shown[holdingKey{a.Device.ID, a.Workload}] = &assigned[i]
+		acc.shown[holdingKey{a.Device.ID, a.Workload}] = &assigned[i]
 		holders[a.Device.ID]++
-		uids[a.Workload.Job()] = a.Owner.PodUID
+		owners[a.Workload.Job()] = &assigned[i].Owner
 	}
-	kept := l.holdings[:0]
-	for _, h := range l.holdings {
+	kept := acc.holdings[:0]
+	for _, h := range acc.holdings {
 		h.Present = model.HoldingReadings{WorkloadStatus: model.WorkloadStatus{State: model.WorkloadUnknown}}
-		if uid := uids[h.Workload.Job()]; uid != "" && h.Owner.PodUID != "" && uid != h.Owner.PodUID {
+		if owner := owners[h.Workload.Job()]; owner != nil && isOtherOwner(&h.Owner, owner) {
 			if h.Live() {
-				h.Ended = l.Time
+				h.Ended = acc.Time
 			}
-			l.replaced = append(l.replaced, h)
+			acc.replaced = append(acc.replaced, h)
 			continue
 		}
-		if h.Live() && !l.isShown(&h) {
-			h.Missed = cmp.Or(h.Missed, l.Time)
-			if holders[h.Device.ID]++; holders[h.Device.ID] > maxHolders || l.Time.Sub(h.Missed).Abs() >= l.patience(&h) {
-				h.Ended = l.Time
+		if h.Live() && !acc.isShown(&h) {
+			h.Missed = cmp.Or(h.Missed, acc.Time)
+			if holders[h.Device.ID]++; holders[h.Device.ID] > maxHolders || acc.Time.Sub(h.Missed).Abs() >= acc.gracePeriod(&h) {
+				h.Ended = acc.Time
 			}
 		}
 		kept = append(kept, h)
 	}
-	l.holdings = kept
+	acc.holdings = kept
 }
 
-// patience returns how long a holding lasts that no look-up shows.
-func (l *ledger) patience(h *model.Holding) time.Duration {
-	a, lookup := l.accelerators[h.Accelerator()], l.Lookups.Of(h.Workload)
+// isOtherOwner detects a reused name. A StatefulSet reuses its pods' names, and Slurm its ids once it has lost its state.
+func isOtherOwner(old, now *model.Owner) bool {
+	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
+	return differ(old.PodUID, now.PodUID) || differ(old.User, now.User)
+}
+
+// gracePeriod returns how long a holding lasts that no look-up shows.
+func (acc *accounting) gracePeriod(h *model.Holding) time.Duration {
+	a, lookup := acc.accelerators[h.Accelerator()], acc.Lookups.Of(h.Workload)
 	// Slurm's jobs are found by their processes, and a partition must be listed to be matched.
 	needsDetails := h.Workload.SlurmJob != "" || h.Parent != ""
 	switch {
@@ -146,60 +171,71 @@ func (l *ledger) patience(h *model.Holding) time.Duration {
 	return 0
 }
 
-// begin adds the new holdings. A workload that takes a device again goes on with its totals, and its counters start at zero.
-func (l *ledger) begin(assigned []model.Assignment) {
+// startHoldings adds the new holdings. A workload that takes a device again goes on with its totals, and its counters start at zero.
+func (acc *accounting) startHoldings(assigned []model.Assignment) {
 	places, holders := map[holdingKey]int{}, map[string]int{}
-	for i := range l.holdings {
-		h := &l.holdings[i]
+	for i := range acc.holdings {
+		h := &acc.holdings[i]
 		if places[keyOf(h)] = i; h.Live() {
 			holders[h.Device.ID]++
 		}
 	}
-	l.untracked = map[string][]model.Workload{}
+	acc.untracked = map[string][]model.Workload{}
 	for _, a := range assigned {
 		i, known := places[holdingKey{a.Device.ID, a.Workload}]
-		if known && l.holdings[i].Live() {
+		if known && acc.holdings[i].Live() {
 			continue
 		}
 		if holders[a.Device.ID]++; holders[a.Device.ID] > maxHolders {
-			l.untracked[a.Device.ID] = append(l.untracked[a.Device.ID], a.Workload)
+			acc.untracked[a.Device.ID] = append(acc.untracked[a.Device.ID], a.Workload)
 			continue
 		}
 		if !known {
-			i, l.holdings = len(l.holdings), append(l.holdings, model.Holding{Device: a.Device, Parent: a.Parent, Workload: a.Workload, Since: l.Time})
+			i, acc.holdings = len(acc.holdings), append(acc.holdings, model.Holding{Device: a.Device, Parent: a.Parent, Workload: a.Workload, Since: acc.Time})
 		}
-		h := &l.holdings[i]
-		h.Seen, h.Ended = l.Time, time.Time{}
-		restartCounters(h, l.Time)
+		h := &acc.holdings[i]
+		h.Seen, h.Ended = acc.Time, time.Time{}
+		restartCounters(h, acc.Time)
 	}
-	if len(l.untracked) > 0 {
-		l.Diagnostics = append(l.Diagnostics, model.Diagnostic{
+	if len(acc.untracked) > 0 {
+		acc.Diagnostics = append(acc.Diagnostics, model.Diagnostic{
 			Kind: model.DiagnosticWarning, Subject: "workloads",
 			Text: fmt.Sprintf("more than %d workloads hold one device; further ones are not accounted for", maxHolders),
 		})
 	}
 }
 
-// confirm updates the holdings that a look-up shows, after they were charged.
-func (l *ledger) confirm() {
-	for i := range l.holdings {
-		h := &l.holdings[i]
-		if !l.isShown(h) {
+// updateHoldings updates the holdings that a look-up shows, after they were charged.
+func (acc *accounting) updateHoldings() {
+	for i := range acc.holdings {
+		h := &acc.holdings[i]
+		if !acc.isShown(h) {
 			continue
 		}
-		a := l.shown[keyOf(h)]
+		a := acc.shown[keyOf(h)]
 		owner := mergeOwner(h.Owner, a.Owner)
 		// These are attributes of the counters, and a new series must start at zero.
 		if h.Device != a.Device || owner.User != h.Owner.User || owner.Account != h.Owner.Account {
-			restartCounters(h, l.Time)
+			restartCounters(h, acc.Time)
 		}
 		h.Device, h.Owner, h.LastStatus = a.Device, owner, h.Present.WorkloadStatus
-		h.Seen, h.Missed = l.Time, time.Time{}
+		h.Seen, h.Missed = acc.Time, time.Time{}
 		h.PeakMemory = workload.Larger(h.PeakMemory, h.Present.Memory)
-		if host := l.HostOf(h.Workload); host != (model.WorkloadHost{Workload: host.Workload}) {
-			h.Host, h.HostTime = host, l.Time
+		if host, read := acc.hosts[h.Workload.Job()]; read {
+			h.Host, h.HostTime = host, acc.Time
 		}
 	}
+}
+
+// dropUnheldHosts keeps the cgroup counters only of the jobs that have a holding, so that maxHolders bounds their series too.
+func (acc *accounting) dropUnheldHosts() {
+	held := map[model.Workload]bool{}
+	for i := range acc.holdings {
+		if h := &acc.holdings[i]; h.Live() {
+			held[h.Workload.Job()] = true
+		}
+	}
+	acc.WorkloadHosts = slices.DeleteFunc(acc.WorkloadHosts, func(host model.WorkloadHost) bool { return !held[host.Workload] })
 }
 
 func restartCounters(h *model.Holding, now time.Time) {
@@ -241,7 +277,7 @@ func prune(holdings []model.Holding, now time.Time) []model.Holding {
 	return holdings
 }
 
-// checkpoint returns what of a usage is worth a write of the state file: who holds what, and the totals now and then.
+// checkpoint returns the fields whose change causes a write of the state file. Its time changes once in checkpointEvery.
 func checkpoint(u model.Usage) model.Usage {
 	var c model.Usage
 	for i := range u.Holdings {

@@ -346,3 +346,27 @@ func TestHoldingsAreBounded(t *testing.T) {
 	c.pass(time.Hour)
 	assert.Zero(t, c.run(1).Usage)
 }
+
+func TestAJobIdThatAnotherUserGetsIsANewJob(t *testing.T) {
+	tracker, now := state.NewTracker(state.State{}), time.Unix(1_800_000_000, 0)
+	scrape := func(owners ...model.Owner) *model.Snapshot {
+		now = now.Add(scrapeInterval)
+		s := &model.Snapshot{Time: now, Lookups: model.Lookups{Slurm: model.LookupComplete}}
+		s.Accelerators = make([]model.Accelerator, 1)
+		s.Accelerators[0].ID = "GPU-0"
+		for _, owner := range owners {
+			s.Assignments = append(s.Assignments, model.Assignment{Device: s.Accelerators[0].Identity, Workload: model.Workload{SlurmJob: "1"}, Owner: owner})
+		}
+		tracker.Account(s, scrapeInterval)
+		return s
+	}
+	ada, bob := model.Owner{User: "ada", Account: "physics"}, model.Owner{User: "bob"}
+	scrape(ada)
+	scrape()
+	assert.Equal(t, 15.0, scrape(ada).Usage.Holdings[0].Total.Elapsed(), "a requeued job goes on")
+	scrape()
+	holdings := scrape(bob).Usage.Holdings
+	require.Len(t, holdings, 1)
+	assert.Equal(t, bob, holdings[0].Owner)
+	assert.Zero(t, holdings[0].Total.Elapsed())
+}

@@ -12,14 +12,23 @@ import (
 // maxErrors caps the kinds of error that a holding keeps, and maxNamed the jobs in an event's message.
 const maxErrors, maxNamed = 16, 8
 
-// noteErrors gives each holding its accelerator's new driver errors and present faults.
-func (l *ledger) noteErrors() {
-	for i := range l.holdings {
-		h := &l.holdings[i]
-		if !h.Live() && !l.endsNow(h) {
+// addErrors gives each holding its accelerator's new driver errors and present faults.
+func (acc *accounting) addErrors() {
+	vacated := map[string]bool{}
+	for _, holdings := range [][]model.Holding{acc.replaced, acc.holdings} {
+		for i := range holdings {
+			if h := &holdings[i]; acc.endsNow(h) {
+				vacated[h.Accelerator()] = true
+			}
+		}
+	}
+	for i := range acc.holdings {
+		h := &acc.holdings[i]
+		// An error that ends a job often falls in the interval in which the next job starts.
+		if !h.Live() && !acc.endsNow(h) || h.Live() && acc.startsNow(h) && vacated[h.Accelerator()] {
 			continue
 		}
-		for _, name := range l.errorsOn(h.Accelerator()) {
+		for _, name := range acc.errorsOn(h.Accelerator()) {
 			if len(h.Errors) < maxErrors && !slices.Contains(h.Errors, name) {
 				h.Errors = append(slices.Clip(h.Errors), name)
 			}
@@ -27,13 +36,13 @@ func (l *ledger) noteErrors() {
 	}
 }
 
-func (l *ledger) errorsOn(accelerator string) (names []string) {
-	for i := range l.Events {
-		if e := &l.Events[i]; e.Name == model.EventDriverError && e.Device.ID == accelerator && e.Error.Blame != model.BlameNone {
+func (acc *accounting) errorsOn(accelerator string) (names []string) {
+	for i := range acc.Events {
+		if e := &acc.Events[i]; e.Name == model.EventDriverError && e.Device.ID == accelerator && e.Error.Blame != model.BlameNone {
 			names = append(names, e.Error.Kind.Label(e.Error.Code))
 		}
 	}
-	if a := l.accelerators[accelerator]; a != nil {
+	if a := acc.accelerators[accelerator]; a != nil {
 		for _, fault := range a.Faults {
 			names = append(names, string(fault.Reason))
 		}
@@ -61,9 +70,10 @@ func nameJobs(s *model.Snapshot, holdings []model.Holding) {
 
 // jobsOn includes a job that has just ended, since an error may have ended it.
 func jobsOn(id string, s *model.Snapshot, holdings []model.Holding) (jobs []model.Workload) {
+	named := map[model.Workload]bool{}
 	add := func(w model.Workload, device, parent string) {
-		if id != "" && (device == id || parent == id) && !slices.Contains(jobs, w.Job()) {
-			jobs = append(jobs, w.Job())
+		if id != "" && (device == id || parent == id) && !named[w.Job()] {
+			jobs, named[w.Job()] = append(jobs, w.Job()), true
 		}
 	}
 	for i := range holdings {
@@ -79,12 +89,12 @@ func jobsOn(id string, s *model.Snapshot, holdings []model.Holding) (jobs []mode
 	return jobs
 }
 
-// announceEnds sends the summary of each job whose last holding ends now.
-func (l *ledger) announceEnds() {
-	for _, holdings := range [][]model.Holding{l.replaced, l.holdings} {
+// addEndEvents sends the summary of each job whose last holding ends now.
+func (acc *accounting) addEndEvents() {
+	for _, holdings := range [][]model.Holding{acc.replaced, acc.holdings} {
 		ending := map[model.Workload]bool{}
 		for i := range holdings {
-			if h := &holdings[i]; l.endsNow(h) {
+			if h := &holdings[i]; acc.endsNow(h) {
 				ending[h.Workload.Job()] = true
 			}
 		}
@@ -93,7 +103,7 @@ func (l *ledger) announceEnds() {
 		}
 		for _, job := range workload.Jobs(holdings) {
 			if job.Ended && ending[job.Workload] {
-				l.Events = append(l.Events, model.Event{Time: l.Time, Name: model.EventWorkloadEnded, Message: workload.EndMessage(&job), Job: &job})
+				acc.Events = append(acc.Events, model.Event{Time: acc.Time, Name: model.EventWorkloadEnded, Message: workload.EndMessage(&job), Job: &job})
 			}
 		}
 	}

@@ -137,15 +137,9 @@ func (s *Survey) addWorkloads(snapshot *model.Snapshot, results []sourceResult) 
 	for i := range results {
 		claims = append(claims, results[i].Claims...)
 		snapshot.ProcessOwners = append(snapshot.ProcessOwners, results[i].ProcessOwners...)
+		snapshot.WorkloadHosts = append(snapshot.WorkloadHosts, results[i].WorkloadHosts...)
 	}
 	snapshot.Assignments = workload.Assign(&snapshot.Inventory, claims)
-	for i := range results {
-		for _, host := range results[i].WorkloadHosts {
-			if slices.ContainsFunc(snapshot.Assignments, func(a model.Assignment) bool { return a.Workload.Job() == host.Workload }) {
-				snapshot.WorkloadHosts = append(snapshot.WorkloadHosts, host)
-			}
-		}
-	}
 }
 
 // Close ends a running Collect, and lets go of all that the sources hold. The

@@ -15,8 +15,20 @@ type Part struct {
 	Memory model.Opt[int64]
 }
 
+// ProcessOwners has the pods and Slurm jobs of each process id.
+type ProcessOwners map[int][]model.Workload
+
+// IndexProcesses groups a list by process id.
+func IndexProcesses(list []model.ProcessOwner) ProcessOwners {
+	owners := ProcessOwners{}
+	for _, o := range list {
+		owners[o.PID] = append(owners[o.PID], o.Workload)
+	}
+	return owners
+}
+
 // Divide gives each of a device's holders its part. The shares add up to 1.
-func Divide(s Signals, holders []model.Workload, owners []model.ProcessOwner) []Part {
+func Divide(s Signals, holders []model.Workload, owners ProcessOwners) []Part {
 	if len(holders) == 1 {
 		return []Part{{Share: 1, Load: s.Load(), Memory: s.Memory()}}
 	}
@@ -24,6 +36,9 @@ func Divide(s Signals, holders []model.Workload, owners []model.ProcessOwner) []
 	containers := map[model.Workload]float64{}
 	for _, w := range holders {
 		containers[w.Job()]++
+	}
+	if len(containers) == 1 {
+		return slices.Repeat([]Part{{Share: 1 / float64(len(holders)), Basis: model.ShareEvenly, Load: s.Load(), Memory: s.Memory()}}, len(holders))
 	}
 	loads, memory, complete := useByJob(s, containers, owners)
 	parts := make([]Part, len(holders))
@@ -41,7 +56,7 @@ func Divide(s Signals, holders []model.Workload, owners []model.ProcessOwner) []
 }
 
 // useByJob adds up the processes on a device. The loads are complete if all work is known to be that of one of the jobs.
-func useByJob(s Signals, jobs map[model.Workload]float64, owners []model.ProcessOwner) (loads map[model.Workload]float64, memory map[model.Workload]model.Opt[int64], complete bool) {
+func useByJob(s Signals, jobs map[model.Workload]float64, owners ProcessOwners) (loads map[model.Workload]float64, memory map[model.Workload]model.Opt[int64], complete bool) {
 	loads, memory, complete = map[model.Workload]float64{}, map[model.Workload]model.Opt[int64]{}, true
 	listed := false
 	for _, p := range s.Accelerator.Processes {
@@ -49,10 +64,10 @@ func useByJob(s Signals, jobs map[model.Workload]float64, owners []model.Process
 			continue
 		}
 		load, measured := p.Utilization.Get()
-		i := slices.IndexFunc(owners, func(o model.ProcessOwner) bool { return o.PID == p.PID && jobs[o.Workload] > 0 })
+		i := slices.IndexFunc(owners[p.PID], func(job model.Workload) bool { return jobs[job] > 0 })
 		complete, listed = complete && measured && (i >= 0 || load == 0), true
 		if i >= 0 {
-			job := owners[i].Workload
+			job := owners[p.PID][i]
 			loads[job], memory[job] = loads[job]+load, model.SumKnown(memory[job], p.Memory)
 		}
 	}

@@ -18,6 +18,8 @@ const (
 	quietLink      = 300e6 // bytes per second; a kernel that polls its peers moves some
 	// quietPower is the part of the power limit below which a device with a quiet memory bus computes nothing.
 	quietPower = 0.4
+	// workPower is the part of the power limit from which a device computes, even with quiet units. Integer work shows in none of them.
+	workPower = 0.7
 
 	// starvedWait is the part of an interval for which a cgroup must wait.
 	starvedWait = 0.2
@@ -120,22 +122,23 @@ func (s Signals) stalled() model.Opt[bool] {
 	// Links and video engines are known only for the whole accelerator.
 	moves := reaches(quietLink, s.LinkRate, links.PCIe.Receive, links.PCIe.Transmit, links.NVLink.Receive, links.NVLink.Transmit) ||
 		reaches(idleLoad, u.Encoder, u.Decoder, u.DLA)
+	watts, measured := a.Power.Watts.Get()
+	limit, limited := a.Power.EnforcedLimit.If(model.Positive).Get()
+	power := model.When(watts/limit, measured && limited)
 	switch {
 	case s.Partition != nil:
 		return model.When(true, !moves && units.Tensor.Known() && units.DRAM.Known())
-	case moves:
+	case moves, reaches(workPower, power):
 		return model.Some(false)
 	case units.Tensor.Known() && units.DRAM.Known():
 		return model.Some(true)
 	case !u.MemoryBus.Known() || reaches(quietMemoryBus, u.MemoryBus):
 		return model.Some(false)
 	}
-	watts, measured := a.Power.Watts.Get()
-	limit, limited := a.Power.EnforcedLimit.If(model.Positive).Get()
-	return model.When(watts < quietPower*limit, measured && limited)
+	return model.When(under(quietPower, power), power.Known())
 }
 
-// The throttle reasons, weightiest first. A cap counts only with a low clock.
+// The throttle reasons, the most severe first. A cap counts only with a low clock.
 var (
 	brakes = []model.ThrottleReason{model.ThrottlePowerBrake, model.ThrottleHWThermal, model.ThrottleHardware, model.ThrottleThermal}
 	caps   = []model.ThrottleReason{model.ThrottlePowerCap, model.ThrottleCurrent, model.ThrottleSyncBoost}
@@ -168,8 +171,10 @@ func Starvation(before, now model.WorkloadHost, seconds float64) (cause model.Wo
 		return ""
 	}
 	waited := func(from, to model.Opt[float64]) model.Opt[float64] { return model.Div(Growth(from, to), seconds) }
-	// A throttled task also counts as CPU pressure, so the limit comes first.
-	if reaches(starvedWait, waited(before.ThrottledSeconds, now.ThrottledSeconds)) {
+	// A throttled task also counts as CPU pressure, so the limit comes first. Throttled time is
+	// summed over CPUs, so the pressure must confirm that the wait was long.
+	cpu := waited(before.CPUPressure, now.CPUPressure)
+	if reaches(starvedWait, waited(before.ThrottledSeconds, now.ThrottledSeconds)) && !under(starvedWait, cpu) {
 		return model.CauseCPULimit
 	}
 	most := starvedWait
@@ -177,7 +182,7 @@ func Starvation(before, now model.WorkloadHost, seconds float64) (cause model.Wo
 		cause model.WorkloadCause
 		part  model.Opt[float64]
 	}{
-		{model.CauseCPU, waited(before.CPUPressure, now.CPUPressure)},
+		{model.CauseCPU, cpu},
 		{model.CauseIO, waited(before.IOPressure, now.IOPressure)},
 		{model.CauseMemory, waited(before.MemoryPressure, now.MemoryPressure)},
 	} {

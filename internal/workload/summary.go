@@ -79,14 +79,14 @@ func Matches(j *model.Job, id string) bool {
 	return id != "" && (id == w.Pod || id == w.Namespace+"/"+w.Pod || id == o.PodUID)
 }
 
-var waits = map[model.WorkloadCause]string{
+var starvationPhrases = map[model.WorkloadCause]string{
 	model.CauseCPULimit: "was held to its CPU limit",
 	model.CauseCPU:      "waited for a CPU",
 	model.CauseIO:       "waited for I/O",
 	model.CauseMemory:   "waited for host memory",
 }
 
-var slowdowns = map[model.WorkloadCause]string{
+var throttlePhrases = map[model.WorkloadCause]string{
 	model.CauseLowClock:                           "for no reason that the driver gives",
 	model.WorkloadCause(model.ThrottlePowerCap):   "because of the power cap",
 	model.WorkloadCause(model.ThrottleCurrent):    "because of the current limit",
@@ -96,7 +96,7 @@ var slowdowns = map[model.WorkloadCause]string{
 	model.WorkloadCause(model.ThrottlePowerBrake): "because of the power brake",
 }
 
-// finding names the weightiest thing that held a job back.
+// finding names the main thing that held a job back.
 func finding(j *model.Job) string {
 	if kills, _ := j.Host.OOMKills.Get(); kills > 0 {
 		return fmt.Sprintf("It ran out of host memory, and the kernel killed %d of its processes.", kills)
@@ -162,9 +162,9 @@ func explain(j *model.Job, state model.WorkloadState) string {
 	case model.WorkloadStalled:
 		return fmt.Sprintf("For %s of the time it kept %s busy with no arithmetic, memory or fabric work, as in a hang or a wait for a peer.", part, devices)
 	case model.WorkloadStarved:
-		return fmt.Sprintf("For %s of the time it left %s idle while it %s.", part, devices, cmp.Or(waits[main.Cause], "waited for the host"))
+		return fmt.Sprintf("For %s of the time it left %s idle while it %s.", part, devices, cmp.Or(starvationPhrases[main.Cause], "waited for the host"))
 	case model.WorkloadThrottled:
-		return fmt.Sprintf("For %s of the time %s ran at lowered clocks, %s.", part, devices, cmp.Or(slowdowns[main.Cause], "because of a hardware slowdown"))
+		return fmt.Sprintf("For %s of the time %s ran at lowered clocks, %s.", part, devices, cmp.Or(throttlePhrases[main.Cause], "because of a hardware slowdown"))
 	default:
 		return fmt.Sprintf("For %s of the time it left %s idle.", part, devices)
 	}
@@ -191,13 +191,13 @@ func Figures(j *model.Job) []Figure {
 		}
 	}
 	add("device time", states...)
-	add("mean load", words(j.Load, "%s", Percent))
-	add("arithmetic", words(j.FLOPUtilization, "about %s of the tensor peak", Percent))
-	add("peak memory", words(j.PeakMemory, "%s GiB", func(bytes int64) string { return fmt.Sprintf("%.1f", float64(bytes)/(1<<30)) }))
-	add("energy", words(j.Total.Joules, "%s", Energy))
-	add("shared", words(model.Some(j.Total.SharedByUse).If(model.Positive), "divided by use for %s", Duration),
-		words(model.Some(j.Total.SharedEvenly).If(model.Positive), "divided evenly for %s", Duration))
-	add("host", words(j.Host.CPUSeconds, "%s of CPU", Duration), words(j.Host.ThrottledSeconds.If(model.Positive), "throttled for %s", Duration))
+	add("mean load", formatReading(j.Load, "%s", Percent))
+	add("arithmetic", formatReading(j.FLOPUtilization, "about %s of the tensor peak", Percent))
+	add("peak memory", formatReading(j.PeakMemory, "%s GiB", func(bytes int64) string { return fmt.Sprintf("%.1f", float64(bytes)/(1<<30)) }))
+	add("energy", formatReading(j.Total.Joules, "%s", Energy))
+	add("shared", formatReading(model.Some(j.Total.SharedByUse).If(model.Positive), "divided by use for %s", Duration),
+		formatReading(model.Some(j.Total.SharedEvenly).If(model.Positive), "divided evenly for %s", Duration))
+	add("host", formatReading(j.Host.CPUSeconds, "%s of CPU", Duration), formatReading(j.Host.ThrottledSeconds.If(model.Positive), "throttled for %s", Duration))
 	add("errors", slices.Clone(j.Errors)...)
 	return figures
 }
@@ -229,9 +229,9 @@ func EndMessage(j *model.Job) string {
 	return fmt.Sprintf("%s has ended. %s (%s)", j.Workload.Name(), j.Finding, strings.Join(parts, "; "))
 }
 
-func words[T comparable](reading model.Opt[T], format string, spell func(T) string) string {
+func formatReading[T comparable](reading model.Opt[T], format string, formatValue func(T) string) string {
 	if value, known := reading.Get(); known {
-		return fmt.Sprintf(format, spell(value))
+		return fmt.Sprintf(format, formatValue(value))
 	}
 	return ""
 }

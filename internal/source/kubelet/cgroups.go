@@ -40,7 +40,7 @@ func (s *Source) findGroups(claims []model.Claim) []cgroup.Group {
 	if len(claims) == 0 {
 		return nil
 	}
-	logs, _ := s.root.List(podLogs) // it is not always mounted, and is root's
+	logged := s.loggedUIDs()
 	var groups []cgroup.Group
 	seen := map[model.Workload]bool{}
 	for _, claim := range claims {
@@ -49,24 +49,35 @@ func (s *Source) findGroups(claims []model.Claim) []cgroup.Group {
 			continue
 		}
 		seen[pod] = true
-		if dir, found := s.findCgroup(pod, claim.Owner.PodUID, logs); found {
+		if dir, found := s.findCgroup(claim.Owner.PodUID, logged[pod]); found {
 			groups = append(groups, cgroup.Group{Workload: pod, Dir: dir})
 		}
 	}
 	return groups
 }
 
-func (s *Source) findCgroup(pod model.Workload, uid string, logs []string) (hostfs.FS, bool) {
+// loggedUIDs returns the uids that have a log directory, by pod. Neither a namespace nor a name can have an underscore.
+func (s *Source) loggedUIDs() map[model.Workload][]string {
+	names, _ := s.root.List(podLogs) // it is not always mounted, and is root's
+	uids := map[model.Workload][]string{}
+	for _, name := range names {
+		if parts := strings.Split(name, "_"); len(parts) == 3 {
+			pod := model.Workload{Namespace: parts[0], Pod: parts[1]}
+			uids[pod] = append(uids[pod], parts[2])
+		}
+	}
+	return uids
+}
+
+func (s *Source) findCgroup(uid string, logged []string) (hostfs.FS, bool) {
 	if dir, found := podCgroup(s.root, uid); found {
 		return dir, true
 	}
 	// An earlier pod of the same name may have left its logs.
 	var dirs []hostfs.FS
-	for _, name := range logs {
-		if uid, named := strings.CutPrefix(name, pod.Namespace+"_"+pod.Pod+"_"); named {
-			if dir, found := podCgroup(s.root, uid); found {
-				dirs = append(dirs, dir)
-			}
+	for _, uid := range logged {
+		if dir, found := podCgroup(s.root, uid); found {
+			dirs = append(dirs, dir)
 		}
 	}
 	if dirs = slices.DeleteFunc(dirs, func(dir hostfs.FS) bool { return cgroup.Populated(dir).Is(false) }); len(dirs) != 1 {

@@ -17,22 +17,22 @@ var (
 	jobDirectory = regexp.MustCompile(`^(?:job_(\d+)|(s[0-9A-Z]{13}))$`)
 )
 
-// place is where a process stands in a job. The job is its number or its SLUID.
-type place struct{ job, step, task string }
+// jobStep is the job, step and task of a process. The job is its number or its SLUID.
+type jobStep struct{ job, step, task string }
 
-// placeOf reads a process's list of cgroups. Under v1 only some controllers go down to the task.
-func placeOf(cgroups string) (p place) {
+// jobStepOf reads a process's list of cgroups. Under v1 only some controllers go down to the task.
+func jobStepOf(cgroups string) (p jobStep) {
 	for _, match := range jobCgroup.FindAllStringSubmatch(cgroups, -1) {
 		job := strings.Join(match[1:4], "")
 		if p.job == "" || job == p.job && len(match[4]+match[5]) > len(p.step+p.task) {
-			p = place{job, match[4], match[5]}
+			p = jobStep{job, match[4], match[5]}
 		}
 	}
 	return p
 }
 
-// common returns what two places in one job agree on.
-func (p place) common(other place) place {
+// common returns what two steps in one job agree on.
+func (p jobStep) common(other jobStep) jobStep {
 	if p.step != other.step {
 		p.step, p.task = "", ""
 	}

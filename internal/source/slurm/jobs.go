@@ -40,7 +40,7 @@ type holder struct {
 // use is a device that a job's processes have open.
 type use struct {
 	device string
-	place
+	jobStep
 	pids []int
 }
 
@@ -105,13 +105,13 @@ func (f *jobFinder) read(holders []holder, order func(node string) ([]string, er
 
 // findUses returns the devices that each job's processes have open.
 func (f *jobFinder) findUses(holders []holder, report *source.Report) map[string][]use {
-	places := f.findPlaces(holders, report)
+	steps := f.findJobSteps(holders, report)
 	uses := map[string][]use{}
 	for _, h := range holders {
-		p := places[h.pid]
+		p := steps[h.pid]
 		if i := slices.IndexFunc(uses[p.job], func(u use) bool { return u.device == h.device }); i >= 0 {
 			u := &uses[p.job][i]
-			u.place, u.pids = u.common(p), append(u.pids, h.pid)
+			u.jobStep, u.pids = u.common(p), append(u.pids, h.pid)
 		} else if p.job != "" {
 			uses[p.job] = append(uses[p.job], use{h.device, p, []int{h.pid}})
 		}
@@ -119,15 +119,15 @@ func (f *jobFinder) findUses(holders []holder, report *source.Report) map[string
 	return uses
 }
 
-func (f *jobFinder) findPlaces(holders []holder, report *source.Report) map[int]place {
+func (f *jobFinder) findJobSteps(holders []holder, report *source.Report) map[int]jobStep {
 	var trouble error
-	places, missing := map[int]place{}, map[int]bool{}
+	steps, missing := map[int]jobStep{}, map[int]bool{}
 	for _, h := range holders {
-		if _, known := places[h.pid]; known {
+		if _, known := steps[h.pid]; known {
 			continue
 		}
 		text, err := f.proc.ReadText(strconv.Itoa(h.pid) + "/cgroup")
-		places[h.pid] = placeOf(text)
+		steps[h.pid] = jobStepOf(text)
 		switch {
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ESRCH):
 			// A process that has just ended is gone from the driver's next list too.
@@ -143,5 +143,5 @@ func (f *jobFinder) findPlaces(holders []holder, report *source.Report) map[int]
 	if f.missing = missing; trouble != nil {
 		report.Problem(f.proc.Path(), trouble)
 	}
-	return places
+	return steps
 }

@@ -72,7 +72,7 @@ func TestJobOf(t *testing.T) {
 		"0::/system.slice/slurmstepd.scope/job_4x":                                                 "",
 		"0::/user.slice/job_4/step_0":                                                              "",
 	} {
-		assert.Equal(t, want, placeOf(text).job, text)
+		assert.Equal(t, want, jobStepOf(text).job, text)
 	}
 }
 
@@ -87,7 +87,7 @@ func TestCapturedCgroups(t *testing.T) {
 	steps, err := fs.Glob(os.DirFS(root), "memory/slurm/uid_*/job_11/step_extern")
 	require.NoError(t, err)
 	require.Len(t, steps, 1)
-	assert.Equal(t, "11", placeOf("4:memory:"+strings.TrimPrefix(steps[0], "memory")).job)
+	assert.Equal(t, "11", jobStepOf("4:memory:"+strings.TrimPrefix(steps[0], "memory")).job)
 }
 
 func TestJobsFollowTheProcesses(t *testing.T) {
@@ -178,8 +178,8 @@ func FuzzJobOf(f *testing.F) {
 	f.Add("4:devices:/slurm_n1/uid_1/job_11/step_extern")
 	f.Add("0::/slurmstepd.scope/sEKNKTV3WPV500/step_0")
 	f.Fuzz(func(t *testing.T, text string) {
-		assert.Regexp(t, `^(\d*|s[0-9A-Z]{13})$`, placeOf(text).job)
-		assert.Contains(t, text, placeOf(text).job)
+		assert.Regexp(t, `^(\d*|s[0-9A-Z]{13})$`, jobStepOf(text).job)
+		assert.Contains(t, text, jobStepOf(text).job)
 	})
 }
 
