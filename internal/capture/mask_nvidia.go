@@ -93,12 +93,7 @@ func (m *masker) smiRow(columns []string, row string) string {
 	if len(cells) != len(columns) {
 		return m.alias(row)
 	}
-	for i, cell := range cells {
-		if cell = strings.TrimSpace(cell); !keptSMIColumn.MatchString(columns[i]) && !strings.Contains(cell, notAvailable) {
-			cells[i] = " " + m.alias(cell)
-		}
-	}
-	return strings.Join(cells, ",")
+	return m.cells(columns, cells, keptSMIColumn)
 }
 
 // smiLog masks a line of -q, which has serial numbers, the fabric's UUID and the names of processes.

@@ -47,8 +47,13 @@ func (m *masker) row(columns []string, row string) string {
 	if len(cells) < 2 || len(cells) > len(columns) {
 		return m.alias(row)
 	}
+	return m.cells(columns, cells, keptColumn)
+}
+
+// cells masks the cells whose column is not kept, and joins them into a row.
+func (m *masker) cells(columns, cells []string, kept *regexp.Regexp) string {
 	for i, cell := range cells {
-		if cell = strings.TrimSpace(cell); !keptColumn.MatchString(columns[i]) && !strings.Contains(cell, notAvailable) {
+		if cell = strings.TrimSpace(cell); !kept.MatchString(columns[i]) && !strings.Contains(cell, notAvailable) {
 			cells[i] = " " + m.alias(cell)
 		}
 	}

@@ -66,14 +66,14 @@ var catalog = slices.Concat(
 
 var coreCatalog = []Entry{
 	{
-		Reason: model.FaultLost, State: model.StateFailed, Effect: Conclusive, Hardware: true,
+		Reason: model.FaultLost, State: model.StateFailed, Effect: Conclusive, Hardware: true, Checked: OnKernel,
 		Meaning:   "The driver or the PCI bus says that the device is gone, or its driver no longer lists it",
 		Action:    "Drain and restart the node; have the device serviced if it recurs",
 		Clears:    "When it is back, or at a reboot. After removing a disk for good, run `hwaccel clear`",
 		ColdStart: "A device that has left the PCI bus, or that its driver does not list, is known only from stored state or from the kernel log",
 	},
 	{
-		Reason: model.FaultUnresponsive, State: model.StateFailed, Effect: Drains, Hardware: true,
+		Reason: model.FaultUnresponsive, State: model.StateFailed, Effect: Drains, Hardware: true, Checked: OnKernel,
 		Meaning: "A read of the device is stuck, crashes its library, or fails so that no utilization, power, clock or temperature is left",
 		Action:  "Drain the node and reset the device",
 		Clears:  "When it answers",
@@ -99,7 +99,7 @@ var coreCatalog = []Entry{
 		ColdStart: oldLine,
 	},
 	{
-		Reason: model.FaultInitFailed, State: model.StateFailed, Effect: Conclusive, Hardware: true,
+		Reason: model.FaultInitFailed, State: model.StateFailed, Effect: Conclusive, Hardware: true, Privilege: "`CAP_SYSLOG`",
 		Meaning:   "The kernel log says that the GPU failed to start (`RmInitAdapter failed`), and it does not answer",
 		Action:    "Read the kernel log, and restart the node; have the GPU serviced if it recurs",
 		Clears:    "When it answers, at a reboot or a reload of the driver, or with `hwaccel clear`",
@@ -170,14 +170,14 @@ var coreCatalog = []Entry{
 		ColdStart: "NVIDIA's `hw_slowdown` alone takes two readings, since a change of clocks sets it too",
 	},
 	{
-		Reason: model.FaultPortDown, State: model.StateDegraded, Effect: Drains, Hardware: true,
+		Reason: model.FaultPortDown, State: model.StateDegraded, Effect: Drains, Hardware: true, Checked: OnKernel,
 		Meaning:   "A port is not up, although it was seen up, has a physical link, has counted a drop or received bytes, is a bond, or is an accelerator's own while most that are wired alike are up",
 		Action:    "Check the cable, the switch port and the subnet manager",
 		Clears:    "When it is up, or its Ethernet interface is set down",
 		ColdStart: "A port that has counted nothing, and has no majority of siblings that are up, looks like a spare. So does a port that manages NVSwitches",
 	},
 	{
-		Reason: model.FaultPortFlapping, State: model.StateDegraded, Effect: Drains, Hardware: true,
+		Reason: model.FaultPortFlapping, State: model.StateDegraded, Effect: Drains, Hardware: true, Checked: OnKernel,
 		Meaning:   "A port went down twice within 15 minutes. Its `link_downed` counter shows the drops between two scrapes",
 		Action:    "Clean or replace the cable",
 		Clears:    "When fewer than two drops fall within 15 minutes",

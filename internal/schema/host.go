@@ -47,3 +47,27 @@ type dataset struct {
 	Devices          []string           `json:"devices,omitempty"`          // The disks and arrays under `path`
 	IngestionSeconds model.Opt[float64] `json:"ingestion_seconds,omitzero"` // The estimated time to read it from those, or without a path from the fastest disk [seconds]
 }
+
+type hostDevice struct {
+	identity
+	condition
+	CPUs              model.Opt[int]   `json:"cpus,omitzero"`                      // Logical CPUs that are online [count]
+	CPUNodes          model.Opt[int]   `json:"numa_nodes_with_cpus,omitzero"`      // NUMA nodes that have CPUs [count]
+	Pressures         []pressure       `json:"pressure,omitempty"`                 // How long tasks have waited since the boot
+	NUMAMemory        []numaMemory     `json:"numa_memory,omitempty"`              // The memory of each NUMA node
+	CorrectedErrors   model.Opt[int64] `json:"corrected_memory_errors,omitzero"`   // Summed over EDAC's memory controllers [count]
+	UncorrectedErrors model.Opt[int64] `json:"uncorrected_memory_errors,omitzero"` // Summed over EDAC's memory controllers [count]
+}
+
+type pressure struct {
+	Resource string  `json:"resource"` // `cpu`, `io` or `memory`
+	Kind     string  `json:"kind"`     // `some`: at least one task waited. `full`: all that were not idle did
+	Seconds  float64 `json:"seconds"`  // The time waited [seconds]
+}
+
+type numaMemory struct {
+	Node   int   `json:"node"`         // The NUMA node's number [none]
+	Used   int64 `json:"used_bytes"`   // Neither free nor cached [bytes]
+	Cached int64 `json:"cached_bytes"` // The page cache, and the slab that the kernel can reclaim [bytes]
+	Free   int64 `json:"free_bytes"`   // Not in use [bytes]
+}

@@ -21,6 +21,7 @@ type inventory struct {
 	FileSystems         []fileSystem         `json:"filesystems,omitempty"`          // The mounts that are watched
 	GPUDirectStorage    gpuDirectStorage     `json:"gpudirect_storage,omitzero"`     // The counters of NVIDIA's `nvidia-fs` driver
 	Drivers             []driver             `json:"drivers,omitempty"`              // Drivers that can fail apart from their devices
+	Hosts               []hostDevice         `json:"hosts,omitempty"`                // One entry, for the processors, memory and kernel
 	Interfaces          []networkInterface   `json:"interfaces,omitempty"`           // Network interfaces that the `ethtool` source reads
 	Datasets            []dataset            `json:"datasets,omitempty"`             // Those of `storage.datasets` and `--dataset`
 }
@@ -42,6 +43,9 @@ func (inv *inventory) encodeRest(from *model.Inventory) {
 		inv.Disks[i].Faults, inv.Disks[i].PCI.Link = from.Disks[i].Reasons(), Encode[pcieLink](&from.Disks[i].PCIe)
 	}
 	inv.encodeStorage(from)
+	for i := range inv.Hosts {
+		inv.Hosts[i].Faults = from.Hosts[i].Reasons()
+	}
 	for i := range inv.Switches {
 		inv.Switches[i].Faults = from.Switches[i].Reasons()
 	}
