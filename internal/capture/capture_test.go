@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"slices"
@@ -132,21 +132,27 @@ func replaysTheSame(t *testing.T, root string) {
 	assert.Equal(t, recorded, replay(t, c))
 
 	require.NoError(t, c.Mask())
-	assert.Equal(t, readings(recorded), readings(replay(t, c)), "the lists of what a masked capture keeps lack a file")
+	assert.Equal(t, readings(t, recorded), readings(t, replay(t, c)), "the lists of what a masked capture keeps lack a file")
 }
 
 // readings returns what masking must not change.
-func readings(s *model.Snapshot) (all []string) {
-	add := func(device, id string) { all = append(all, strings.ReplaceAll(device, id, "")) }
+func readings(t *testing.T, s *model.Snapshot) (all []string) {
+	t.Helper()
+	add := func(id string, device any) {
+		text, err := json.Marshal(device)
+		require.NoError(t, err)
+		all = append(all, strings.ReplaceAll(string(text), id, ""))
+	}
 	for _, a := range s.Accelerators {
 		a.Partitions, a.Serial = nil, ""
-		add(fmt.Sprintf("%+v", a), a.ID)
+		add(a.ID, a)
 	}
 	for _, d := range s.Disks {
 		d.WWID = ""
-		add(fmt.Sprintf("%+v", d), d.ID)
+		add(d.ID, d)
 	}
-	return append(all, fmt.Sprintf("%+v %+v %+v %+v", s.Ports, s.Switches, s.Unmonitored, s.Memory))
+	add("", model.Inventory{Ports: s.Ports, Switches: s.Switches, Unmonitored: s.Unmonitored, Memory: s.Memory})
+	return all
 }
 
 func TestLiveSourcesSettingsAndChangesAreReplayed(t *testing.T) {
