@@ -58,9 +58,16 @@ groups:
             or label_replace(hwaccel_node_status{hwaccel_node_state=~"unhealthy|unknown"} == 1, "reason", "$1", "hwaccel_node_state", "(.+)")
             or hwaccel:verdict:info and on (job, instance) hwaccel:away:info)
 
+      # A disk that is gone pages only through the node's verdict, which knows whether it is needed.
+      - record: hwaccel:disk_gone:info
+        expr: |
+          hwaccel:verdict:info{reason=~"lost|unresponsive"}
+          and on (job, instance, hw_id) (hw_status{hw_type="physical_disk", hw_state="failed"} or hwaccel:disk_gone:info)
+
       - record: hwaccel:symptom
         expr: |
-          hwaccel:verdict:info
+          (hwaccel:verdict:info unless hwaccel:disk_gone:info)
+          or label_replace(hwaccel:disk_gone:info, "reason", "disk_$1", "reason", "(.+)")
           or group by (job, instance, hw_id, hw_name, reason) (label_replace(
             hwaccel:unmonitored:info{hwaccel_unmonitored_reason=~"no_driver|driver_silent|no_library"},
             "reason", "$1", "hwaccel_unmonitored_reason", "(.+)"))
@@ -359,7 +366,7 @@ groups:
       # Storage
 
       - alert: HwaccelDiskFault
-        expr: hwaccel:symptom{reason=~"disk_failed|disk_resetting|disk_path_lost|disk_failing|raid_degraded|raid_failed"}
+        expr: hwaccel:symptom{reason=~"disk_failed|disk_resetting|disk_path_lost|disk_failing|raid_degraded|raid_failed|disk_lost|disk_unresponsive"}
         for: 2m
         labels: {severity: warning}
         annotations:
@@ -371,6 +378,8 @@ groups:
             {{- else if eq $labels.reason "disk_failing" }}An NVMe drive warns that its reliability is degraded, its media are read-only, or its protection against power loss has failed.
             {{- else if eq $labels.reason "raid_degraded" }}A software RAID array lacks a member, and still has all its data.
             {{- else if eq $labels.reason "raid_failed" }}A software RAID array lacks more members than its level can bear, or the kernel calls it `broken`.
+            {{- else if eq $labels.reason "disk_lost" }}A local disk is gone: it has the fault `lost`.
+            {{- else if eq $labels.reason "disk_unresponsive" }}A read of the disk's state or sensor is stuck: it has the fault `unresponsive`.
             {{- end }}
           action: |-
             {{ if eq $labels.reason "disk_failed" }}Read the kernel log, and restart the node; have the disk replaced if it recurs.
@@ -379,6 +388,8 @@ groups:
             {{- else if eq $labels.reason "disk_failing" }}Copy off what is needed, and have the drive replaced.
             {{- else if eq $labels.reason "raid_degraded" }}Have the failed disk replaced, and add the new one with `mdadm`.
             {{- else if eq $labels.reason "raid_failed" }}Drain, have the failed disks replaced, and make the array anew.
+            {{- else if eq $labels.reason "disk_lost" }}Have it reseated or replaced. After removing it for good, run `hwaccel clear`.
+            {{- else if eq $labels.reason "disk_unresponsive" }}Read the kernel log; have the disk replaced if it recurs.
             {{- end }}
           affected: *affected
           runbook_url: docs/alerts.md#hwacceldiskfault
@@ -568,7 +579,7 @@ groups:
       # Any other fault, so that a newer collector's reasons alert too
 
       - alert: HwaccelOtherFault
-        expr: hwaccel:symptom{reason!~"unhealthy|unknown|driver_silent|no_library|lost|unresponsive|driver_unresponsive|init_failed|fewer_accelerators|driver_error|fatal_error|reset_required|driver_reports_failure|uncorrected_errors|new_uncorrected_errors|remap_pending|remap_failed|links_down|fabric_unhealthy|link_errors|link_recovery|port_down|port_slow|bond_member_down|gid_missing|verbs_device_missing|port_flapping|port_keeps_dropping|port_errors|port_timeouts|counter_saturated|hardware_slowdown|throttled|too_hot|pcie_width|pcie_speed|pcie_errors|pcie_path_width|pcie_path_speed|disk_failed|disk_resetting|disk_path_lost|disk_failing|raid_degraded|raid_failed|filesystem_missing|filesystem_unresponsive|filesystem_failed|filesystem_read_only|filesystem_errors|filesystem_full|busy_at_low_power|straggler|host_memory_errors|memory_failure|cpu_throttled|kernel_oops|kernel_lockup|nvlink_detection_failed|gpu_reset|gpu_start_failed|ras_error|bad_page_limit|task_blocked|adapter_firmware_failed|adapter_queue_stalls|module_overheated|disk_io_errors|filesystem_shut_down|nfs_server_silent|silent|source_down|no_driver|driver_reports_fault|repeat_offender|requirement_unsatisfied|requirement_unmet"}
+        expr: hwaccel:symptom{reason!~"unhealthy|unknown|driver_silent|no_library|lost|unresponsive|driver_unresponsive|init_failed|fewer_accelerators|driver_error|fatal_error|reset_required|driver_reports_failure|uncorrected_errors|new_uncorrected_errors|remap_pending|remap_failed|links_down|fabric_unhealthy|link_errors|link_recovery|port_down|port_slow|bond_member_down|gid_missing|verbs_device_missing|port_flapping|port_keeps_dropping|port_errors|port_timeouts|counter_saturated|hardware_slowdown|throttled|too_hot|pcie_width|pcie_speed|pcie_errors|pcie_path_width|pcie_path_speed|disk_failed|disk_resetting|disk_path_lost|disk_failing|raid_degraded|raid_failed|disk_lost|disk_unresponsive|filesystem_missing|filesystem_unresponsive|filesystem_failed|filesystem_read_only|filesystem_errors|filesystem_full|busy_at_low_power|straggler|host_memory_errors|memory_failure|cpu_throttled|kernel_oops|kernel_lockup|nvlink_detection_failed|gpu_reset|gpu_start_failed|ras_error|bad_page_limit|task_blocked|adapter_firmware_failed|adapter_queue_stalls|module_overheated|disk_io_errors|filesystem_shut_down|nfs_server_silent|silent|source_down|no_driver|driver_reports_fault|repeat_offender|requirement_unsatisfied|requirement_unmet"}
         for: 1m
         labels: {severity: warning}
         annotations:

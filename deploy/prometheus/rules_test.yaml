@@ -38,6 +38,19 @@ tests:
         exp_samples:
           - {labels: '{alertname="HwaccelDeviceMissing", hw_name="gpu3", reason="lost"}', value: 1}
 
+  - name: a lost disk only warns, also while its collector restarts
+    input_series:
+      - {series: 'hwaccel_source_up{instance="n1", hwaccel_source_name="memory"}', values: 1x4 stale}
+      - {series: 'hwaccel_fault{instance="n1", hw_id="nvme3n1", hw_name="nvme3n1", hwaccel_fault_reason="lost"}', values: 1x4 stale}
+      - {series: 'hw_status{instance="n1", hw_id="nvme3n1", hw_name="nvme3n1", hw_type="physical_disk", hw_state="failed"}', values: 1x4 stale}
+    promql_expr_test:
+      - {eval_time: 1m, expr: *firing, exp_samples: []}
+      - eval_time: 3m
+        expr: *firing
+        exp_samples: &lost-disk
+          - {labels: '{alertname="HwaccelDiskFault", hw_name="nvme3n1", reason="disk_lost"}', value: 1}
+      - {eval_time: 6m, expr: *firing, exp_samples: *lost-disk}
+
   - name: one late answer stays quiet, although its pushed series lingers
     input_series:
       - *reporting
