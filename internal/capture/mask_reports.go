@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/hwaccel-project/hwaccel/internal/text"
@@ -51,6 +52,9 @@ func (m *masker) reportName(field, value string) string {
 
 func (m *masker) reportText(field, value string) string {
 	switch {
+	// A mount point may hold spaces, and so look like several words.
+	case field == ".problems.subject" && path.IsAbs(value) && m.aliases[value] != "":
+		return m.aliases[value]
 	case messageField.MatchString(field):
 		return m.message(value)
 	case field == driverTextField:

@@ -1,6 +1,7 @@
 package capture_test
 
 import (
+	"io/fs"
 	"slices"
 	"testing"
 
@@ -20,6 +21,7 @@ import (
 const mountedNode = `
 -- proc/1/mountinfo --
 21 20 0:50 / /projects/falcon rw - nfs4 filer.example.com:/export rw,addr=192.0.2.7
+23 20 0:51 / /mnt/project\040merlin rw - cifs //filer/m rw
 22 20 253:0 / /usr/local/osprey rw - ext4 /dev/mapper/heron-lv rw
 -- proc/self/mountinfo -> ../1/mountinfo --
 -- proc/self/mountstats --
@@ -39,15 +41,18 @@ clean
 // wornDrives is a tree whose drives have used 90% of their endurance.
 type wornDrives struct{ hostfs.Tree }
 
-func (wornDrives) Statfs(string) (hostfs.Usage, error) { return hostfs.Usage{}, assert.AnError }
-func (wornDrives) NVMeHealth(string) ([]byte, error)   { return []byte{0, 0x43, 1, 100, 10, 90}, nil }
+func (wornDrives) Statfs(name string) (hostfs.Usage, error) {
+	return hostfs.Usage{}, &fs.PathError{Op: "statfs", Path: name, Err: assert.AnError}
+}
+
+func (wornDrives) NVMeHealth(string) ([]byte, error) { return []byte{0, 0x43, 1, 100, 10, 90}, nil }
 
 func TestMaskedStorageKeepsItsVerdictsAndHidesItsNames(t *testing.T) {
 	root := testkit.Root(t, testkit.H100Node(), mountedNode)
 	m, cfg := testkit.Machine(root), config.Default()
 	m.FS = hostfs.New(wornDrives{hostfs.OpenDir(root)})
 	cfg.FileSystems.Required = []string{"/kestrel"}
-	cfg.Storage.Datasets = map[string]config.Dataset{"condor": {Size: 1e9, Path: "/usr/eagle"}}
+	cfg.Storage.Datasets = map[string]config.Dataset{"condor": {Size: 1e9, Path: "/usr/eagle/set"}}
 	list := func(m source.Machine, cfg config.Config) []source.Entry {
 		return slices.DeleteFunc(all.Sources(m, cfg), func(e source.Entry) bool { return e.Name != "storage" && e.Name != "filesystem" })
 	}
@@ -65,7 +70,7 @@ func TestMaskedStorageKeepsItsVerdictsAndHidesItsNames(t *testing.T) {
 	for _, server := range []string{"filer", "192.0.2.7", "export"} {
 		assert.NotContains(t, before, server)
 	}
-	for _, word := range []string{"falcon", "osprey", "heron", "kestrel", "condor", "eagle"} {
+	for _, word := range []string{"falcon", "osprey", "heron", "kestrel", "condor", "eagle", "merlin"} {
 		assert.Contains(t, before, word)
 		assert.NotContains(t, textOf(t, c), word)
 	}
@@ -76,5 +81,5 @@ func TestMaskedStorageKeepsItsVerdictsAndHidesItsNames(t *testing.T) {
 	defer s.Close(t.Context())
 	replayed := take(t, s)
 	assert.Equal(t, reasons(recorded), reasons(replayed))
-	assert.Equal(t, model.Some[int64](5000), replayed.FileSystems[2].Traffic.ReadBytes)
+	assert.Equal(t, model.Some[int64](5000), replayed.FileSystems[3].Traffic.ReadBytes)
 }

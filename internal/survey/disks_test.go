@@ -2,6 +2,7 @@ package survey_test
 
 import (
 	"path/filepath"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -48,10 +49,13 @@ func TestDiskVerdicts(t *testing.T) {
 			s.remove("sys/block/nvme3n1", controller(3))
 			s.write(function(3), "driver -> /sys/bus/pci/drivers/vfio-pci")
 		}},
-		"a namespace is deleted":     {cause: removing("sys/block/nvme3n1")},
-		"a cloud volume is detached": {before: writing(controller(3), "model=Amazon Elastic Block Store"), cause: unplugging(3)},
-		"a SATA disk is pulled":      {before: scsi("ata1", "sda"), cause: removing("sys/block/sda"), want: "sda lost", coldStart: "none", repair: scsi("ata1", "sda")},
-		"a USB disk is pulled":       {before: scsi("usb1", "sda"), cause: removing("sys/block/sda")},
+		"a namespace is deleted":          {cause: removing("sys/block/nvme3n1")},
+		"a cloud volume is detached":      {before: writing(controller(3), "model=Amazon Elastic Block Store"), cause: unplugging(3)},
+		"a SATA disk is pulled":           {before: scsi("ata1", "sda"), cause: removing("sys/block/sda"), want: "sda lost", coldStart: "none", repair: scsi("ata1", "sda")},
+		"a USB disk is pulled":            {before: scsi("usb1", "sda"), cause: removing("sys/block/sda")},
+		"a container's image is detached": {before: scsi("tcm_loop_0", "sda"), cause: removing("sys/block/sda")},
+		"a Portworx volume is detached":   {before: scsi("pxd/1", "pxd!pxd1"), cause: removing("sys/block/pxd!pxd1")},
+		"a PowerFlex volume is detached":  {before: scsi("virtual/block", "scinia"), cause: removing("sys/block/scinia")},
 
 		"the root's controller dies": {cause: writing(controller(0), "state=dead", "nvme0n1/size=0"), want: "nvme0n1 disk_failed!", repair: plugging(0)},
 		"a spare's controller dies":  {cause: writing(controller(3), "state=dead", "nvme3n1/size=0"), want: "nvme3n1 disk_failed"},
@@ -75,12 +79,15 @@ func TestArrayVerdicts(t *testing.T) {
 			before: asMirror, cause: writing(md0, "degraded=1", "dev-nvme2n1/state=faulty"), want: "md0 raid_degraded",
 			repair: writing(md0, "degraded=0", "dev-nvme2n1/state=in_sync"),
 		},
-		"a mirror is checked":    {before: asMirror, cause: writing(md0, "sync_action=check")},
-		"a mirror's spare goes":  {before: asMirror, cause: writing(md0, "dev-sdz/state=spare", "dev-sdz/block -> /sys/block/sdz")},
-		"a RAID 5 loses one":     {cause: writing(md0, "level=raid5", "raid_disks=4 (3)", "degraded=1"), want: "md0 raid_degraded"},
-		"a RAID 5 loses two":     {cause: writing(md0, "level=raid5", "raid_disks=4", "degraded=2"), want: "md0 raid_failed!"},
-		"a RAID 6 loses two":     {cause: writing(md0, "level=raid6", "raid_disks=4", "degraded=2"), want: "md0 raid_degraded"},
-		"the kernel gives up":    {cause: writing(md0, "array_state=broken"), want: "md0 raid_failed!", repair: writing(md0, "array_state=clean")},
+		"a mirror is checked":   {before: asMirror, cause: writing(md0, "sync_action=check")},
+		"a mirror's spare goes": {before: asMirror, cause: writing(md0, "dev-sdz/state=spare", "dev-sdz/block -> /sys/block/sdz")},
+		"a RAID 5 loses one":    {cause: writing(md0, "level=raid5", "raid_disks=4 (3)", "degraded=1"), want: "md0 raid_degraded"},
+		"a RAID 5 loses two":    {cause: writing(md0, "level=raid5", "raid_disks=4", "degraded=2"), want: "md0 raid_failed!"},
+		"a RAID 6 loses two":    {cause: writing(md0, "level=raid6", "raid_disks=4", "degraded=2"), want: "md0 raid_degraded"},
+		"the kernel gives up":   {cause: writing(md0, "array_state=broken"), want: "md0 raid_failed!", repair: writing(md0, "array_state=clean")},
+		"we may not look at a member": {cause: func(s *server) {
+			s.resolveErrors = map[string]error{"/" + md0 + "/dev-nvme1n1/block": syscall.EACCES}
+		}},
 		"an unused array breaks": {before: mounting(rootMount), cause: writing(md0, "array_state=broken"), want: "md0 raid_failed"},
 		"an array is stopped":    {before: mounting(rootMount), cause: writing(md0, "level=raid1", "array_state=inactive", "degraded=2")},
 	})

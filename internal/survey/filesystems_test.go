@@ -68,6 +68,9 @@ func TestBrokenFileSystemVerdicts(t *testing.T) {
 		"ext4 goes on after an error": {
 			cause: writing("sys/fs/ext4/md0", "errors_count=1"), want: "/scratch filesystem_errors", repair: writing("sys/fs/ext4/md0", "errors_count=0"),
 		},
+		"it is remounted read-only through another mount": {
+			before: writing("sys/fs/ext4/md0", "errors_count=0"), cause: scratchWith("rw", "ro"), want: readOnly, coldStart: "none",
+		},
 		"it is remounted read-only":       {cause: scratchWith("ro", "ro"), want: readOnly, coldStart: "none", repair: scratchWith("rw", "rw")},
 		"a required one is":               {settings: "filesystems: {required: [/scratch]}", cause: scratchWith("ro", "ro"), want: readOnly + "!", coldStart: "none"},
 		"it is mounted anew, read-only":   {cause: mounting(rootMount, "31 20 9:0 / /scratch ro - ext4 /dev/md0 ro")},
@@ -81,6 +84,10 @@ func TestBrokenFileSystemVerdicts(t *testing.T) {
 		}, cause: scratchWith("ro", "ro")},
 		"a cloud volume turns read-only": {cause: mounting(rootMount, "22 20 254:0 / /volume rw - ext4 /dev/vda ro"), want: "/volume filesystem_read_only"},
 		"a pod's volume does":            {cause: mounting(rootMount, "30 20 9:0 / /var/lib/kubelet/pods/1/volumes/v rw - ext4 /dev/md0 ro")},
+		"the same under a kubelet's own root": {
+			cause: mounting(rootMount, "30 20 9:0 / /k8s/plugins/kubernetes.io/csi/1/globalmount rw - ext4 /dev/md0 ro",
+				"31 20 9:0 / /k8s/pods/1/volumes/kubernetes.io~csi/v/mount rw - ext4 /dev/md0 ro"),
+		},
 
 		"XFS has shut down":         {cause: failing("/scratch", syscall.EIO), want: "/scratch filesystem_failed!", repair: mounting(rootMount)},
 		"ext4 has shut down":        {cause: scratchWith("rw", "rw,shutdown"), want: "/scratch filesystem_failed!"},
@@ -102,7 +109,21 @@ func TestBrokenFileSystemVerdicts(t *testing.T) {
 		}, cause: unplugging(3), want: "nvme3n1 lost", coldStart: "none"},
 
 		"a file handle is stale": {cause: failing("/data", syscall.ESTALE), want: "/data filesystem_unresponsive", repair: failing("/data", nil)},
-		"it is excluded":         {settings: "filesystems: {exclude: [/da*]}", cause: failing("/data", syscall.ESTALE)},
+		"the way to a local disk is stale": {
+			before: mounting(rootMount, nfsMount, "30 23 9:0 / /data/cache rw - xfs /dev/md0 rw"),
+			cause:  func(s *server) { failing("/data", syscall.ESTALE)(s); failing("/data/cache", syscall.ESTALE)(s) },
+			want:   "/data filesystem_unresponsive",
+		},
+		"a pod keeps a stale mount that the host has replaced": {settings: requireData, cause: func(s *server) {
+			s.write("proc", "1/mountinfo="+rootMount+"\n"+strings.Replace(nfsMount, "0:50", "0:51", 1),
+				"self/mountinfo=40 1 0:60 / / rw - overlay overlay rw\n41 40 0:50 / "+s.root+"/data rw - nfs4 filer:/export rw")
+			failing("/data", syscall.ESTALE)(s)
+		}},
+		"a pod has the host's stale mount": {settings: requireData, want: "/data filesystem_unresponsive!", cause: func(s *server) {
+			s.write("proc", "self/mountinfo=40 1 0:60 / / rw - overlay overlay rw\n41 40 0:50 / "+s.root+"/data rw - nfs4 filer:/export rw")
+			failing("/data", syscall.ESTALE)(s)
+		}},
+		"it is excluded": {settings: "filesystems: {exclude: [/da*]}", cause: failing("/data", syscall.ESTALE)},
 	})
 }
 
@@ -142,6 +163,16 @@ func TestRequiredMountThatCannotBeSeenIsUnknown(t *testing.T) {
 		assert.Equal(t, "unknown: /data was not read: denied", got.Node.Headline(), name)
 		assert.Empty(t, verdict(got), name)
 	}
+}
+
+func TestRequiredLinkThatCannotBeReadIsUnknown(t *testing.T) {
+	s := newServer(t, "filesystems: {required: [/private/link]}")
+	s.write("private", "link -> /data")
+	require.Equal(t, model.NodeHealthy, s.next().Node.State)
+	s.readLinkErrors = map[string]error{"/private/link": syscall.EACCES}
+	got := s.next()
+	assert.Equal(t, "unknown: /private/link was not read: denied", got.Node.Headline())
+	assert.Empty(t, verdict(got))
 }
 
 func TestHungMountHoldsOneCallAndNothingElse(t *testing.T) {

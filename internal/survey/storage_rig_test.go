@@ -51,6 +51,8 @@ type server struct {
 	statfs  map[string]func(*hostfs.Usage) error
 	probes  map[string]int
 	smart   map[string][]byte
+	// These are by the link's name.
+	readLinkErrors, resolveErrors map[string]error
 }
 
 func newServer(t *testing.T, settings string) *server {
@@ -159,6 +161,16 @@ func (s *server) NVMeHealth(name string) ([]byte, error) {
 		return nil, fs.ErrPermission
 	}
 	return s.smart[name], nil
+}
+
+func (s *server) ReadLink(name string) (string, error) {
+	target, err := s.Files.ReadLink(name)
+	return target, cmp.Or(s.readLinkErrors[name], err)
+}
+
+func (s *server) Resolve(name string) (string, error) {
+	target, err := s.Files.Resolve(name)
+	return target, cmp.Or(s.resolveErrors[name], err)
 }
 
 func (s *server) next() *model.Snapshot {

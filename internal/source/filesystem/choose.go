@@ -22,7 +22,8 @@ import (
 
 var (
 	// workloadMount matches the places where the kubelet and container runtimes mount a workload's own volumes.
-	workloadMount = regexp.MustCompile(`/kubelet/(pods|plugins)/|^/(var/lib|run)/(docker|containerd|containers)/[^/]+/`)
+	// The kubelet's directory may have any name (--root-dir), and the layout below it is fixed.
+	workloadMount = regexp.MustCompile(`/kubelet/(pods|plugins)/|/volumes/kubernetes\.io~|/plugins/kubernetes\.io/|^/(var/lib|run)/(docker|containerd|containers)/[^/]+/`)
 	memoryDevice  = regexp.MustCompile(`^/dev/(loop|ram|zram)\d`)
 )
 
@@ -114,7 +115,7 @@ func requiredAt(point string, at place, t *table) watched {
 		f.mount = m
 	case errors.Is(at.err, inflight.ErrLate):
 		f.Status, f.Cause = model.StatusLate, at.err.Error()
-	case t.partial, m != nil && m.isCover(), errors.Is(at.err, fs.ErrPermission) && t.own, source.OutOfResources(at.err):
+	case t.partial, m != nil && m.isCover(), errors.Is(at.err, fs.ErrPermission), source.OutOfResources(at.err):
 		f.Status, f.Cause = model.StatusDenied, "whether it is mounted cannot be seen from here"
 	default:
 		f.Mounted = model.Some(false)

@@ -109,17 +109,20 @@ func newFileSystem(point string, m *mount, required bool) watched {
 func (s *Source) describe(f *watched, t *table) {
 	m := f.mount
 	f.Model, f.Network, f.Mount, f.Mounted = m.fsType, m.network(), m.id+" "+m.device, model.Some(true)
-	// A sandbox makes its own mounts read-only, so only the superblock counts. An error used to
-	// change it and leave the mount writable; from Linux 6.15 on, ext4 has an option for that.
-	readOnly := hasOption(m.superOptions, "ro")
-	f.ReadOnlyByError = hasOption(m.superOptions, "emergency_ro") || readOnly && hasOption(m.options, "rw") && !f.Network && t.isHosts()
-	f.ReadOnly = model.Some(readOnly || f.ReadOnlyByError)
-
 	stack := findStack(s.root, m)
 	f.Devices = stack.devices
 	if m.fsType == "ext4" && stack.top != "" {
 		f.Errors = s.root.Sub("/sys/fs/ext4").Sub(stack.top).Int("errors_count")
 	}
+
+	// A sandbox makes its own mounts read-only, so only the superblock counts.
+	readOnly := hasOption(m.superOptions, "ro")
+	// An error makes the superblock read-only and leaves the mount writable. So does a remount
+	// through another mount point, but ext4 counts each error (ext4_handle_error in fs/ext4/super.c).
+	forced := readOnly && hasOption(m.options, "rw") && !f.Network && t.isHosts() && !f.Errors.Is(0)
+	f.ReadOnlyByError = forced || hasOption(m.superOptions, "emergency_ro") // ext4, from Linux 6.15 on
+	f.ReadOnly = model.Some(readOnly || f.ReadOnlyByError)
+
 	switch {
 	case stack.gone != "":
 		f.Failure = fmt.Sprintf("its block device %s is gone", stack.gone)
@@ -137,7 +140,7 @@ func (s *Source) addDatasets(t *table, places map[string]place, report *source.R
 		if m != nil && (at.err == nil || m.point != "/") {
 			d.Devices = findStack(s.root, m).devices
 		} else if at.err != nil {
-			report.Problem("storage.datasets."+name, at.err)
+			report.Problem("storage.datasets."+name, withoutPath(at.err))
 		}
 		report.Datasets = append(report.Datasets, d)
 	}

@@ -1,11 +1,13 @@
 package filesystem
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"math"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
@@ -33,6 +35,15 @@ func (s *Source) probe(ctx context.Context, all []watched, t *table, report *sou
 			keys, byKey[key], points[key] = append(keys, key), f, f.mount.point
 		}
 	}
+	ownMounts := sync.OnceValue(func() *table {
+		own, _ := readOwnTable(s.root) // without it, the host's table stands
+		return cmp.Or(own, t)
+	})
+	// A pod keeps the mount that it started with, also after the host has replaced it.
+	isReplaced := func(m *mount) bool {
+		ours := ownMounts().top[m.point]
+		return ours != nil && ours.device != m.device
+	}
 	for _, r := range inflight.Each(ctx, &s.probes, keys, func(key string) (hostfs.Usage, error) { return s.root.Statfs(points[key]) }) {
 		switch f := byKey[r.Key]; {
 		case r.Err == nil && (r.Value.Device == f.mount.device || r.Value.Device == "" && f.mount.fsType == "btrfs"):
@@ -41,21 +52,29 @@ func (s *Source) probe(ctx context.Context, all []watched, t *table, report *sou
 				f.Inodes = model.Space{}
 			}
 		// A sandbox or a container has something else at that path, or nothing.
-		case r.Err == nil, isMissing(r.Err), errors.Is(r.Err, fs.ErrPermission):
+		case r.Err == nil, isMissing(r.Err), errors.Is(r.Err, fs.ErrPermission), isReplaced(f.mount):
 			report.MissingPrivileges = append(report.MissingPrivileges, spacePrivilege)
 		case !errors.Is(r.Err, errors.ErrUnsupported):
-			f.failedProbe(r.Err)
-			report.Problem(f.ID, r.Err)
+			f.failedProbe(withoutPath(r.Err), t)
+			report.Problem(f.ID, withoutPath(r.Err))
 		}
 	}
 }
 
-func (f *watched) failedProbe(err error) {
-	broken := slices.ContainsFunc(brokenMount, func(errno error) bool { return errors.Is(err, errno) })
+// withoutPath keeps paths out of messages, in which a capture could not find them all to mask them.
+func withoutPath(err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
-		err = inner.Err
+		return inner.Err
 	}
+	return err
+}
+
+func (f *watched) failedProbe(err error, t *table) {
+	broken := slices.ContainsFunc(brokenMount, func(errno error) bool { return errors.Is(err, errno) })
 	switch cause := "it answers with: " + err.Error(); {
+	// The failure may be the server's, on the way to the mount point.
+	case !f.Network && !f.Required && t.behindNetwork(f.mount):
+		f.Status, f.Cause = model.StatusLate, err.Error()
 	case errors.Is(err, inflight.ErrStuck):
 		f.Status, f.Cause = model.StatusUnresponsive, "statfs on it is stuck"
 	case !broken:

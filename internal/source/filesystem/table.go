@@ -98,7 +98,13 @@ func readTable(root hostfs.FS) (*table, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 		return nil, err
 	}
-	if mounts, err = readMounts(root, ownTable); err != nil {
+	return readOwnTable(root)
+}
+
+// readOwnTable returns our mounts. Where some are below the root, it returns those, as paths under it.
+func readOwnTable(root hostfs.FS) (*table, error) {
+	mounts, err := readMounts(root, ownTable)
+	if err != nil {
 		return nil, err
 	}
 	prefix, _ := root.HostPath("/")
@@ -163,6 +169,17 @@ func (t *table) covering(name string) *mount {
 		name = path.Dir(name)
 	}
 	return t.top[name]
+}
+
+// behindNetwork reports whether the path to m leads through a network mount.
+func (t *table) behindNetwork(m *mount) bool {
+	for dir := m.point; dir != "/"; {
+		dir = path.Dir(dir)
+		if above := t.top[dir]; above != nil && above.network() {
+			return true
+		}
+	}
+	return false
 }
 
 // isHosts is false for a container's table, whose runtime chose each mount's flags.

@@ -131,7 +131,7 @@ func (d *disk) describe(r *reading) {
 	if d.facts.Kind == model.DiskNVMe {
 		d.facts.PCI = d.nvme.function.Place()
 	}
-	d.facts.WWID, d.facts.Removable = wwid, t.under("usb", "mmc_host")
+	d.facts.WWID, d.facts.Removable = wwid, t.isRemovable()
 }
 
 // wwid is the same on every path to a volume. USB enclosures and cheap NVMe

@@ -49,6 +49,10 @@ func (t traits) kind() model.DiskKind {
 	return model.DiskUnknown
 }
 
+// isRemovable is false only for NVMe and SCSI drives. Other drivers, such as Portworx's and PowerFlex's,
+// attach volumes to a node as its pods need them. So does overlaybd with images, through tcm_loop.
+func (t traits) isRemovable() bool { return !t.named("nvme", "sd") || t.under("usb", "tcm_loop") }
+
 func (t traits) isNVMe() bool { return t.named("nvme") }
 
 // isSATA goes by the vendor that the kernel gives every ATA disk, also behind a

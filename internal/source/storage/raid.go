@@ -2,6 +2,8 @@ package storage
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -58,7 +60,8 @@ func addMember(a *model.Array, dir hostfs.FS, name string) {
 	flags := strings.Split(dir.Text("state"), ",")
 	faulty, inSync := slices.Contains(flags, "faulty"), slices.Contains(flags, "in_sync")
 	// The kernel notices that a member is gone only when it next uses it.
-	gone := dir.LinkName("block") != "" && !dir.Exists("block")
+	_, err := dir.Resolve("block")
+	gone := errors.Is(err, fs.ErrNotExist) && dir.LinkName("block") != ""
 	if faulty || gone {
 		a.Faulty = append(a.Faulty, name)
 	}
