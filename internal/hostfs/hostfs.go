@@ -25,7 +25,8 @@ const (
 var ErrTooLarge = errors.New("larger than the limit")
 
 // Tree is where the files come from: a directory, or memory. Names are clean
-// and absolute, and errors are [io/fs.PathError] values.
+// and absolute, and errors are [io/fs.PathError] values. It must be
+// comparable, since an [FS] may be a map's key.
 type Tree interface {
 	ReadFile(name string) ([]byte, error)
 	ReadDir(name string) ([]string, error)

@@ -10,6 +10,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
+	"github.com/hwaccel-project/hwaccel/internal/source/pci"
 	"github.com/hwaccel-project/hwaccel/internal/state"
 	"github.com/hwaccel-project/hwaccel/internal/text"
 )
@@ -48,7 +49,7 @@ func (r *sourceResult) late() bool {
 func (s *Survey) read(ctx context.Context, deadline, last time.Time) []sourceResult {
 	waiting, stopWaiting := context.WithDeadline(ctx, last)
 	defer stopWaiting()
-	reading, stopReading := context.WithDeadline(ctx, deadline)
+	reading, stopReading := context.WithDeadline(pci.WithSharedListing(ctx), deadline)
 	defer stopReading()
 	return s.callSources(waiting,
 		func(e source.Entry) bool { return e.Source != nil },

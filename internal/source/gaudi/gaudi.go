@@ -45,7 +45,7 @@ func New(m source.Machine, cfg config.Config) *Source {
 // Read implements [source.Source].
 func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	var report source.Report
-	addresses, err := s.refreshCards(&report)
+	addresses, err := s.refreshCards(ctx, &report)
 	if len(addresses) == 0 {
 		return report, err
 	}
@@ -92,8 +92,8 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 }
 
 // refreshCards brings s.cards up to date, and returns their addresses.
-func (s *Source) refreshCards(report *source.Report) (addresses []string, err error) {
-	functions, err := s.scanner.Devices()
+func (s *Source) refreshCards(ctx context.Context, report *source.Report) (addresses []string, err error) {
+	functions, err := s.scanner.Devices(ctx)
 	if errors.Is(err, source.ErrAbsent) {
 		s.cards = nil
 	}

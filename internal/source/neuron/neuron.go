@@ -58,7 +58,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		return report, err
 	}
 	devices := s.refreshDevices(names)
-	functions, scanErr := s.scanner.Scan()
+	functions, scanErr := s.scanner.Scan(ctx)
 	switch {
 	case len(functions) > source.MaxDevices:
 		return report, fmt.Errorf("%s holds %d Neuron devices, and the limit is %d", pci.Bus, len(functions), source.MaxDevices)

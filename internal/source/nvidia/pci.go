@@ -33,7 +33,7 @@ func isGPU(d pci.Device) bool {
 // readBus leaves most of the time to the driver, which knows far more.
 func (s *Source) readBus(ctx context.Context) (cards, []source.Problem) {
 	var report source.Report
-	devices, err := s.scanner.Scan()
+	devices, err := s.scanner.Scan(ctx)
 	if err != nil {
 		report.Problem(pci.Bus, err)
 	}

@@ -2,6 +2,7 @@ package pci
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -29,8 +30,8 @@ func NewScanner(root hostfs.FS, keep func(Device) bool) *Scanner {
 }
 
 // Scan returns the functions that are on the bus now, in address order.
-func (s *Scanner) Scan() ([]Device, error) {
-	addresses, err := s.root.Entries(Bus)
+func (s *Scanner) Scan(ctx context.Context) ([]Device, error) {
+	addresses, err := listBus(ctx, s.root)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -59,8 +60,8 @@ func (s *Scanner) Scan() ([]Device, error) {
 
 // Devices is Scan for one family of accelerators. Like [source.Devices], it gives
 // [source.ErrAbsent] if there is none, and refuses too many.
-func (s *Scanner) Devices() ([]Device, error) {
-	found, err := s.Scan()
+func (s *Scanner) Devices(ctx context.Context) ([]Device, error) {
+	found, err := s.Scan(ctx)
 	switch {
 	case err == nil && len(found) == 0:
 		return nil, source.ErrAbsent

@@ -118,7 +118,7 @@ func TestScanner(t *testing.T) {
 	files := testkit.Watch(&m, root)
 	scanner := pci.NewScanner(m.FS, func(d pci.Device) bool { return d.Class == 0x030200 })
 	scan := func() (addresses []string) {
-		devices, err := scanner.Scan()
+		devices, err := scanner.Scan(t.Context())
 		require.NoError(t, err)
 		for _, d := range devices {
 			addresses = append(addresses, d.Address)
@@ -161,7 +161,7 @@ func TestCapturedSwitchesAndOldSpelling(t *testing.T) {
 func TestCapturedFunctions(t *testing.T) {
 	for name, want := range map[string]int{"dell-mlx4-nvme-pmem": 137, "kvm-pcidomain32": 9} {
 		root := testkit.CaptureRoot(t, "hwloc/"+name+".tar.gz", "")
-		devices, err := pci.NewScanner(testkit.Machine(root).FS, func(pci.Device) bool { return true }).Scan()
+		devices, err := pci.NewScanner(testkit.Machine(root).FS, func(pci.Device) bool { return true }).Scan(t.Context())
 		require.NoError(t, err)
 		assert.Len(t, devices, want, name)
 	}

@@ -47,7 +47,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	var report source.Report
 	report.NUMANodes = s.nodes()
 	report.NUMADistances = s.distances(report.NUMANodes)
-	devices, err := s.scanner.Scan()
+	devices, err := s.scanner.Scan(ctx)
 	if err != nil {
 		return report, err
 	}

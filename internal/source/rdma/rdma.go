@@ -122,7 +122,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 		report.MissingPrivileges = append(report.MissingPrivileges, r.Value.MissingPrivileges...)
 	}
 	if s.detail == config.DetailAll {
-		s.addUnmonitored(&report)
+		s.addUnmonitored(ctx, &report)
 	}
 	if len(report.Ports)+len(report.UnmonitoredAdapters)+len(report.Problems)+len(report.Warnings) == 0 {
 		return source.Report{}, source.ErrAbsent

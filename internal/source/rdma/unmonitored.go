@@ -1,6 +1,7 @@
 package rdma
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -27,8 +28,8 @@ func isAdapter(d pci.Device) bool {
 
 // addUnmonitored lists the adapters on the bus that have no RDMA device. That is
 // no fault: the device may be in a pod's network namespace, or not wanted.
-func (s *Source) addUnmonitored(report *source.Report) {
-	functions, _ := s.bus.Scan() // the pci source reports a bus that cannot be listed
+func (s *Source) addUnmonitored(ctx context.Context, report *source.Report) {
+	functions, _ := s.bus.Scan(ctx) // the pci source reports a bus that cannot be listed
 	for _, d := range functions[:min(len(functions), source.MaxDevices)] {
 		accounted := false
 		for i := 0; !accounted && i < len(report.Ports); i++ {

@@ -47,7 +47,7 @@ func (s *Source) Close() error {
 // Read implements [source.Source].
 func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	var report source.Report
-	functions, err := s.scanner.Devices()
+	functions, err := s.scanner.Devices(ctx)
 	if errors.Is(err, source.ErrAbsent) {
 		s.chips = nil
 	}
