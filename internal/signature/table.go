@@ -258,8 +258,9 @@ var table = []Signature{
 		Example: "EXT4-fs (nvme0n1p1): Remounting filesystem read-only",
 	},
 	{
+		// The end is anchored, since "XFS (sda1): " fits in the name of a process.
 		Name: "xfs_shut_down", Fault: model.FaultFilesystemShutDown, Lasts: day,
-		Pattern: line(`XFS ` + volume + `(?:Filesystem has been shut down|.* Shutting down filesystem)`),
+		Pattern: line(`XFS ` + volume + `(?:Filesystem has been shut down|.* Shutting down filesystem\.?$)`),
 		Source:  "fs/xfs/xfs_fsops.c and xfs_log.c",
 		Example: "XFS (nvme0n1p1): Filesystem has been shut down due to log error (0x2).",
 	},
