@@ -27,6 +27,7 @@ type outcome struct {
 	// pause is called before each call. It returns false if the stage was abandoned.
 	pause     func() bool
 	abandoned bool
+	seldom    bool            // set during [gpu.seldom]
 	batch     []libcall.Field // scratch space
 }
 
@@ -97,6 +98,7 @@ func (g *gpu) check(q query, raw libcall.Answer) bool {
 	default:
 		o.busy = o.busy || isBusy(raw.Return)
 		fault, declared := declaredFaults[raw.Return]
+		declared = declared && !o.seldom
 		if o.problem == "" || declared && len(o.faults) == 0 {
 			o.problem = describe(q.function, raw)
 		}
@@ -105,6 +107,15 @@ func (g *gpu) check(q query, raw libcall.Answer) bool {
 		}
 	}
 	return false
+}
+
+// seldom runs calls that are not made in every scrape. Their failures are problems
+// but no faults, since such a fault would come and go with the calls.
+func (g *gpu) seldom(calls func()) {
+	o := g.outcome
+	o.seldom = true
+	calls()
+	o.seldom = false
 }
 
 var declaredFaults = map[int]model.Fault{

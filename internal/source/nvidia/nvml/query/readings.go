@@ -77,7 +77,7 @@ func (g *gpu) readDetails() (r model.Readings) {
 		g.identify()
 		g.listen()
 		g.learnLimits()
-		g.learnAsset()
+		g.seldom(g.learnAsset)
 	}
 	r.Utilization.Encoder = model.Div(g.get("nvmlDeviceGetEncoderUtilization").uint32(0), 100)
 	r.Utilization.Decoder = model.Div(g.get("nvmlDeviceGetDecoderUtilization").uint32(0), 100)
@@ -97,7 +97,7 @@ func (g *gpu) readDetails() (r model.Readings) {
 		r.Interconnects = facts.LinksUnderMIG(r.Interconnects)
 	}
 	r.Raw = g.rawAnswers()
-	g.addPeriodic(&r)
+	g.seldom(func() { g.addPeriodic(&r) })
 	if g.options.Processes || g.options.SharedProcesses && len(r.Holders.Processes) > 1 {
 		r.Processes = g.processes()
 	}
