@@ -62,12 +62,13 @@ func TestCPUThrottling(t *testing.T) {
 func TestCPUGovernor(t *testing.T) {
 	n := watchLog(t)
 	assert.Empty(t, n.after(0))
+	assert.Empty(t, n.after(time.Minute))
 	n.write(secondPackage+"cpufreq/scaling_governor", "powersave")
 	assert.Empty(t, n.after(15*time.Second), "a setting is read once a minute")
 	assert.Equal(t, []string{"host cpu_governor"}, n.after(time.Minute))
 	assert.Equal(t, "the governor of CPU 56 is powersave", n.last.Node.Advisories[0].Evidence)
 	n.write(secondPackage+"cpufreq/energy_performance_preference", "performance")
-	assert.Empty(t, n.after(time.Minute))
+	assert.Empty(t, n.after(time.Minute+time.Second))
 
 	plain := watchLog(t)
 	plain.cfg.DisabledSources = []string{"nvidia"}

@@ -17,8 +17,9 @@ const (
 
 func (s *Source) readHost() model.HostDevice {
 	root := s.machine.FS
-	if now := s.machine.Now(); now.Sub(s.layoutRead).Abs() >= layoutLasts {
-		s.layout, s.layoutRead = readLayout(root), now
+	if now := s.machine.Now(); s.refresh.Due(now) {
+		s.layout = readLayout(root)
+		s.refresh.Done(now, true)
 	}
 	host := model.HostDevice{Identity: model.HostIdentity}
 	host.CPUs, host.CPUNodes, host.Packages = s.layout.cpus, s.layout.cpuNodes, s.layout.readPackages(root)

@@ -4,15 +4,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
 const (
-	cpusDir     = "/sys/devices/system/cpu"
-	layoutLasts = time.Minute
+	cpusDir = "/sys/devices/system/cpu"
 	// maxCPUs is the kernel's NR_CPUS at its largest.
 	maxCPUs     = 8192
 	maxPackages = 64

@@ -25,12 +25,14 @@ type Source struct {
 	// macTotal is asked for once, since it costs a process and cannot change.
 	macTotal model.Opt[int64]
 
-	layout     layout
-	layoutRead time.Time
+	layout  layout
+	refresh source.Refresh
 }
 
 // New returns the source for a machine.
-func New(m source.Machine, _ config.Config) *Source { return &Source{machine: m} }
+func New(m source.Machine, _ config.Config) *Source {
+	return &Source{machine: m, refresh: source.Refresh{Longest: time.Minute}}
+}
 
 // Read implements [source.Source].
 func (s *Source) Read(ctx context.Context) (report source.Report, err error) {

@@ -22,7 +22,7 @@ type host struct {
 	fabricManager *process.Daemon
 	gate          inflight.Gate
 	facts         hostFacts
-	readAt        time.Time
+	refresh       source.Refresh
 }
 
 // hostFacts are read once a minute.
@@ -32,7 +32,10 @@ type hostFacts struct {
 }
 
 func newHost(m source.Machine) *host {
-	return &host{machine: m, holders: process.NewWatcher(m), fabricManager: process.NewDaemon(m, "nv-fabricmanager")}
+	return &host{
+		machine: m, holders: process.NewWatcher(m), fabricManager: process.NewDaemon(m, "nv-fabricmanager"),
+		refresh: source.Refresh{Longest: time.Minute},
+	}
 }
 
 // addHost completes a report that has its GPUs and its driver.
@@ -41,7 +44,7 @@ func (s *Source) addHost(ctx context.Context, report *source.Report) {
 	if len(gpus) == 0 || s.cfg.Detail != config.DetailAll || s.machine.OS != "linux" {
 		return
 	}
-	h.refresh(ctx)
+	h.readFacts(ctx)
 	// The driver lists only the processes of its caller's PID namespace
 	// (open-gpu-kernel-modules, osFindNsPid in gpuGetProcWithObject).
 	if !h.facts.hostPIDs.Is(true) {
@@ -63,9 +66,9 @@ func (s *Source) addHost(ctx context.Context, report *source.Report) {
 // onBoardFabric is false on a superchip, whose fabric is managed from the rack's switch trays.
 func onBoardFabric(a model.Accelerator) bool { return a.Fabric != "" && !a.PCIe.Onboard }
 
-func (h *host) refresh(ctx context.Context) {
+func (h *host) readFacts(ctx context.Context) {
 	root, now := h.machine.FS, h.machine.Now()
-	if now.Sub(h.readAt).Abs() < time.Minute {
+	if !h.refresh.Due(now) {
 		return
 	}
 	facts, err := inflight.One(ctx, &h.gate, "host", func() (hostFacts, error) {
@@ -74,9 +77,8 @@ func (h *host) refresh(ctx context.Context) {
 			switches: len(root.Match("/sys/bus/pci/drivers/nvidia-nvswitch", "*:*")) > 0,
 		}, nil
 	})
-	if h.facts = facts; err == nil {
-		h.readAt = now
-	}
+	h.facts = facts
+	h.refresh.Done(now, err == nil)
 }
 
 // peerMemory are the files by which NCCL finds a peer-memory module (src/transport/net_ib/gdr.cc).

@@ -24,25 +24,28 @@ type Daemon struct {
 	gate    inflight.Gate
 
 	// The rest belongs to the running read.
-	pid        string
-	searchedAt time.Time
-	missing    bool
+	pid     string
+	missing bool
+	refresh source.Refresh
 }
 
 // NewDaemon touches nothing.
 func NewDaemon(m source.Machine, program string) *Daemon {
-	return &Daemon{machine: m, comm: program[:min(len(program), commLength)]}
+	return &Daemon{machine: m, comm: program[:min(len(program), commLength)], refresh: source.Refresh{Longest: time.Minute}}
 }
 
 // Running is unknown where the host's processes are hidden. All of them are
-// searched when the daemon's has gone, and then once a minute.
+// searched when the daemon's has gone: often at first, so that a restart is seen
+// at once, and later once a minute.
 func (d *Daemon) Running(ctx context.Context) model.Opt[bool] {
 	running, _ := inflight.One(ctx, &d.gate, d.comm, func() (model.Opt[bool], error) {
 		proc, now := d.machine.FS.Sub("/proc"), d.machine.Now()
-		stale := now.Sub(d.searchedAt).Abs() >= time.Minute
-		if d.pid == "" && stale || d.pid != "" && !d.is(proc, d.pid).Is(true) {
+		if d.pid != "" && !d.is(proc, d.pid).Is(true) {
+			d.pid, d.refresh = "", source.Refresh{Longest: time.Minute}
+		}
+		if d.pid == "" && d.refresh.Due(now) {
 			d.pid, d.missing = d.search(proc)
-			d.searchedAt = now
+			d.refresh.Done(now, true)
 		}
 		return model.When(d.pid != "", d.pid != "" || d.missing), nil
 	})
