@@ -592,7 +592,7 @@ groups:
             {{- else if eq $labels.reason "link_bit_errors" }}An NVLink's bit error ratio after correction is above 1e-12. Blackwell and later give it.
             {{- else if eq $labels.reason "no_links" }}Several GPUs have joined a fabric whose switches are not on the PCI bus, and none has a usable NVLink.
             {{- else if eq $labels.reason "fabric_manager_down" }}The node has NVSwitches, or a port that manages them, and no `nv-fabricmanager` process. The GPUs may still say that their fabric is ready.
-            {{- else if eq $labels.reason "process_stuck" }}For 5 minutes, a process on the accelerator has been in state D without running once, or has exited and left threads behind.
+            {{- else if eq $labels.reason "process_stuck" }}For 5 minutes, a process on the accelerator, or a thread that it left behind, has been in state D without running once, and is not frozen.
             {{- else if $labels.reason }}See `hwaccel health` on the node.
             {{- end }}
           action: |-

@@ -27,6 +27,7 @@ var (
 		`meminfo|distance|pci\.ids|version|runtime_status|(current|max)_link_speed|aer_dev_\w+|name|type|model|vendor|\w+_label`,
 		`pressure/\w+|online|cpulist|core_siblings_list|scaling_governor|energy_performance_preference`, // the host
 		`taint`, // of a kernel module
+		`freezer\.state`,
 		`stat|transport|level|array_state|sync_action|raid_disks`,                                            // disks
 		`fw_ver|hca_type|board_id|node_type|link_layer|state|phys_state|rate|operstate|(hw_)?counters/[^/]+`, // RDMA
 		`gid_attrs/types/\d+|port/(0/link/)?(link|speed)|telemetry/hni_\w+`,                                  // RoCE and Slingshot
@@ -84,7 +85,7 @@ func (m *masker) file(name, data string) string {
 			return fmt.Sprintf("%016x\n", m.serial(serial))
 		}
 	case processFile.MatchString(name):
-		return mapLines(data, keptProcessLine.FindString)
+		return mapLines(data, m.processLine)
 	case name == "/proc/sys/kernel/osrelease":
 		return strings.Join(kernelRelease.FindAllString(value, 2), "") + "\n"
 	case base == "properties":

@@ -44,7 +44,7 @@ func (m *masker) pathPart(dir, part string) string {
 	switch class := path.Base(dir); {
 	case class == "net" && !keptInterface.MatchString(part), class == "infiniband" && !keptAdapter.MatchString(part):
 		return m.alias(part)
-	case m.linked[path.Join(dir, part)], !printable.MatchString(part):
+	case m.linked[path.Join(dir, part)], !printable.MatchString(part), isFreezerGroup(dir, part):
 		return m.alias(part)
 	}
 	return longID.ReplaceAllStringFunc(part, m.alias)

@@ -48,7 +48,7 @@ var upkeepCatalog = []Entry{
 	},
 	{
 		Reason: model.FaultProcessStuck, State: model.StateDegraded, Effect: Tolerated, Trend: true,
-		Meaning: "For 5 minutes, a process on the accelerator has been in state D without running once, or has exited and left threads behind",
+		Meaning: "For 5 minutes, a process on the accelerator, or a thread that it left behind, has been in state D without running once, and is not frozen",
 		Action:  "See `/proc/PID/stack` for the driver or file system that it waits for. If it cannot be killed, restart the node",
 		Clears:  "Within 5 minutes of its running or ending", ColdStart: needsWatching, Privilege: hostPIDs,
 	},

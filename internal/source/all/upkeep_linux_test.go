@@ -60,8 +60,10 @@ func watch(t *testing.T, machine fleet.Machine, settings ...func(*config.Config)
 	return w
 }
 
-func (w *watched) collect() *model.Snapshot {
-	w.advance(time.Minute)
+func (w *watched) collect() *model.Snapshot { return w.collectAfter(time.Minute) }
+
+func (w *watched) collectAfter(wait time.Duration) *model.Snapshot {
+	w.advance(wait)
 	return w.survey.Collect(w.t.Context(), time.Minute)
 }
 
@@ -204,6 +206,23 @@ func TestSRAMThresholdAsksForRootOnlyAfterAnError(t *testing.T) {
 	assert.Contains(t, fmt.Sprint(watch(t, m).collect().Diagnostics), "nvmlDeviceGetSramEccErrorStatus (root")
 }
 
+func TestCallsThatAreSeldomMadeGiveNoFaultByFailing(t *testing.T) {
+	for _, code := range []fakenvml.Return{fakenvml.CorruptedInfoROM, fakenvml.Unknown} {
+		m := threeGPUs().Through(config.ViaNVML)
+		m.Driver.GPUs[0].Faults = fakenvml.Faults{"nvmlDeviceGetSerial": {Return: code}}
+		m.Driver.GPUs[1].Faults = fakenvml.Faults{"nvmlDeviceGetMemoryErrorCounter": {Return: code}}
+		m.Driver.GPUs[2].FieldReturns = map[int64]fakenvml.Return{22: code, 23: code}
+		w := watch(t, m)
+		for range 6 {
+			s := w.collectAfter(15 * time.Second)
+			require.Empty(t, s.Node.Faults, "code %d", code)
+			for _, a := range s.Accelerators {
+				assert.True(t, a.Clocks.SM.Current.Known() && a.Settings.ECC.Known(), a.Name)
+			}
+		}
+	}
+}
+
 func TestFirmwareAmongOneModel(t *testing.T) {
 	bothWays(t, "three of a model", threeGPUs, func(t *testing.T, m fleet.Machine) {
 		t.Helper()
@@ -260,7 +279,7 @@ func TestFabricManager(t *testing.T) {
 	w.write("-- proc/812/comm --\nbash\n-- proc/812/status --\nState:\tS (sleeping)\n")
 	assert.Equal(t, down, w.after(1), "its id is another's now")
 	w.write(strings.ReplaceAll(manager, "812", "9001"))
-	assert.Empty(t, w.after(1))
+	assert.Empty(t, w.after(2))
 
 	bothWays(t, "a first read", fleet.HGXH100, func(t *testing.T, m fleet.Machine) {
 		t.Helper()
@@ -268,6 +287,19 @@ func TestFabricManager(t *testing.T) {
 		assert.Empty(t, watch(t, with(m, "-- proc/2/comm --\nsh\n")).after(1), "a container's own /proc")
 	})
 	assert.Empty(t, watch(t, with(fleet.HGXB200(), hostProc).Through(config.ViaNVML)).after(1), "a guest, whose host has the switches")
+}
+
+func TestQuickRestartOfFabricManagerDoesNotDrain(t *testing.T) {
+	w := watch(t, with(fleet.HGXH100(), hostProc, manager).Through(config.ViaNVML), func(c *config.Config) {
+		c.Health.DrainOn = []model.Fault{model.FaultFabricManagerDown}
+	})
+	require.Empty(t, w.after(3))
+	w.remove("proc/812")
+	require.Len(t, w.collectAfter(15*time.Second).Node.Faults, 1)
+	w.write(strings.ReplaceAll(manager, "812", "9001"))
+	for range 4 {
+		require.Equal(t, model.NodeHealthy, w.collectAfter(15*time.Second).Node.State)
+	}
 }
 
 const proprietary = "-- sys/module/nvidia/taint --\nPOE\n"
@@ -342,12 +374,26 @@ func TestStuckProcess(t *testing.T) {
 		assert.Equal(t, stuck, w.after(2))
 		w.write(process("S (sleeping)", 9, 99, "0", "unlimited"))
 		assert.Empty(t, w.after(5))
-		w.write(process("Z (zombie)", 2, 99, "0", "unlimited"))
+		thread := "-- proc/4242/task/4250/status --\nState:\t%s\nvoluntary_ctxt_switches:\t5\n"
+		w.write(process("Z (zombie)", 2, 99, "0", "unlimited") + fmt.Sprintf(thread, "S (sleeping)"))
+		assert.Empty(t, w.after(lasting), "only its main thread has exited")
+		w.write(fmt.Sprintf(thread, blocked))
 		assert.Equal(t, stuck, w.after(lasting), "a thread of it is stuck")
 	})
 	w := watch(t, with(heldGPU(), process(blocked, 9, 1, "0", "unlimited"), inPod).Through(config.ViaNVML))
 	assert.Empty(t, w.after(lasting), "the driver's ids are not the host's")
 	assert.Contains(t, fmt.Sprint(w.collect().Diagnostics), "the host's PID namespace")
+}
+
+func TestSuspendedJobIsNotStuck(t *testing.T) {
+	const job = "-- proc/4242/cgroup --\n9:memory:/\n7:freezer:/slurm/uid_1000/job_7/step_0\n"
+	const state = "-- sys/fs/cgroup/freezer/slurm/uid_1000/job_7/step_0/freezer.state --\n"
+	w := watch(t, with(heldGPU(), process("D (disk sleep)", 9, 1, "0", "unlimited"), job).Through(config.ViaNVML))
+	assert.Empty(t, w.after(lasting), "its cgroup cannot be read")
+	w.write(state + "FROZEN\n")
+	assert.Empty(t, w.after(lasting))
+	w.write(state + "THAWED\n")
+	assert.Equal(t, []string{"gpu0 process_stuck: process 4242 cannot be woken, and has not run"}, w.after(lasting))
 }
 
 func TestStuckProcessOnAMD(t *testing.T) {

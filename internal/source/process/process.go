@@ -4,6 +4,7 @@ package process
 
 import (
 	"context"
+	"io/fs"
 	"math"
 	"slices"
 	"strconv"
@@ -74,29 +75,39 @@ func (w *Watcher) Describe(ctx context.Context, accelerators []model.Accelerator
 }
 
 func (w *Watcher) read(pids []int) map[int]sample {
-	proc, now := w.machine.FS.Sub("/proc"), w.machine.Now()
-	if !showsHost(proc) {
+	now := w.machine.Now()
+	if !showsHost(w.machine.FS.Sub("/proc")) {
 		return nil
 	}
 	samples := map[int]sample{}
 	for _, pid := range pids {
 		if _, done := samples[pid]; !done {
-			samples[pid] = readSample(proc.Sub(strconv.Itoa(pid)), w.last[pid], now)
+			samples[pid] = readSample(w.machine.FS, strconv.Itoa(pid), w.last[pid], now)
 		}
 	}
 	w.last = samples
 	return samples
 }
 
-func readSample(dir hostfs.FS, last sample, now time.Time) (s sample) {
+func readSample(root hostfs.FS, pid string, last sample, now time.Time) (s sample) {
+	dir := root.Sub("/proc").Sub(pid)
 	st := parseStatus(dir.Text("status"))
 	if st.state == "" {
 		return s
 	}
+	thread := liveThread(dir, pid, st)
+	s.switches = thread.switches
+	switch {
+	case thread.state != "D":
+		s.Blocked = model.When(false, thread.state != "")
+	case !thread.switches.Known() || !last.switches.Known():
 	// A process that waits for many short reads is mostly in state D too. As the
 	// kernel does (kernel/hung_task.c), take it as blocked only if it never ran.
-	s.switches = st.switches
-	s.Blocked = model.When(st.unwakeable() && st.switches == last.switches, !st.unwakeable() || st.switches.Known() && last.switches.Known())
+	case thread.switches != last.switches:
+		s.Blocked = model.Some(false)
+	default:
+		s.Blocked = thawed(root, dir.Text("cgroup"))
+	}
 	switch capabilities, known := st.capabilities.Get(); {
 	case !known:
 	case capabilities&capIPCLock != 0:
@@ -109,17 +120,42 @@ func readSample(dir hostfs.FS, last sample, now time.Time) (s sample) {
 	return s
 }
 
+// liveThread returns the status of the main thread, or of the next one if that has
+// exited. The process then shows as a zombie, although it may run on (pthread_exit(3)).
+func liveThread(dir hostfs.FS, pid string, main status) status {
+	if threads, _ := main.threads.Get(); main.state != "Z" || threads <= 1 {
+		return main
+	}
+	ids, _ := dir.Entries("task")
+	for _, id := range ids {
+		if id != pid {
+			return parseStatus(dir.Sub("task").Sub(id).Text("status"))
+		}
+	}
+	return status{}
+}
+
+// thawed takes the text of /proc/PID/cgroup. The freezer of cgroup v1, which suspends jobs and
+// pauses containers, shows its tasks in state D (Linux, __task_state_index in include/linux/sched.h).
+func thawed(root hostfs.FS, cgroups string) model.Opt[bool] {
+	_, rest, _ := strings.Cut(cgroups, ":freezer:/")
+	group, _, _ := strings.Cut(rest, "\n")
+	if group == "" {
+		return model.Some(true) // the root cannot be frozen
+	}
+	// In a cgroup namespace, the path of another container leads out of the mount.
+	if !fs.ValidPath(group) {
+		return model.Opt[bool]{}
+	}
+	state := root.Text("/sys/fs/cgroup/freezer/" + group + "/freezer.state")
+	return model.When(state == "THAWED", state == "THAWED" || state == "FROZEN")
+}
+
 // status is a part of /proc/PID/status.
 type status struct {
 	state             string
 	threads, switches model.Opt[int64]
 	capabilities      model.Opt[uint64]
-}
-
-// unwakeable includes a process that has exited, but whose other threads cannot.
-func (s status) unwakeable() bool {
-	threads, _ := s.threads.Get()
-	return s.state == "D" || s.state == "Z" && threads > 1
 }
 
 func parseStatus(text string) (s status) {
