@@ -15,7 +15,7 @@ var hostCatalog = []Entry{
 		Clears:  "At a reboot, or when EDAC's counters are reset",
 	},
 	{
-		Reason: model.FaultHostMemoryWear, Effect: Advisory, Trend: true,
+		Reason: model.AdvisoryHostMemoryWear, Effect: Advisory, Trend: true,
 		Meaning: "EDAC's count of corrected errors in the host's memory rose by more than 100 within an hour",
 		Action:  "Have the memory module replaced at the next maintenance",
 		Clears:  "An hour after the limit was last passed", ColdStart: undatedCounter,
@@ -27,7 +27,7 @@ var hostCatalog = []Entry{
 		Clears:  afterErrors, ColdStart: undatedCounter,
 	},
 	{
-		Reason: model.FaultCPUGovernor, Effect: Advisory,
+		Reason: model.AdvisoryCPUGovernor, Effect: Advisory,
 		Meaning: "On a machine with accelerators, the first CPU of a package has neither the governor nor the energy preference `performance`",
 		Action:  "Run `cpupower frequency-set --governor performance`, unless saving power matters more than the time to launch kernels",
 		Clears:  "Within a minute of the change",
@@ -43,7 +43,7 @@ func evaluateHosts(inv *model.Inventory, now time.Time) {
 		for _, p := range h.Packages {
 			// intel_pstate and amd-pstate call it powersave when the CPU chooses its own clock, by the preference.
 			fast := p.Governor == "" || p.Governor == "performance" || p.Preference == "performance"
-			e.check(model.FaultCPUGovernor, model.Some(!fast && len(inv.Accelerators) > 0), "the governor of CPU %d is %s", p.FirstCPU, p.Governor)
+			e.check(model.AdvisoryCPUGovernor, model.Some(!fast && len(inv.Accelerators) > 0), "the governor of CPU %d is %s", p.FirstCPU, p.Governor)
 		}
 		e.conclude(h.Status.Answered())
 	}
@@ -51,7 +51,7 @@ func evaluateHosts(inv *model.Inventory, now time.Time) {
 
 // HostSignals returns the signals of the host.
 func HostSignals(h *model.HostDevice) (s Signals) {
-	s.rate(model.FaultHostMemoryWear, "corrected memory errors", h.CorrectedErrors, 100, time.Hour)
+	s.rate(model.AdvisoryHostMemoryWear, "corrected memory errors", h.CorrectedErrors, 100, time.Hour)
 	for _, p := range h.Packages {
 		// The count includes spikes that cost nothing, and the time does not (drivers/thermal/intel/therm_throt.c).
 		if p.ThrottledMillis.Known() {

@@ -35,11 +35,11 @@ func Node(s *model.Snapshot, absent []model.NodeFault, cfg config.Health, past m
 	}
 	slices.SortStableFunc(node.Faults, worstFirst)
 
-	blind := blindness(s, next.ServingPorts)
-	if blind == "" && requirement.Overall == model.Unknown {
-		blind = "requirement " + requirement.Name + " cannot be checked"
+	unknown := unknownReason(s, next.ServingPorts)
+	if unknown == "" && requirement.Overall == model.Unknown {
+		unknown = "requirement " + requirement.Name + " cannot be checked"
 	}
-	decide(&node, &next, blind, s.Time, cfg.ClearAfter)
+	decide(&node, &next, unknown, s.Time, cfg.ClearAfter)
 	node.Faults, node.Advisories = splitAdvisories(node.Faults)
 	if node.State != past.State {
 		next.State, next.Since = node.State, s.Time
@@ -60,10 +60,10 @@ func splitAdvisories(all []model.NodeFault) (faults, advisories []model.NodeFaul
 	return faults, advisories
 }
 
-// decide sets the state and the summary. blind says what we cannot see, if anything.
-func decide(node *model.Node, h *model.NodeHistory, blind string, now time.Time, clearAfter time.Duration) {
+// decide sets the state and the summary. unknown says what we cannot see, if anything.
+func decide(node *model.Node, h *model.NodeHistory, unknown string, now time.Time, clearAfter time.Duration) {
 	causes, pending := summarize(node.Faults, model.RoleCause), summarize(node.Faults, model.RolePending)
-	if causes != "" || pending != "" || blind != "" {
+	if causes != "" || pending != "" || unknown != "" {
 		h.QuietSince = time.Time{}
 	} else if h.State == model.NodeUnhealthy && h.QuietSince.IsZero() {
 		h.QuietSince = now
@@ -75,8 +75,8 @@ func decide(node *model.Node, h *model.NodeHistory, blind string, now time.Time,
 	case h.State == model.NodeUnhealthy && (h.QuietSince.IsZero() || now.Sub(h.QuietSince).Abs() < clearAfter):
 		node.State, node.Summary = model.NodeUnhealthy, h.Cause
 		return
-	case blind != "":
-		node.State, node.Summary = model.NodeUnknown, blind
+	case unknown != "":
+		node.State, node.Summary = model.NodeUnknown, unknown
 	// A fault that has survived a reboot must not pass for a repair.
 	case pending != "" && !h.EverHealthy:
 		node.State, node.Summary = model.NodeUnknown, pending+", not yet confirmed"
@@ -203,8 +203,8 @@ func Shorten(summary string) string {
 	return strings.ToValidUTF8(summary[:min(len(summary), model.MaxSummary)], "")
 }
 
-// blindness says what we cannot see of the devices that the verdict follows.
-func blindness(s *model.Snapshot, serving []string) string {
+// unknownReason says what we cannot see of the devices that the verdict follows.
+func unknownReason(s *model.Snapshot, serving []string) string {
 	if len(s.SilentVendors) > 0 {
 		return "the " + s.SilentVendors[0] + " accelerators cannot be read"
 	}

@@ -6,10 +6,10 @@ import (
 
 const (
 	// These two are the limits of Azure's node checks (azurehpc-health-checks, conf/).
-	mostCorrected     = 20_000_000
-	mostCorrectedSRAM = 10_000
-	// mostBitErrors is DCGM's limit (IsEffectiveBerThresholdExceeded).
-	mostBitErrors = 1e-12
+	maxCorrected     = 20_000_000
+	maxCorrectedSRAM = 10_000
+	// maxBitErrorRatio is DCGM's limit (IsEffectiveBerThresholdExceeded).
+	maxBitErrorRatio = 1e-12
 )
 
 func (e *evaluation) memoryWear(a *model.Accelerator) {
@@ -26,11 +26,11 @@ func (e *evaluation) memoryWear(a *model.Accelerator) {
 	for _, count := range a.Errors {
 		if count.Source == model.SourceMemory && count.Type == model.Corrected {
 			// A low count must not clear what a lifetime count raised, while that one is unread.
-			corrected("count of corrected errors in memory", model.When(count.Count, count.Count > mostCorrected || !a.HealthIncomplete), mostCorrected)
+			corrected("count of corrected errors in memory", model.When(count.Count, count.Count > maxCorrected || !a.HealthIncomplete), maxCorrected)
 		}
 	}
-	corrected("lifetime count of corrected errors in DRAM", w.DRAM.Corrected, mostCorrected)
-	corrected("lifetime count of corrected errors in SRAM", w.SRAM.Corrected, mostCorrectedSRAM)
+	corrected("lifetime count of corrected errors in DRAM", w.DRAM.Corrected, maxCorrected)
+	corrected("lifetime count of corrected errors in SRAM", w.SRAM.Corrected, maxCorrectedSRAM)
 
 	for _, repair := range a.Repairs {
 		used, known := repair.Uncorrected.Get()
@@ -48,8 +48,8 @@ func (e *evaluation) linkBitErrors(a *model.Accelerator) {
 		c := &a.Interconnects[i]
 		for j := range c.Links {
 			if ratio, known := c.Links[j].BitErrorRatio.Get(); known {
-				e.check(model.FaultLinkBitErrors, model.Some(ratio > mostBitErrors),
-					"%s link %d has a bit error ratio of %g, and the limit is %g", c.Kind, c.Links[j].Number, ratio, mostBitErrors)
+				e.check(model.FaultLinkBitErrors, model.Some(ratio > maxBitErrorRatio),
+					"%s link %d has a bit error ratio of %g, and the limit is %g", c.Kind, c.Links[j].Number, ratio, maxBitErrorRatio)
 			}
 		}
 	}

@@ -78,7 +78,7 @@ type Readings struct {
 	Repairs          []MemoryRepair
 	Fabric           FabricState
 	Recovery         RecoveryAction
-	// Licensed says whether a vGPU licence is held. It is false where none is needed.
+	// Licensed says whether a vGPU license is held. It is false where none is needed.
 	Licensed Opt[bool]
 	Settings Settings
 	Wear     Wear

@@ -5,10 +5,10 @@ var HostIdentity = Identity{ID: "host", Name: "host", Model: "host"}
 
 // The faults and advisories that follow from the host's readings.
 const (
-	FaultHostMemory     Fault = "host_memory_errors"
-	FaultHostMemoryWear Fault = "host_memory_wear"
-	FaultCPUThrottled   Fault = "cpu_throttled"
-	FaultCPUGovernor    Fault = "cpu_governor"
+	FaultHostMemory        Fault = "host_memory_errors"
+	AdvisoryHostMemoryWear Fault = "host_memory_wear"
+	FaultCPUThrottled      Fault = "cpu_throttled"
+	AdvisoryCPUGovernor    Fault = "cpu_governor"
 )
 
 // HostDevice is the machine's processors, memory and kernel, as one device that can have faults.

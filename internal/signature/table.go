@@ -154,13 +154,13 @@ var table = []Signature{
 		Example: "mlx5_core " + example + ": Port module event: module 0, Cable plugged",
 	},
 	{
-		Name: "mlx5_slot_power_low", Fault: model.FaultSlotPower,
+		Name: "mlx5_slot_power_low", Fault: model.AdvisorySlotPower,
 		Pattern: line(mlx5 + `(?:Detected insufficient power on the PCIe slot|Port module event\[error\]: .*insufficient/unadvertised power)`),
 		Source:  mlx5Dir + "events.c",
 		Example: "mlx5_core " + example + ": mlx5_pcie_event:301:(pid 913): Detected insufficient power on the PCIe slot (27W).",
 	},
 	{
-		Name: "mlx5_slot_power_enough", Fault: model.FaultSlotPower, Ends: true,
+		Name: "mlx5_slot_power_enough", Fault: model.AdvisorySlotPower, Ends: true,
 		Pattern: line(mlx5 + `PCIe slot advertised sufficient power`),
 		Source:  mlx5Dir + "events.c",
 		Example: "mlx5_core " + example + ": mlx5_pcie_event:306:(pid 913): PCIe slot advertised sufficient power (75W).",
@@ -175,13 +175,13 @@ var table = []Signature{
 	},
 	{
 		// A fatal error panics the kernel, so it is the next boot that logs it.
-		Name: "fatal_hardware_error", Fault: model.FaultCrashed, Lasts: day,
+		Name: "fatal_hardware_error", Fault: model.AdvisoryCrashed, Lasts: day,
 		Pattern: line(`(?:\{\d+\})?\[Hardware Error\]: event severity: fatal`),
 		Source:  "drivers/firmware/efi/cper.c, for drivers/acpi/apei/bert.c and ghes.c",
 		Example: "[Hardware Error]: event severity: fatal",
 	},
 	{
-		Name: Panic, Fault: model.FaultCrashed, Lasts: day,
+		Name: Panic, Fault: model.AdvisoryCrashed, Lasts: day,
 		Pattern: line(`Kernel panic - not syncing: `),
 		Source:  "kernel/panic.c; found in pstore",
 		Example: "Kernel panic - not syncing: Fatal exception in interrupt",
@@ -209,13 +209,13 @@ var table = []Signature{
 		Example: "INFO: task python:4242 blocked for more than 122 seconds.",
 	},
 	{
-		Name: "oom_kill", Fault: model.FaultOOMKill, Lasts: quarter, HoldersOnly: true,
+		Name: "oom_kill", Fault: model.AdvisoryOOMKill, Lasts: quarter, HoldersOnly: true,
 		Pattern: line(`(?:(?:Out of memory[^:]*|Memory cgroup out of memory): )?Killed process ` + task + ` \(.*\),? (?:UID \d+, )?total-vm:`),
 		Source:  "mm/oom_kill.c",
 		Example: "Memory cgroup out of memory: Killed process 4242 (python) total-vm:91234567kB, anon-rss:8388608kB",
 	},
 	{
-		Name: "nccl_segfault", Fault: model.FaultNCCLCrash, Lasts: quarter,
+		Name: "nccl_segfault", Fault: model.AdvisoryNCCLCrash, Lasts: quarter,
 		Pattern: line(`.{0,60}\[` + task + `\]: (?:segfault at [0-9a-f]+ ip |unhandled exception: ).* in lib[nr]ccl\.so[.\d]*\[`),
 		Source:  "arch/x86/mm/fault.c; arch/arm64/kernel/traps.c, if debug.exception-trace is set",
 		Example: "python[4242]: segfault at 10 ip 00007f3a1c469996 sp 00007f39d2fd7c30 error 4 in libnccl.so.2[69996,7f3a1c400000+d3d3000]",
@@ -231,21 +231,21 @@ var table = []Signature{
 		Example: "critical medium error, dev sde, sector 2048 op 0x0:(READ) flags 0x0 phys_seg 1 prio class 0",
 	},
 	{
-		Name: "nvme_reset", Fault: model.FaultDiskDroppedOut, Lasts: time.Hour,
+		Name: "nvme_reset", Fault: model.AdvisoryDiskDroppedOut, Lasts: time.Hour,
 		Pattern: line(`nvme (?P<controller>nvme\d+): (?:I/O .* timeout, (?:reset|disable) controller|controller is down; will reset|` +
 			`Disabling device after reset failure|Removing after probe failure)`),
 		Source:  "drivers/nvme/host/pci.c",
 		Example: "nvme nvme0: I/O tag 22 (2016) opcode 0x2 (Read) QID 4 timeout, reset controller",
 	},
 	{
-		Name: "raid_member_failed", Fault: model.FaultDiskDroppedOut, Lasts: time.Hour,
+		Name: "raid_member_failed", Fault: model.AdvisoryDiskDroppedOut, Lasts: time.Hour,
 		Pattern: line(`md/(?:raid|linear)\S*: Disk failure on ` + disk + `(?:, disabling device| detected, failing array)`),
 		Source:  "drivers/md/raid0.c, raid1.c, raid5.c, raid10.c and md-linear.c",
 		Example: "md/raid1:md0: Disk failure on sde2, disabling device.",
 	},
 	{
 		// The name may have passed to another disk, as it often does with network volumes.
-		Name: "scsi_disk_attached", Fault: model.FaultDiskIOErrors, Ends: true, AlsoEnds: model.FaultDiskDroppedOut,
+		Name: "scsi_disk_attached", Fault: model.FaultDiskIOErrors, Ends: true, AlsoEnds: model.AdvisoryDiskDroppedOut,
 		Pattern: line(`sd [\d:]+ \[` + disk + `\] Attached SCSI `),
 		Source:  "drivers/scsi/sd.c",
 		Example: "sd 8:0:0:0: [sde] Attached SCSI disk",

@@ -39,14 +39,14 @@ type Source struct {
 	next     uint64    // the sequence number after the last that was read
 	skipTo   uint64    // records before this one were read before the log was reopened
 	caughtUp time.Time // when the log was last read to its end
-	sighted  sightings
+	mentions lastMentions
 
 	pstoreRead, pstoreDenied bool
 }
 
 // New returns the source for a machine.
 func New(m source.Machine, cfg config.Config) *Source {
-	return &Source{machine: m, excluded: cfg.Storage.Exclude, open: openDevice, sighted: sightings{}}
+	return &Source{machine: m, excluded: cfg.Storage.Exclude, open: openDevice, mentions: lastMentions{}}
 }
 
 // Read implements [source.Source].
@@ -152,7 +152,7 @@ func (s *Source) drain(ctx context.Context) (source.Report, error) {
 }
 
 func (s *Source) queue(r record, at, now time.Time) {
-	found, ok := s.sighted.find(r)
+	found, ok := s.mentions.find(r)
 	if !ok {
 		found, ok = s.match(r, at, now)
 	}

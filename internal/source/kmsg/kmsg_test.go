@@ -328,7 +328,7 @@ func FuzzRecord(f *testing.F) {
 		}
 		now := time.Unix(1_800_000_000, 0)
 		require.WithinRange(t, r.wallTime(now, model.Some(time.Hour), time.Time{}), now.Add(-time.Hour), now)
-		if e, ok := (sightings{}).find(r); ok {
+		if e, ok := (lastMentions{}).find(r); ok {
 			require.Regexp(t, `^0*[0-7],`, line)
 			require.Regexp(t, `^[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$`, e.Device)
 			require.LessOrEqual(t, len(e.Text), maxText)

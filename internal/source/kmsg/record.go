@@ -16,8 +16,8 @@ import (
 const (
 	maxText = 512
 	// echoWindow is how soon a further line about an error follows the last one.
-	echoWindow   = 10 * time.Second
-	maxSightings = 1024
+	echoWindow  = 10 * time.Second
+	maxMentions = 1024
 )
 
 // The patterns are anchored, since other messages quote names that users choose.
@@ -73,17 +73,17 @@ func (r record) wallTime(now time.Time, uptime model.Opt[time.Duration], notBefo
 	return notBefore
 }
 
-// sightings holds when each error was last mentioned.
-type sightings map[sighting]time.Duration
+// lastMentions holds when each error was last mentioned.
+type lastMentions map[errorKey]time.Duration
 
-type sighting struct {
+type errorKey struct {
 	device string
 	kind   model.DriverErrorKind
 	code   int64
 }
 
 // find returns the error that a record announces, unless it only adds to the one before.
-func (s sightings) find(r record) (model.DriverError, bool) {
+func (s lastMentions) find(r record) (model.DriverError, bool) {
 	if !r.fromKernel || (!bytes.HasPrefix(r.message, []byte("NVRM: ")) && !bytes.HasPrefix(r.message, []byte("nvidia-nvswitch"))) {
 		return model.DriverError{}, false
 	}
@@ -95,9 +95,9 @@ func (s sightings) find(r record) (model.DriverError, bool) {
 	if found.Device == "" {
 		return model.DriverError{}, false
 	}
-	key := sighting{found.Device, found.Kind, found.Code}
+	key := errorKey{found.Device, found.Kind, found.Code}
 	last, seen := s[key]
-	if len(s) >= maxSightings {
+	if len(s) >= maxMentions {
 		clear(s)
 	}
 	s[key] = r.sinceBoot

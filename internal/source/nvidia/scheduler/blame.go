@@ -108,12 +108,12 @@ func (s *Scheduler) tick() {
 		}
 		c.slow = c.slow || c.stalled >= s.attachPatience() || c.Stage != Identity && c.stalled >= s.patience()
 		s.yieldProbe(c)
-		if s.judge(c); !c.blamed && (oldest == nil || c.waited > oldest.waited) {
+		if s.blameIfStuck(c); !c.blamed && (oldest == nil || c.waited > oldest.waited) {
 			oldest = c
 		}
 	}
 	if oldest != nil {
-		s.judgeSession(oldest)
+		s.abandonSession(oldest)
 	}
 }
 
@@ -131,8 +131,8 @@ func (s *Scheduler) moved(c *call) {
 	}
 }
 
-// judge blames a GPU whose call is still stuck after another GPU has answered.
-func (s *Scheduler) judge(c *call) {
+// blameIfStuck blames a GPU whose call is still stuck after another GPU has answered.
+func (s *Scheduler) blameIfStuck(c *call) {
 	switch {
 	case c.GPU == NoGPU || c.stalled < s.limit(c):
 	case c.bypassed:
@@ -141,13 +141,13 @@ func (s *Scheduler) judge(c *call) {
 			fmt.Sprintf("%s did not return within %v, while other GPUs answered", s.callName(c), s.limit(c)))
 	case !c.overdue:
 		c.overdue = true
-		s.callWitness(c.GPU, c.Stage)
+		s.scheduleWitness(c.GPU, c.Stage)
 	}
 }
 
-// judgeSession gives up a session in which nothing answers. Its oldest call may
+// abandonSession gives up a session in which nothing answers. Its oldest call may
 // hold a lock that only the end of its process frees.
-func (s *Scheduler) judgeSession(oldest *call) {
+func (s *Scheduler) abandonSession(oldest *call) {
 	st, grace, limit := &s.watch.stall, 2*s.patience(), s.limit(oldest)
 	if !s.opened {
 		st.declared = st.declared || st.sessions > 0 && oldest.stalled >= limit
@@ -205,12 +205,12 @@ func (s *Scheduler) strike(c *call, crash string) int {
 	// Among suspects, the one that failed last is tried last.
 	s.steps++
 	g.vitalsStep, g.detailsStep = s.steps, s.steps
-	s.callWitness(c.GPU, c.Stage)
+	s.scheduleWitness(c.GPU, c.Stage)
 	return strikes
 }
 
-// callWitness makes sure that another GPU is about to go through a stage.
-func (s *Scheduler) callWitness(suspect int, stage Stage) {
+// scheduleWitness makes sure that another GPU is about to go through a stage.
+func (s *Scheduler) scheduleWitness(suspect int, stage Stage) {
 	var chosen *gpu
 	for i := range s.gpus {
 		g := &s.gpus[i]

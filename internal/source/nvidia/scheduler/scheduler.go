@@ -15,7 +15,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
-// A scrape may start maxStarts sessions, which is enough to convict two GPUs
+// A scrape may start maxStarts sessions, which is enough to quarantine two GPUs
 // that crash. Scrapes after it may start startsPerScrape each.
 const maxStarts, startsPerScrape = 12, 3
 

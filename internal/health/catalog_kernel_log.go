@@ -76,7 +76,7 @@ var kernelLogCatalog = logged(
 		Clears:  afterHour + ", or when the module is logged as plugged in again",
 	},
 	Entry{
-		Reason: model.FaultSlotPower, Effect: Advisory,
+		Reason: model.AdvisorySlotPower, Effect: Advisory,
 		Meaning: "mlx5 logs that the PCIe slot advertises too little power. Often the slot gives more than it says",
 		Action:  "If the adapter's ports stay down, move it to another slot, or update the BIOS",
 		Clears:  "When the driver logs enough power, at a reboot, or with `hwaccel clear`",
@@ -100,7 +100,7 @@ var kernelLogCatalog = logged(
 		Clears:  afterHour,
 	},
 	Entry{
-		Reason: model.FaultCrashed, Effect: Advisory, Privilege: logPrivilege + "; root for pstore",
+		Reason: model.AdvisoryCrashed, Effect: Advisory, Privilege: logPrivilege + "; root for pstore",
 		Meaning: "Within the last day, pstore recorded a kernel panic, or the firmware reported a fatal hardware error of the boot before",
 		Action:  "Read the record, and the BMC's log; have the node serviced if it recurs",
 		Clears:  "A day after the record",
@@ -112,13 +112,13 @@ var kernelLogCatalog = logged(
 		Clears:  "5 minutes after the last such line",
 	},
 	Entry{
-		Reason: model.FaultOOMKill, Effect: Advisory, ColdStart: unseenHolder, Checked: OnKernel,
+		Reason: model.AdvisoryOOMKill, Effect: Advisory, ColdStart: unseenHolder, Checked: OnKernel,
 		Meaning: "Within the last 15 minutes, the kernel killed a process that held the accelerator, for lack of host memory",
 		Action:  "If the line names a memory cgroup, raise the job's limit; otherwise see what else fills the host's memory",
 		Clears:  afterQuarter,
 	},
 	Entry{
-		Reason: model.FaultNCCLCrash, Effect: Advisory, Checked: OnCaptures,
+		Reason: model.AdvisoryNCCLCrash, Effect: Advisory, Checked: OnCaptures,
 		Meaning: "Within the last 15 minutes, a process had a segmentation fault in NCCL or RCCL",
 		Action:  "Look for an earlier fault of a GPU or a port; otherwise try another version of the library",
 		Clears:  afterQuarter,
@@ -130,7 +130,7 @@ var kernelLogCatalog = logged(
 		Clears:  afterQuarter + orAttached,
 	},
 	Entry{
-		Reason: model.FaultDiskDroppedOut, Effect: Advisory,
+		Reason: model.AdvisoryDiskDroppedOut, Effect: Advisory,
 		Meaning: "Within the last hour, the kernel reset or disabled an NVMe controller that did not answer, or failed a disk out of its RAID",
 		Action:  "Check the drive's firmware and SMART data; have it replaced if it recurs",
 		Clears:  afterHour + orAttached,
