@@ -51,7 +51,7 @@ func (c *Capture) Write(w io.Writer) error {
 	return cmp.Or(err, zipped.Close())
 }
 
-// Read reads a capture, gzipped or not. It takes it for a stranger's: nothing is
+// Read reads a capture, gzipped or not. The input is not trusted: nothing is
 // written to disk, and one that is damaged or past a limit is refused.
 func Read(r io.Reader) (*Capture, error) {
 	raw := &io.LimitedReader{R: r, N: MaxSize + 1}

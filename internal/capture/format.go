@@ -28,12 +28,12 @@ const (
 // Capture is all that the sources saw of one machine.
 type Capture struct {
 	header
-	Release  string   `json:"release"` // of the command that wrote it
-	Masked   bool     `json:"masked"`
-	OS       string   `json:"os"`
-	Arch     string   `json:"arch"`
-	Own      bool     `json:"own_root"`
-	Settings settings `json:"settings"`
+	Release       string   `json:"release"` // of the command that wrote it
+	Masked        bool     `json:"masked"`
+	OS            string   `json:"os"`
+	Arch          string   `json:"arch"`
+	IsProcessRoot bool     `json:"own_root"`
+	Settings      settings `json:"settings"`
 	// NCCLTopology is the text of the file that topology.nccl_file named.
 	NCCLTopology string            `json:"nccl_topology,omitempty"`
 	Variables    map[string]string `json:"variables,omitempty"`

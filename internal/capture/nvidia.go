@@ -141,8 +141,8 @@ func (r *round) hasNVIDIAAnswers() bool {
 	if len(runs) > 0 {
 		return true
 	}
-	said, _ := recorded.decode() // Read has checked it
-	return len(r.NVML[libcall.NoDevice]) > 0 && !slices.ContainsFunc(said.Accelerators, func(a model.Accelerator) bool {
+	output, _ := recorded.decode() // Read has checked it
+	return len(r.NVML[libcall.NoDevice]) > 0 && !slices.ContainsFunc(output.Accelerators, func(a model.Accelerator) bool {
 		return a.Status == model.StatusLate || a.Status == model.StatusUnresponsive
 	})
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
-// byReport reports whether a source is recorded by what it said, and not by what
+// byReport reports whether a source is recorded by its report, and not by what
 // it read. The environment's files are full of things that nobody should share:
 // cloud-init's instance data, the mount table, /etc/hosts.
 func byReport(e source.Entry) bool { return e.Live || e.Enricher != nil || e.Name == "environment" }
@@ -38,7 +38,7 @@ type Recorder struct {
 func NewRecorder(m source.Machine, cfg config.Config) *Recorder {
 	return &Recorder{machine: m, cfg: cfg, now: m.Now().Round(0).UTC(), capture: Capture{
 		header: header{Format: formatName, Version: formatVersion},
-		OS:     m.OS, Arch: m.Arch, Own: m.IsProcessRoot, Variables: map[string]string{},
+		OS:     m.OS, Arch: m.Arch, IsProcessRoot: m.IsProcessRoot, Variables: map[string]string{},
 		Settings: settings{
 			DisabledSources: cfg.DisabledSources, HonorVisibleDevices: cfg.HonorVisibleDevices,
 			RDMAExclude: cfg.RDMA.Exclude, StorageExclude: cfg.Storage.Exclude, NVIDIA: nvidiaSettingsOf(cfg),
@@ -65,7 +65,7 @@ func (r *Recorder) Sources(list func(source.Machine, config.Config) []source.Ent
 		m.Errors = &source.ErrorQueue{}
 		direct := list(m, r.cfg)[i]
 		if byReport(direct) {
-			entries[i] = answeredBy(direct, recordedSource{r, direct, m.Errors})
+			entries[i] = withSource(direct, recordedSource{r, direct, m.Errors})
 		}
 	}
 	return entries
@@ -78,8 +78,8 @@ func (r *Recorder) Now() time.Time {
 	return r.now
 }
 
-// Round records all that is read while take runs.
-func (r *Recorder) Round(take func()) {
+// Round records all that is read while collect runs.
+func (r *Recorder) Round(collect func()) {
 	r.mu.Lock()
 	if len(r.capture.Rounds) > 0 {
 		r.now = r.machine.Now().Round(0).UTC()
@@ -87,7 +87,7 @@ func (r *Recorder) Round(take func()) {
 	r.current = &round{Time: r.now, Files: map[string]file{}, Programs: map[string]program{}, Reports: map[string]report{}}
 	r.mu.Unlock()
 
-	take()
+	collect()
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -143,13 +143,13 @@ func (r recordedRunner) Run(ctx context.Context, name string, args ...string) ([
 	return out, err
 }
 
-// answerer can stand in for either sort of source.
-type answerer interface {
+// sourceAndEnricher can replace either sort of source.
+type sourceAndEnricher interface {
 	source.Source
 	source.Enricher
 }
 
-func answeredBy(e source.Entry, a answerer) source.Entry {
+func withSource(e source.Entry, a sourceAndEnricher) source.Entry {
 	if e.Enricher != nil {
 		e.Enricher = a
 	} else {
@@ -174,11 +174,11 @@ func (s recordedSource) Enrich(ctx context.Context, accelerators []model.Acceler
 
 func (s recordedSource) Close() error { return closeSource(s.entry.Source) }
 
-func (s recordedSource) record(ask func() (source.Report, error)) (source.Report, error) {
+func (s recordedSource) record(read func() (source.Report, error)) (source.Report, error) {
 	write, name := s.recorder.begin(), s.entry.Name
 	write(func(in *round) { in.Reports[name] = report{Error: new(hung)} })
-	said, err := ask()
-	output := sourceOutput{said, s.errors.Take().Errors}
+	result, err := read()
+	output := sourceOutput{result, s.errors.Take().Errors}
 	for _, e := range output.DriverErrors {
 		s.recorder.machine.Errors.Add(e)
 	}
@@ -186,7 +186,7 @@ func (s recordedSource) record(ask func() (source.Report, error)) (source.Report
 	write(func(in *round) {
 		in.Reports[name] = report{Report: encoded, Error: failureOf(errors.Join(err, encodeErr))}
 	})
-	return said, err
+	return result, err
 }
 
 // recordedTree keeps each file under its real path, with the links that lead

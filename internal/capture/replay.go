@@ -39,14 +39,14 @@ func NewPlayer(c *Capture) *Player {
 	return p
 }
 
-// Play calls take once for each round. It goes back to the first, which holds
+// Play calls collect once for each round. It goes back to the first, which holds
 // the facts that sources read only once. After an error, which refuses the
-// capture as past a limit, what take saw is incomplete.
-func (p *Player) Play(take func()) error {
+// capture as past a limit, what collect saw is incomplete.
+func (p *Player) Play(collect func()) error {
 	defer p.seek(0)
 	for i := range p.trees {
 		p.seek(i)
-		take()
+		collect()
 		if err := p.budget.err(); err != nil {
 			return fmt.Errorf("cannot replay the capture: %w", err)
 		}
@@ -85,7 +85,7 @@ func (p *Player) Machine() source.Machine {
 	c := p.capture
 	return source.Machine{
 		FS: hostfs.New(playedTree{p}), Commands: playedRunner{p},
-		Errors: &p.errors, IsProcessRoot: c.Own, Offline: true, OS: c.OS, Arch: c.Arch,
+		Errors: &p.errors, IsProcessRoot: c.IsProcessRoot, Offline: true, OS: c.OS, Arch: c.Arch,
 		Getenv: func(key string) (string, bool) {
 			value, set := c.Variables[key]
 			return value, set
@@ -110,7 +110,7 @@ func (p *Player) Sources(list func(source.Machine, config.Config) []source.Entry
 		case e.Name == nvidiaSource && p.capture.hasNVIDIAAnswers():
 			entries[i].Source = parsedAgain{budgetedSource{list(p.nvidiaMachine(cfg))[i].Source, &p.budget}, playedSource{p, e.Name}}
 		case reported || byReport(e):
-			entries[i] = answeredBy(e, playedSource{p, e.Name})
+			entries[i] = withSource(e, playedSource{p, e.Name})
 		default:
 			entries[i].Source = budgetedSource{e.Source, &p.budget}
 		}
@@ -129,12 +129,12 @@ func (s playedSource) Read(context.Context) (source.Report, error) {
 	// A call that hung was not made again in the rounds after it.
 	for _, r := range slices.Backward(s.player.capture.Rounds[:s.player.round.Load()+1]) {
 		if recorded, ok := r.Reports[s.name]; ok {
-			said, err := recorded.decode()
-			for _, e := range said.DriverErrors {
+			output, err := recorded.decode()
+			for _, e := range output.DriverErrors {
 				e.Source = s.name
 				s.player.errors.Add(e)
 			}
-			return said.Report, errors.Join(err, recorded.Error.err())
+			return output.Report, errors.Join(err, recorded.Error.err())
 		}
 	}
 	return source.Report{}, source.ErrAbsent

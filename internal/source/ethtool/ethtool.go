@@ -51,7 +51,7 @@ func New(m source.Machine, cfg config.Config) *Source {
 	return &Source{machine: m, cfg: cfg, refresh: source.Refresh{Longest: time.Minute}}
 }
 
-// Read implements [source.Source]. It asks one interface at a time, as the lock would have it.
+// Read implements [source.Source]. It reads one interface at a time, since each read takes that lock.
 func (s *Source) Read(ctx context.Context) (source.Report, error) {
 	var report source.Report
 	if s.machine.Offline || s.machine.Interfaces == nil || s.cfg.Detail != config.DetailAll {

@@ -49,8 +49,8 @@ type Device struct {
 	Path     []string // as model.PCI.Path
 	// EmulatedSlot is set where the bridge above is a hypervisor's, whose link says nothing.
 	EmulatedSlot bool
-	// best holds the link's maxima once they are known. Copies of a Device share it.
-	best *atomic.Pointer[model.PCIeLink]
+	// cachedMaxima holds the link's maxima once they are known. Copies of a Device share it.
+	cachedMaxima *atomic.Pointer[model.PCIeLink]
 }
 
 // Open returns the function at an address.
@@ -89,7 +89,7 @@ func Owner(dir hostfs.FS) (Device, bool) {
 	}
 	d.readIDs()
 	d.EmulatedSlot = len(d.Path) > 2 && isEmulatedBridge(d.Dir.Sub(".."))
-	d.best = &atomic.Pointer[model.PCIeLink]{}
+	d.cachedMaxima = &atomic.Pointer[model.PCIeLink]{}
 	d.NUMANode = model.Map(d.Dir.Int("numa_node").If(model.NotNegative), func(n int64) int { return int(n) })
 	return d, true
 }

@@ -49,7 +49,7 @@ func (d Device) Link() model.PCIeLink {
 }
 
 func (d Device) maxima() model.PCIeLink {
-	if known := d.best.Load(); known != nil {
+	if known := d.cachedMaxima.Load(); known != nil {
 		return *known
 	}
 	best := model.PCIeLink{MaxGeneration: speed(d.Dir, "max_link_speed"), MaxWidth: width(d.Dir, "max_link_width")}
@@ -63,7 +63,7 @@ func (d Device) maxima() model.PCIeLink {
 		whole = whole && generation.Known() && lanes.Known()
 	}
 	if whole {
-		d.best.Store(&best)
+		d.cachedMaxima.Store(&best)
 	}
 	return best
 }

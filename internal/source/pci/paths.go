@@ -15,12 +15,12 @@ const maxPaths = 4 * source.MaxDevices
 
 // paths reads the bridges above the accelerators, network adapters and NVMe drives.
 type paths struct {
-	// judgesSettings is set on x86. Grace needs its SMMU to translate, and ACS on some ports.
-	judgesSettings bool
-	gate           inflight.Gate
-	functions      []Device
-	roots          []string
-	branches       map[string]*branch
+	// readsSettings is set on x86. Grace needs its SMMU to translate, and ACS on some ports.
+	readsSettings bool
+	gate          inflight.Gate
+	functions     []Device
+	roots         []string
+	branches      map[string]*branch
 }
 
 // branch is a root port and all that is below it. It belongs to the one call that reads it.
@@ -59,13 +59,13 @@ func (p *paths) read(ctx context.Context, functions []Device, now time.Time, rep
 		report.Problem(Bus, fmt.Errorf("it holds %d accelerators, adapters and drives, and the bridges of at most %d are read", len(functions), maxPaths))
 		return
 	}
-	// The scanner makes a function's maxima anew only when it has left the bus.
-	if !slices.EqualFunc(functions, p.functions, func(a, b Device) bool { return a.best == b.best }) {
+	// The pointer differs only for a function that has left the bus and come back.
+	if !slices.EqualFunc(functions, p.functions, func(a, b Device) bool { return a.cachedMaxima == b.cachedMaxima }) {
 		p.regroup(functions)
 	}
-	branches, judgesSettings, denied := p.branches, p.judgesSettings, false
+	branches, readsSettings, denied := p.branches, p.readsSettings, false
 	for _, r := range inflight.Each(ctx, &p.gate, p.roots, func(root string) ([]model.PCIePath, error) {
-		return branches[root].read(now, judgesSettings), nil
+		return branches[root].read(now, readsSettings), nil
 	}) {
 		if r.Err != nil {
 			report.Problem("the PCIe bridges from "+r.Key+" down", r.Err)
@@ -118,10 +118,10 @@ func (b *branch) add(d Device) {
 	b.ends = append(b.ends, end)
 }
 
-func (b *branch) read(now time.Time, judgesSettings bool) []model.PCIePath {
+func (b *branch) read(now time.Time, readsSettings bool) []model.PCIePath {
 	if b.refresh.Due(now) {
 		b.identify()
-		if judgesSettings {
+		if readsSettings {
 			b.readSettings()
 		}
 		b.refresh.Done(now, true)

@@ -32,7 +32,7 @@ type Source struct {
 func New(m source.Machine, cfg config.Config) *Source {
 	s := &Source{root: m.FS, names: NewNames(m.FS), now: m.Now}
 	if cfg.Detail == config.DetailAll {
-		s.paths = &paths{judgesSettings: m.Arch == "amd64"}
+		s.paths = &paths{readsSettings: m.Arch == "amd64"}
 	}
 	keep := func(d Device) bool {
 		// A virtual function links to its physical function, if that is visible.

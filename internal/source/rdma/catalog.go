@@ -59,8 +59,8 @@ type signal struct {
 	unfilledByBroadcom bool
 }
 
-// signals is a choice: each costs a series on every port, so it leaves out the
-// counters of switches, of applications' mistakes, and echoes of other counters.
+// signals lists only some counters, since each costs a series on every port. It leaves out the
+// counters of switches, of applications' mistakes, and those that repeat another.
 var signals = []signal{
 	{dir: standard, name: linkDowned, bits: 8, unfilledByBroadcom: true},
 	{dir: standard, name: "symbol_error", bits: 16, unfilledByBroadcom: true},

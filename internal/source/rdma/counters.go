@@ -13,9 +13,9 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// longestRest is the most reads that a refused counter sits out: an hour, at
+// maxBackoff is the most reads of a refused counter that are skipped: an hour, at
 // the default interval.
-const longestRest = 240
+const maxBackoff = 240
 
 // errNoAgent is what older kernels print where newer ones give EINVAL.
 var errNoAgent = errors.New("N/A (no PMA)")
@@ -36,9 +36,9 @@ type counter struct {
 	in hostfs.FS
 	// wide is set once it has passed the ceiling of its usual width.
 	wide bool
-	// refusal is the firmware's last; the counter then sits out rest reads.
-	refusal       error
-	rest, resting int
+	// refusal is the last error from the firmware. After it, backoff reads are skipped.
+	refusal              error
+	backoff, readsToSkip int
 }
 
 // chooseLayout returns the first layout that a port lists and does not refuse.
@@ -134,22 +134,22 @@ func sum(f *files, parts []*counter) model.Opt[int64] {
 // read backs off from a counter that the firmware refuses, since each refusal
 // costs a line in the kernel's log.
 func (c *counter) read(f *files) (model.Counter, bool) {
-	if c.resting > 0 {
-		c.resting--
+	if c.readsToSkip > 0 {
+		c.readsToSkip--
 		f.failed(c.in, c.name, c.refusal)
 		return model.Counter{}, false
 	}
 	count, err := readCount(c.in, c.name)
 	if err != nil {
 		if refused(err) {
-			c.rest = min(max(2*c.rest, 1), longestRest)
-			c.refusal, c.resting = err, c.rest
+			c.backoff = min(max(2*c.backoff, 1), maxBackoff)
+			c.refusal, c.readsToSkip = err, c.backoff
 		}
 		f.failed(c.in, c.name, err)
 		return model.Counter{}, false
 	}
 	ceiling := int64(1)<<c.bits - 1
-	c.rest, c.wide = 0, c.wide || count > ceiling
+	c.backoff, c.wide = 0, c.wide || count > ceiling
 	return model.Counter{Name: c.name, Count: count, Saturated: c.bits > 0 && !c.wide && count == ceiling}, true
 }
 

@@ -85,7 +85,7 @@ func TestBacksOffFromARefusedCounter(t *testing.T) {
 	assert.Equal(t, 300, files.Reads(portOf("mlx5_0")+"/counters/link_downed"))
 
 	files.Fail(refused, nil)
-	for range longestRest {
+	for range maxBackoff {
 		read(t, s)
 	}
 	assert.Equal(t, healthy(t, root), read(t, s).Ports)

@@ -25,7 +25,7 @@ func (f *files) list(dir hostfs.FS, name string) []string {
 	return names
 }
 
-// failed passes over a file that is missing: drivers differ in what they have.
+// failed ignores a file that is missing: drivers differ in what they have.
 func (f *files) failed(dir hostfs.FS, name string, err error) {
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return

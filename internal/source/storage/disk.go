@@ -166,7 +166,7 @@ func (d *disk) lastOutline() reading {
 	return reading{Disk: model.Disk{DiskInfo: model.DiskInfo{Identity: unknown.Identity, Kind: unknown.Kind}}}
 }
 
-// text passes over a file that is missing: drivers differ in what they have.
+// text ignores a file that is missing: drivers differ in what they have.
 func (r *reading) text(dir hostfs.FS, name string) string {
 	text, err := dir.ReadText(name)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok && !errors.Is(err, fs.ErrNotExist) {

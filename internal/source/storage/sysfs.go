@@ -69,7 +69,7 @@ func (s *sysfs) Read(ctx context.Context) (source.Report, error) {
 	return report, nil
 }
 
-// list judges each block device once. Sandboxes and copied trees may have
+// list classifies each block device once. Sandboxes and copied trees may have
 // either directory alone; the second also holds partitions.
 func (s *sysfs) list() (names []string, err error) {
 	entries := make(map[string]*disk, len(s.entries))
