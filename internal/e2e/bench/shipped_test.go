@@ -72,7 +72,18 @@ func pulled(b *testing.B, interval time.Duration, file, variable string, configs
 // pushed is a collector that sends OTLP through its queue on disk.
 func pushed(b *testing.B, interval time.Duration, configs ...string) contender {
 	b.Helper()
+	return pushedFrom(b, interval, []string{"config.yaml", "otlp.yaml"}, configs...)
+}
+
+// withoutPort is config.yaml without its pipelines, so that no Prometheus exporter keeps the series.
+const withoutPort = `
+receivers: {hwaccel: {staleness_markers: true, state_directory: "${env:HWACCEL_STATE_DIRECTORY}", status_file: "${env:HWACCEL_STATUS_FILE}"}}
+extensions: {health_check: {endpoint: "${env:HWACCEL_HEALTH_ENDPOINT}"}}
+service: {telemetry: {metrics: {level: none}}}`
+
+func pushedFrom(b *testing.B, interval time.Duration, files []string, configs ...string) contender {
+	b.Helper()
 	to := startBackend(b)
-	collector := shipped(b, interval, []string{"config.yaml", "otlp.yaml"}, []string{"HWACCEL_OTLP_ENDPOINT=" + to.url}, configs...)
+	collector := shipped(b, interval, files, []string{"HWACCEL_OTLP_ENDPOINT=" + to.url}, configs...)
 	return contender{processes: []*e2e.Process{collector}, backend: to}
 }

@@ -160,7 +160,8 @@ func (p *process) spawn() error {
 	cmd := exec.Command("/proc/self/exe", worker.Argument)
 	cmd.Args[0] = os.Args[0]
 	// Calls that block get threads of their own; more processors would only spin.
-	cmd.Env = append(command.Environ(), worker.Marker+"="+setup.Token, "GOMAXPROCS=1", "GOTRACEBACK=none")
+	// The worker allocates little, so a smaller heap costs few collections.
+	cmd.Env = append(command.Environ(), worker.Marker+"="+setup.Token, "GOMAXPROCS=1", "GOGC=50", "GOTRACEBACK=none")
 	cmd.ExtraFiles, cmd.Stderr, cmd.WaitDelay = []*os.File{theirRequests, theirMessages, positions}, stderr, 100*time.Millisecond
 	err := errors.Join(requestsErr, messagesErr, positionsErr, p.stopped())
 	if err == nil {
