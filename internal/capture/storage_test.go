@@ -63,7 +63,7 @@ func TestMaskedStorageKeepsItsVerdictsAndHidesItsNames(t *testing.T) {
 		return found
 	}
 	c, recorded := record(t, m, cfg, list)
-	require.Subset(t, reasons(recorded), []model.Fault{model.FaultFileSystemMissing, model.FaultFileSystemFailed, model.FaultRAIDDegraded, model.FaultDiskWorn})
+	require.Subset(t, reasons(recorded), []model.Fault{model.FaultFileSystemMissing, model.FaultFileSystemFailed, model.FaultRAIDDegraded, model.AdvisoryDiskWorn})
 
 	before := textOf(t, c)
 	require.NoError(t, c.Mask())

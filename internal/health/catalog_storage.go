@@ -33,7 +33,7 @@ var storageCatalog = []Entry{
 		Clears:  "When the drive drops the warning",
 	},
 	{
-		Reason: model.FaultDiskWorn, Effect: Advisory, Privilege: smartPrivilege,
+		Reason: model.AdvisoryDiskWorn, Effect: Advisory, Privilege: smartPrivilege,
 		Meaning: "An NVMe drive has used more than 80% of its rated endurance, or has fewer spare blocks than its own threshold",
 		Action:  "Plan its replacement",
 		Clears:  "With a new drive",
@@ -88,7 +88,7 @@ var storageCatalog = []Entry{
 		Clears:  "Below 99%",
 	},
 	{
-		Reason: model.FaultFileSystemLowSpace, Effect: Advisory,
+		Reason: model.AdvisoryFileSystemLowSpace, Effect: Advisory,
 		Meaning: "A writable file system has 90% of its space or inodes in use",
 		Action:  "Delete what is no longer needed, before it is full",
 		Clears:  "Below 90%, or when it is full",

@@ -57,10 +57,10 @@ func (e *evaluation) diskWear(w model.DiskWear) {
 
 	spare, hasSpare := w.Spare.Get()
 	threshold, _ := w.SpareThreshold.Get()
-	e.check(model.FaultDiskWorn, model.When(spare < threshold, hasSpare),
+	e.check(model.AdvisoryDiskWorn, model.When(spare < threshold, hasSpare),
 		"%.0f%% of its spare blocks are left, and its threshold is %.0f%%", 100*spare, 100*threshold)
 	used, hasUsed := w.Used.Get()
-	e.check(model.FaultDiskWorn, model.When(used > wornAbove, hasUsed), "%.0f%% of its rated endurance is used", 100*used)
+	e.check(model.AdvisoryDiskWorn, model.When(used > wornAbove, hasUsed), "%.0f%% of its rated endurance is used", 100*used)
 }
 
 func evaluateArrays(arrays []model.Array, now time.Time) {

@@ -56,5 +56,5 @@ func (e *evaluation) space(f *model.FileSystem) {
 	}
 	const evidence = "%d%% of its %s used"
 	e.check(model.FaultFileSystemFull, model.When(share >= fullAt, known), evidence, int(100*share), what)
-	e.check(model.FaultFileSystemLowSpace, model.When(share >= lowSpaceAt && share < fullAt, known), evidence, int(100*share), what)
+	e.check(model.AdvisoryFileSystemLowSpace, model.When(share >= lowSpaceAt && share < fullAt, known), evidence, int(100*share), what)
 }

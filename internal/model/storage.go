@@ -17,7 +17,7 @@ const (
 	FaultDiskResetting          Fault = "disk_resetting"
 	FaultDiskPathLost           Fault = "disk_path_lost"
 	FaultDiskFailing            Fault = "disk_failing"
-	FaultDiskWorn               Fault = "disk_worn"
+	AdvisoryDiskWorn            Fault = "disk_worn"
 	FaultRAIDDegraded           Fault = "raid_degraded"
 	FaultRAIDFailed             Fault = "raid_failed"
 	FaultFileSystemMissing      Fault = "filesystem_missing"
@@ -26,7 +26,7 @@ const (
 	FaultFileSystemReadOnly     Fault = "filesystem_read_only"
 	FaultFileSystemErrors       Fault = "filesystem_errors"
 	FaultFileSystemFull         Fault = "filesystem_full"
-	FaultFileSystemLowSpace     Fault = "filesystem_low_space"
+	AdvisoryFileSystemLowSpace  Fault = "filesystem_low_space"
 )
 
 // KernelState is the state of an NVMe controller or a SCSI device, in the kernel's

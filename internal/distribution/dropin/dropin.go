@@ -42,7 +42,9 @@ func (converter) Convert(_ context.Context, conf *confmap.Conf) error {
 	if conf.Unmarshal(&merged, confmap.WithIgnoreUnused()) != nil {
 		return nil //nolint:nilerr // the collector reports a malformed pipeline itself
 	}
+	alone := true
 	for id, p := range merged.Service.Pipelines {
+		alone = alone && (id == dcgmPipeline || !slices.Contains(p.Receivers, sharedReceiver))
 		signal, _, _ := strings.Cut(id, "/")
 		if signal != "metrics" || id == dcgmPipeline || !slices.Contains(p.Receivers, sharedReceiver) || slices.Contains(p.Processors, withoutDCGM) {
 			continue
@@ -54,25 +56,37 @@ func (converter) Convert(_ context.Context, conf *confmap.Conf) error {
 	if conf.IsSet("receivers::"+dedicatedReceiver) && slices.Equal(merged.Service.Pipelines[dcgmPipeline].Receivers, []string{sharedReceiver}) {
 		return useDedicatedReceiver(conf)
 	}
+	// A status file holds the verdict on the whole node, which needs every source.
+	if alone && !conf.IsSet("receivers::"+sharedReceiver+"::status_file") {
+		return setDefaults(conf, sharedReceiver, dcgmOnly())
+	}
 	return nil
+}
+
+// dcgmOnly returns the settings of a receiver that serves nothing but the drop-in.
+func dcgmOnly() map[string]any {
+	return map[string]any{
+		"dcgm_compat::enabled": true,
+		"dcgm_compat::only":    true,
+		"staleness_markers":    true,
+		"nvidia::release_file": "/run/hwaccel/release",
+		"disabled_sources":     []string{"amd", "apple", "ethtool", "filesystem", "gaudi", "intel", "memory", "neuron", "rdma", "storage", "tpu"},
+	}
+}
+
+func setDefaults(conf *confmap.Conf, receiver string, settings map[string]any) error {
+	missing := map[string]any{}
+	for name, value := range settings {
+		if key := "receivers::" + receiver + "::" + name; !conf.IsSet(key) {
+			missing[key] = value
+		}
+	}
+	return conf.Merge(confmap.NewFromStringMap(missing))
 }
 
 // useDedicatedReceiver serves the drop-in from hwaccel/dcgm, whose settings would otherwise be ignored.
 func useDedicatedReceiver(conf *confmap.Conf) error {
-	const key = "receivers::" + dedicatedReceiver + "::"
-	defaults := confmap.NewFromStringMap(map[string]any{
-		key + "dcgm_compat::enabled": true,
-		key + "dcgm_compat::only":    true,
-		key + "staleness_markers":    true,
-		key + "nvidia::release_file": "/run/hwaccel/release",
-		key + "disabled_sources":     []string{"amd", "apple", "gaudi", "intel", "memory", "neuron", "rdma", "storage", "tpu"},
-	})
-	for _, name := range defaults.AllKeys() {
-		if conf.IsSet(name) {
-			defaults.Delete(name)
-		}
-	}
-	if err := conf.Merge(defaults); err != nil {
+	if err := setDefaults(conf, dedicatedReceiver, dcgmOnly()); err != nil {
 		return err
 	}
 	return replaceList(conf, "service::pipelines::"+dcgmPipeline+"::receivers", []string{dedicatedReceiver})

@@ -68,3 +68,18 @@ func TestSettingsOfItsOwnReceiverApply(t *testing.T) {
 	assert.YAMLEq(t, `{dcgm_compat: {enabled: true, only: true}, disabled_sources: [kmsg], staleness_markers: true,
 		nvidia: {via: smi, release_file: /run/hwaccel/release}}`, string(got))
 }
+
+func TestAloneItReadsOnlyWhatItServes(t *testing.T) {
+	const only, disabled = "receivers::hwaccel::dcgm_compat::only", "receivers::hwaccel::disabled_sources"
+	conf := convert(t, "{}", "dcgm.yaml")
+	assert.Equal(t, true, conf.Get(only))
+	assert.Contains(t, conf.Get(disabled), "rdma")
+
+	for _, shared := range []*confmap.Conf{
+		convert(t, "{}", "config.yaml", "dcgm.yaml"),
+		convert(t, "service: {pipelines: {logs: {receivers: [hwaccel]}}}", "dcgm.yaml"),
+		convert(t, "receivers: {hwaccel: {status_file: /run/status.json}}", "dcgm.yaml"),
+	} {
+		assert.False(t, shared.IsSet(only) || shared.IsSet(disabled))
+	}
+}

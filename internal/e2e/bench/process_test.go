@@ -30,7 +30,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 )
 
-const warmUp = 10
+const warmUp, memorySamples = 10, 12
 
 // liveNode has counters that move, so that compression gains nothing unfair.
 func liveNode(b *testing.B, copies, disks int) *demo.Node {
@@ -83,7 +83,14 @@ func compare(b *testing.B, interval time.Duration, contenders ...contender) []co
 		}
 	}
 	rounds := int64(setting(b, "BENCH_TIME", time.Minute) / interval)
-	run(rounds)
+	// Memory rises and falls with each collection, so the most of several samples counts.
+	mostAnonymous := make([]float64, len(contenders))
+	for step := range int64(memorySamples) {
+		run((rounds + step) / memorySamples)
+		for i, c := range contenders {
+			mostAnonymous[i] = max(mostAnonymous[i], measure(c.processes...).anonymous)
+		}
+	}
 	costs := make([]cost, len(contenders))
 	for i, c := range contenders {
 		scrapes := rounds
@@ -93,6 +100,7 @@ func compare(b *testing.B, interval time.Duration, contenders ...contender) []co
 			costs[i].bytes = float64(c.backend.bytes.Load() / scrapes)
 		}
 		costs[i].usage = measure(c.processes...)
+		costs[i].anonymous = mostAnonymous[i]
 		costs[i].cpu = (costs[i].cpu - before[i].cpu) / time.Duration(scrapes)
 	}
 	return costs

@@ -249,7 +249,7 @@ func TestValuesFiles(t *testing.T) {
 		{files: []string{"gpu-operator.yaml"}, serves: []string{gpus}, also: leavesForAnUpgrade("nvidia")},
 		{files: []string{"gpu-operator-nri.yaml"}, serves: []string{gpus}, also: leavesForAnUpgrade("")},
 		{files: []string{"gpu-operator.yaml", "mig.yaml"}, privilege: boundingSysAdmin, serves: []string{gpus}, also: func(t *testing.T, p pod, _ settings) {
-			assert.Contains(t, p.environ, "NVIDIA_MIG_MONITOR_DEVICES=all")
+			assert.Subset(t, p.environ, []string{"NVIDIA_MIG_MONITOR_DEVICES=all", "GOMAXPROCS=1", "GOGC=70"})
 		}},
 		{files: []string{"gke.yaml"}, privilege: privileged, serves: []string{gpus}, also: func(t *testing.T, p pod, _ settings) {
 			assert.Equal(t, "/dev", p.hostPath("dev"))

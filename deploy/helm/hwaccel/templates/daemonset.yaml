@@ -123,9 +123,11 @@ spec:
             {{- end }}
             {{- $named := list }}
             {{- range .Values.extraEnv }}{{ $named = append $named .name }}{{ end }}
-            {{- if not (has "GOMAXPROCS" $named) }}
-            {{- /* With more processors the Go runtime takes more memory, and spends CPU on waking them. */}}
-            - {name: GOMAXPROCS, value: "1"}
+            {{- /* The Go runtime's defaults take more memory, above all on a node with many CPUs. */}}
+            {{- range $name, $value := dict "GOMAXPROCS" "1" "GOGC" "70" }}
+            {{- if not (has $name $named) }}
+            - {name: {{ $name }}, value: {{ quote $value }}}
+            {{- end }}
             {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
