@@ -222,8 +222,13 @@ func TestCapturedMachinesAreHealthyAndSilent(t *testing.T) {
 				sink.Next()
 				set := sink.Next()
 				assertNoPointTwice(t, set)
-				assert.Empty(t, set.Find("hwaccel.fault").Each("hwaccel.fault.reason"))
 				assert.NotContains(t, set.Find("hwaccel.source.up").Values(), 0.0)
+				// This tree was put together to show failures: sdc is offline, and md5 and md6 are degraded.
+				if name == "procfs/fixtures.tar.gz" {
+					assert.ElementsMatch(t, []string{"sdc", "md5", "md6"}, set.Find("hwaccel.fault").Each("hw.name"))
+					return
+				}
+				assert.Empty(t, set.Find("hwaccel.fault").Each("hwaccel.fault.reason"))
 				assert.NotRegexp(t, `\t(warn|error)\t`, collector.Log())
 			})
 		}

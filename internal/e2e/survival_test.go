@@ -266,7 +266,7 @@ func TestWithoutPrivilege(t *testing.T) {
 	collector := Start(t, cmd)
 
 	set := sink.Within(recovery, "all GPUs are read", reading(8))
-	assert.Len(t, set.Find("hw.status", "hw.state", "ok"), 8+12+4, "GPUs, ports and NVSwitches")
+	assert.Len(t, set.Find("hw.status", "hw.state", "ok"), 8+12+4+2+1, "GPUs, ports, NVSwitches, disks and the host")
 	assert.Len(t, set.Find("hw.physical_disk.size"), 2)
 	sink.Next()
 	assert.Equal(t, 1, strings.Count(collector.Log(), "CAP_SYSLOG"))

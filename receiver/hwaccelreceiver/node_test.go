@@ -14,6 +14,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakekubelet"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fleet"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/points"
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
 )
 
@@ -22,6 +23,14 @@ func slowDriver(t *testing.T, m fleet.Machine, node *fleet.Node, delay time.Dura
 	if m.Via == config.ViaNVML {
 		node.Change(t, func(s *fakenvml.Scenario) { s.Delay = delay })
 	}
+}
+
+// nextWithPoints skips the scrapes that wait for the state file, as short ones may on a busy machine.
+func nextWithPoints(r *rig) (set points.Set) {
+	for len(set) == 0 {
+		set = r.next()
+	}
+	return set
 }
 
 func TestHealthyMachinesAreNeverUnhealthy(t *testing.T) {
@@ -39,11 +48,7 @@ func TestHealthyMachinesAreNeverUnhealthy(t *testing.T) {
 					if len(m.Driver.GPUs) > 0 {
 						kubelet.Set(fakekubelet.Pod("ml", fmt.Sprint("pod", run, scrape), "main", "nvidia.com/gpu", m.Driver.GPUs[0].UUID))
 					}
-					set := r.next()
-					// On a busy machine, the state file may take more than one short scrape to load.
-					for len(set) == 0 {
-						set = r.next()
-					}
+					set := nextWithPoints(r)
 					assert.Zero(t, set.Value(t, "hwaccel.node.status", "hwaccel.node.state", "unhealthy"), faultsOf(set))
 					if timeout == time.Minute && m.Accelerators > 0 {
 						assert.Equal(t, 1.0, set.Value(t, "hwaccel.node.status", "hwaccel.node.state", "healthy"))
