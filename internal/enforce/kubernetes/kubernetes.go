@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/hwaccel-project/hwaccel/internal/backoff"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
@@ -44,7 +45,7 @@ func (e *Enforcer) Run(ctx context.Context, read func() model.Node) error {
 	var (
 		synced    model.Node
 		last, due time.Time
-		backoff   time.Duration
+		retryIn   time.Duration
 		failure   string
 	)
 	poll := time.NewTicker(pollInterval)
@@ -55,13 +56,13 @@ func (e *Enforcer) Run(ctx context.Context, read func() model.Node) error {
 			switch {
 			case ctx.Err() != nil:
 			case err != nil:
-				if backoff == 0 || err.Error() != failure {
+				if retryIn == 0 || err.Error() != failure {
 					e.Report(fmt.Sprintf("%v; trying again until it works", err))
 				}
-				failure, backoff = err.Error(), min(max(2*backoff, pollInterval), maxBackoff)
-				next = backoff
-			case backoff > 0:
-				backoff = 0
+				failure, retryIn = err.Error(), backoff.Next(retryIn, pollInterval, maxBackoff)
+				next = retryIn
+			case retryIn > 0:
+				retryIn = 0
 				e.Report("the node agrees with the verdict again")
 			}
 			// Jitter keeps nodes that started or failed together from syncing at the same time.

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/hwaccel-project/hwaccel/internal/backoff"
 )
 
 // The limits on requests to a metadata service.
@@ -65,7 +67,7 @@ func (s *metadataService) finish(result instance, err error) {
 		s.result, s.done = result, true
 		return
 	}
-	s.backoff = min(max(2*s.backoff, firstBackoff), maxBackoff)
+	s.backoff = backoff.Next(s.backoff, firstBackoff, maxBackoff)
 	s.retryAt = s.now().Add(s.backoff)
 }
 

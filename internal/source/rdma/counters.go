@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/hwaccel-project/hwaccel/internal/backoff"
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
@@ -142,7 +143,7 @@ func (c *counter) read(f *files) (model.Counter, bool) {
 	count, err := readCount(c.in, c.name)
 	if err != nil {
 		if refused(err) {
-			c.backoff = min(max(2*c.backoff, 1), maxBackoff)
+			c.backoff = backoff.Next(c.backoff, 1, maxBackoff)
 			c.refusal, c.readsToSkip = err, c.backoff
 		}
 		f.failed(c.in, c.name, err)

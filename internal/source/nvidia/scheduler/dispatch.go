@@ -183,7 +183,7 @@ func (s *Scheduler) finish(c *call, err error, accept func()) {
 
 func (s *Scheduler) acceptListing(listing Listing) {
 	first := !s.opened
-	s.opened, s.wantList, s.listing, s.retry = true, false, listing, backoff{}
+	s.opened, s.wantList, s.listing, s.retry = true, false, listing, retries{}
 	if !slices.EqualFunc(s.gpus, listing.GPUs, func(g gpu, listed model.AcceleratorInfo) bool { return g.mayBe(listed) }) {
 		s.stopProbe()
 		s.gpus = slices.Repeat([]gpu{{wantVitals: true, wantDetails: true}}, len(listing.GPUs))

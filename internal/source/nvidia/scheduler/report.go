@@ -65,7 +65,7 @@ func (s *Scheduler) deliver() (source.Report, error) {
 			g.resetReports = 0
 		}
 		if g.reading.answered() && g.carriesDetails && g.resetReports == 0 {
-			g.probes = backoff{}
+			g.probes = retries{}
 		}
 		if g.reading.GPU.Status == model.StatusLate {
 			trouble = cmp.Or(trouble, errors.New(g.reading.GPU.Cause))

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hwaccel-project/hwaccel/internal/backoff"
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
@@ -60,7 +61,7 @@ type Scheduler struct {
 	sessions int
 	starts   int   // that are left
 	failure  error // why the last session could not start
-	retry    backoff
+	retry    retries
 	crash    error // the last one since the previous scrape
 
 	wantList bool
@@ -93,7 +94,7 @@ type gpu struct {
 	resetReports int          // scrapes in a row in which it asked for a reset
 	suspicion    suspicion
 	quarantine   model.Condition // set while only a probe may read it
-	probes       backoff
+	probes       retries
 }
 
 // New returns a scheduler, and starts nothing.
@@ -169,7 +170,7 @@ func (s *Scheduler) enough(request Request) bool {
 func (s *Scheduler) Restart() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.failure, s.retry = nil, backoff{}
+	s.failure, s.retry = nil, retries{}
 	s.handOver()
 }
 
@@ -179,7 +180,7 @@ func (s *Scheduler) Release() {
 	defer s.mu.Unlock()
 	s.endSession()
 	s.stopProbe()
-	s.gpus, s.wantList, s.failure, s.retry, s.watch = nil, false, nil, backoff{}, watchdog{}
+	s.gpus, s.wantList, s.failure, s.retry, s.watch = nil, false, nil, retries{}, watchdog{}
 	s.dispatch()
 }
 
@@ -228,20 +229,20 @@ func (s *Scheduler) closePrevious() {
 	}
 }
 
-// backoff spaces out attempts, counting in scrapes. Its zero value is due.
-type backoff struct{ failures, skip int }
+// retries spaces out attempts, counting in scrapes. Its zero value is due.
+type retries struct{ failures, skip, nextSkip int }
 
 // fail skips no scrape after the first failure, and then 1, 2, 4 and so on, up to most.
-func (b *backoff) fail(most int) {
-	b.skip = min(1<<min(b.failures, 16)/2, most)
-	b.failures++
+func (r *retries) fail(most int) {
+	r.skip, r.nextSkip = r.nextSkip, backoff.Next(r.nextSkip, 1, most)
+	r.failures++
 }
 
 // due is asked once in each scrape.
-func (b *backoff) due() bool {
-	if b.skip == 0 {
+func (r *retries) due() bool {
+	if r.skip == 0 {
 		return true
 	}
-	b.skip--
+	r.skip--
 	return false
 }
