@@ -161,7 +161,7 @@ type Machine struct {
 	IsProcessRoot bool
 	// TrustFS is set when a library may be loaded from FS.
 	TrustFS bool
-	// Offline is set when no library may be loaded and no socket dialled.
+	// Offline is set when no library may be loaded and no socket dialed.
 	Offline  bool
 	OS, Arch string // as runtime.GOOS and runtime.GOARCH
 	Getenv   func(key string) (string, bool)

@@ -109,11 +109,12 @@ func compare(b *testing.B, interval time.Duration, contenders ...contender) []co
 // BenchmarkNode measures each way that we ship, and the peers, on one node during the same time.
 func BenchmarkNode(b *testing.B) {
 	interval, node := setting(b, "BENCH_INTERVAL", 500*time.Millisecond), liveNode(b, 1, 2)
-	names := []string{"pulled", "pushed", "drop-in", "pushed-no-port"}
+	names := []string{"pulled", "pushed", "drop-in", "both-ports", "pushed-no-port"}
 	contenders := []contender{
-		pulled(b, interval, "config.yaml", "HWACCEL_PROMETHEUS_ENDPOINT", node.Config()),
+		pulled(b, interval, []string{"config.yaml"}, node.Config()),
 		pushed(b, interval, node.Config()),
-		pulled(b, interval, "dcgm.yaml", "HWACCEL_DCGM_ENDPOINT", node.Config()),
+		pulled(b, interval, []string{"dcgm.yaml"}, node.Config()),
+		pulled(b, interval, []string{"config.yaml", "dcgm.yaml"}, node.Config()),
 		pushedFrom(b, interval, []string{"otlp.yaml"}, withoutPort, node.Config()),
 	}
 	hasPeers := os.Getenv("NODE_EXPORTER") != "" || os.Getenv("NVIDIA_GPU_EXPORTER") != ""

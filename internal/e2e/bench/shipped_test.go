@@ -56,17 +56,25 @@ func goSettings(b *testing.B) (variables []string) {
 	return append(variables, strings.Fields(os.Getenv("BENCH_ENV"))...)
 }
 
-// pulled is a collector whose Prometheus port is scraped.
-func pulled(b *testing.B, interval time.Duration, file, variable string, configs ...string) contender {
+// portVariables has the variable that sets the Prometheus port of each file.
+var portVariables = map[string]string{"config.yaml": "HWACCEL_PROMETHEUS_ENDPOINT", "dcgm.yaml": "HWACCEL_DCGM_ENDPOINT"}
+
+// pulled is a collector whose Prometheus ports, one for each file, are scraped.
+func pulled(b *testing.B, interval time.Duration, files []string, configs ...string) contender {
 	b.Helper()
-	address := e2e.FreeAddress(b)
-	collector := shipped(b, interval, []string{file}, []string{variable + "=" + address}, configs...)
-	url := "http://" + address + "/metrics"
-	e2e.Until(b, "the port has the GPUs", func() bool {
-		_, page := e2e.Get(url)
-		return strings.Contains(page, "GPU-")
-	})
-	return contender{processes: []*e2e.Process{collector}, urls: []string{url}}
+	var variables, urls []string
+	for _, file := range files {
+		address := e2e.FreeAddress(b)
+		variables, urls = append(variables, portVariables[file]+"="+address), append(urls, "http://"+address+"/metrics")
+	}
+	collector := shipped(b, interval, files, variables, configs...)
+	for _, url := range urls {
+		e2e.Until(b, "the port has the GPUs", func() bool {
+			_, page := e2e.Get(url)
+			return strings.Contains(page, "GPU-")
+		})
+	}
+	return contender{processes: []*e2e.Process{collector}, urls: urls}
 }
 
 // pushed is a collector that sends OTLP through its queue on disk.
