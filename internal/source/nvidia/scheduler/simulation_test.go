@@ -340,6 +340,23 @@ func TestOthersAreBackWithinThreeScrapesAndTheSickGPUIsNamedWithinFive(t *testin
 	t.Logf("the others were back by scrape %d, and the GPU was named by scrape %d", slowestBack, slowestNamed)
 }
 
+func TestProbesOfAGPUThatKeepsCrashingBackOff(t *testing.T) {
+	simulate(t, &fakeDriver{gpus: 8}, func(w *world) {
+		w.scrape()
+		w.sicken(3, crashes, Vitals)
+		const rounds = 10
+		scrape := func() {
+			for range rounds * (maxProbeGap + 1) {
+				require.Equal(w, "DDDXDDDD", w.scrape().gpus)
+			}
+		}
+		scrape() // reaches the longest gap
+		before := w.workers()
+		scrape()
+		assert.Equal(w, rounds, w.workers()-before)
+	})
+}
+
 func TestWedgedDriverNamesTheGPUThatStalledFirst(t *testing.T) {
 	simulate(t, &fakeDriver{gpus: 8, takesTurns: true, latency: time.Millisecond}, func(w *world) {
 		w.scrape()
