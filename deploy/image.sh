@@ -46,12 +46,11 @@ archive() {
 	tar --sort=name --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" --directory "$@"
 }
 
-# base ARCH DIRECTORY: NVML needs glibc, and the chart's init container chown.
+# base ARCH DIRECTORY: NVML needs glibc.
 base() {
 	local root=$2
 	unpack "libc6:$1" "$root"
 	rm -r "$root"/usr/lib/*/gconv
-	unpack "coreutils:$1" "$root" ./usr/bin/chown
 	# NVIDIA's runtime chooses the library directory by debian_version.
 	unpack "base-files:$1" "$root" ./etc/debian_version ./etc/os-release ./usr/lib/os-release ./usr/share/common-licenses
 	unpack ca-certificates "$root" ./usr/share/ca-certificates

@@ -59,12 +59,12 @@ func TestImage(t *testing.T) {
 
 			// Each program runs on the image's own loader and libraries.
 			libraries := root + "/usr/lib/" + machines[arch] + "-linux-gnu"
-			for program, says := range map[string]string{image.Config.Entrypoint[0]: version(t), "/usr/bin/hwaccel": version(t), "/usr/bin/chown": "coreutils"} {
+			for _, program := range []string{image.Config.Entrypoint[0], "/usr/bin/hwaccel"} {
 				args := []string{filepath.Join(root, loader), "--inhibit-cache", "--library-path", libraries, root + program, "--version"}
 				if arch == "arm64" {
 					args = append([]string{"qemu-aarch64"}, args...)
 				}
-				assert.Contains(t, output(t, exec.Command(args[0], args[1:]...)), says)
+				assert.Contains(t, output(t, exec.Command(args[0], args[1:]...)), version(t))
 				file, err := elf.Open(root + program)
 				require.NoError(t, err)
 				needed, err := file.ImportedLibraries()

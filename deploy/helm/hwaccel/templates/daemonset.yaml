@@ -60,7 +60,7 @@ spec:
         - name: set-owner
           image: {{ include "hwaccel.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          command: [chown, --recursive, "{{ int $security.runAsUser }}:{{ int $security.runAsGroup }}", /var/lib/hwaccel, /run/hwaccel]
+          command: [/usr/bin/hwaccel, set-owner, "{{ int $security.runAsUser }}:{{ int $security.runAsGroup }}", /var/lib/hwaccel, /run/hwaccel]
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
