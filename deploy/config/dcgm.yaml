@@ -4,8 +4,8 @@
 receivers:
   hwaccel:
     staleness_markers: true # a GPU that passes to another pod never has two series
-    dcgm_compat:
-      enabled: true
+    # otelcol-hwaccel sets dcgm_compat.enabled for this file. Set it yourself to have the
+    # metrics in the receiver's other pipelines too, or in a collector that you built.
     nvidia:
       release_file: /run/hwaccel/release
 

@@ -42,9 +42,32 @@ func (converter) Convert(_ context.Context, conf *confmap.Conf) error {
 	if conf.Unmarshal(&merged, confmap.WithIgnoreUnused()) != nil {
 		return nil //nolint:nilerr // the collector reports a malformed pipeline itself
 	}
-	alone := true
+	if err := enableForOnePipeline(conf, merged.Service.Pipelines); err != nil {
+		return err
+	}
+	alone, dedicated := true, conf.IsSet("receivers::"+dedicatedReceiver)
 	for id, p := range merged.Service.Pipelines {
 		alone = alone && (id == dcgmPipeline || !slices.Contains(p.Receivers, sharedReceiver))
+		dedicated = dedicated || slices.Contains(p.Receivers, dedicatedReceiver)
+	}
+	if dedicated {
+		return useDedicatedReceiver(conf, merged.Service.Pipelines[dcgmPipeline])
+	}
+	// A status file holds the verdict on the whole node, which needs every source.
+	if alone && !conf.IsSet("receivers::"+sharedReceiver+"::status_file") {
+		return setDefaults(conf, sharedReceiver, dcgmOnly())
+	}
+	return nil
+}
+
+// enableForOnePipeline turns on dcgm_compat, and keeps its metrics out of the other pipelines.
+// A user who turned it on has asked for them everywhere.
+func enableForOnePipeline(conf *confmap.Conf, pipelines map[string]pipelineConfig) error {
+	const enabled = "receivers::" + sharedReceiver + "::dcgm_compat::enabled"
+	if conf.Get(enabled) == true {
+		return nil
+	}
+	for id, p := range pipelines {
 		signal, _, _ := strings.Cut(id, "/")
 		if signal != "metrics" || id == dcgmPipeline || !slices.Contains(p.Receivers, sharedReceiver) || slices.Contains(p.Processors, withoutDCGM) {
 			continue
@@ -53,14 +76,7 @@ func (converter) Convert(_ context.Context, conf *confmap.Conf) error {
 			return err
 		}
 	}
-	if conf.IsSet("receivers::"+dedicatedReceiver) && slices.Equal(merged.Service.Pipelines[dcgmPipeline].Receivers, []string{sharedReceiver}) {
-		return useDedicatedReceiver(conf)
-	}
-	// A status file holds the verdict on the whole node, which needs every source.
-	if alone && !conf.IsSet("receivers::"+sharedReceiver+"::status_file") {
-		return setDefaults(conf, sharedReceiver, dcgmOnly())
-	}
-	return nil
+	return conf.Merge(confmap.NewFromStringMap(map[string]any{enabled: true}))
 }
 
 // dcgmOnly returns the settings of a receiver that serves nothing but the drop-in.
@@ -85,8 +101,12 @@ func setDefaults(conf *confmap.Conf, receiver string, settings map[string]any) e
 }
 
 // useDedicatedReceiver serves the drop-in from hwaccel/dcgm, whose settings would otherwise be ignored.
-func useDedicatedReceiver(conf *confmap.Conf) error {
-	if err := setDefaults(conf, dedicatedReceiver, dcgmOnly()); err != nil {
+func useDedicatedReceiver(conf *confmap.Conf, pipeline pipelineConfig) error {
+	settings := dcgmOnly()
+	// These would become the labels job and instance in the user's own pipelines.
+	settings["resource_attributes::service.name::enabled"] = false
+	settings["resource_attributes::service.instance.id::enabled"] = false
+	if err := setDefaults(conf, dedicatedReceiver, settings); err != nil || !slices.Equal(pipeline.Receivers, []string{sharedReceiver}) {
 		return err
 	}
 	return replaceList(conf, "service::pipelines::"+dcgmPipeline+"::receivers", []string{dedicatedReceiver})

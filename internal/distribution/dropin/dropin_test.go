@@ -66,7 +66,21 @@ func TestSettingsOfItsOwnReceiverApply(t *testing.T) {
 	got, err := yaml.Marshal(own.ToStringMap())
 	require.NoError(t, err)
 	assert.YAMLEq(t, `{dcgm_compat: {enabled: true, only: true}, disabled_sources: [kmsg], staleness_markers: true,
-		nvidia: {via: smi, release_file: /run/hwaccel/release}}`, string(got))
+		nvidia: {via: smi, release_file: /run/hwaccel/release},
+		resource_attributes: {service.name: {enabled: false}, service.instance.id: {enabled: false}}}`, string(got))
+}
+
+func TestPipelineMayNameItsOwnReceiverWithoutDefiningIt(t *testing.T) {
+	conf := convert(t, "service: {pipelines: {metrics/site: {receivers: [hwaccel/dcgm]}}}", "config.yaml", "dcgm.yaml")
+	assert.Equal(t, true, conf.Get("receivers::hwaccel/dcgm::dcgm_compat::only"))
+}
+
+func TestMetricsThatTheUserTurnedOnStayInEveryPipeline(t *testing.T) {
+	for value, filtered := range map[string]bool{"true": false, "false": true} {
+		conf := convert(t, "receivers: {hwaccel: {dcgm_compat: {enabled: "+value+"}}}", "config.yaml", "dcgm.yaml")
+		assert.Equal(t, filtered, conf.IsSet("service::pipelines::metrics::processors"), value)
+		assert.Equal(t, true, conf.Get("receivers::hwaccel::dcgm_compat::enabled"), value)
+	}
 }
 
 func TestAloneItReadsOnlyWhatItServes(t *testing.T) {

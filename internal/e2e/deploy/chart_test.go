@@ -174,6 +174,7 @@ func TestChart(t *testing.T) {
 		{name: "dcgm-own-receiver", values: "{dcgm: {enabled: true}, config: {receivers: {hwaccel/dcgm: {dcgm_compat: {hostname_label: Hostname}}}}}", serves: []string{gpus}, also: func(t *testing.T, _ pod, s settings) {
 			assert.NotContains(t, awaitPage(t, s.dcgm, `Hostname="`+nodeName+`"`), "hostname=")
 		}},
+		{name: "dcgm-own-pipeline", values: "{dcgm: {enabled: true}, config: {service: {pipelines: {metrics/site: {receivers: [hwaccel/dcgm], exporters: [prometheus]}}}}}", serves: []string{gpus, "DCGM_FI_"}},
 		{name: "otlp", values: fmt.Sprintf("otlp: {endpoint: %q}", prometheus.OTLP()), serves: []string{gpus}, also: func(t *testing.T, _ pod, _ settings) {
 			assert.Equal(t, 670.0, prometheus.Value(`hw_power_watts{instance="`+nodeName+`", hw_name="gpu7"}`))
 		}},
@@ -223,7 +224,7 @@ otlp: {endpoint: %q, headersFromSecret: {Authorization: {name: otlp, key: token}
 			"otlp: {endpoint: 'gateway:4318'}":                  "/otlp/endpoint",
 			"image: {digest: latest}":                           "/image/digest",
 			"podMonitor: {interval: 15}":                        "/podMonitor/interval",
-			"persistence: {stateDirectory: /var/lib}":           "/persistence/stateDirectory", // chown would take all of it
+			"persistence: {stateDirectory: /var/lib}":           "/persistence/stateDirectory", // set-owner would take all of it
 			"persistence: {runDirectory: /run/hwaccel/..}":      "/persistence/runDirectory",
 			"affinity: {nodeAfinity: {}}":                       "nodeAfinity", // by the API server
 		} {
@@ -248,6 +249,10 @@ func TestValuesFiles(t *testing.T) {
 	for _, v := range []variant{
 		{files: []string{"gpu-operator.yaml"}, serves: []string{gpus}, also: leavesForAnUpgrade("nvidia")},
 		{files: []string{"gpu-operator-nri.yaml"}, serves: []string{gpus}, also: leavesForAnUpgrade("")},
+		{files: []string{"gpu-operator-older.yaml"}, serves: []string{gpus}, also: func(t *testing.T, p pod, _ settings) {
+			assert.Equal(t, "true", p.NodeSelector["nvidia.com/gpu.deploy.dcgm-exporter"])
+			assert.NotContains(t, p.NodeSelector, "nvidia.com/gpu.deploy.client")
+		}},
 		{files: []string{"gpu-operator.yaml", "mig.yaml"}, privilege: boundingSysAdmin, serves: []string{gpus}, also: func(t *testing.T, p pod, _ settings) {
 			assert.Subset(t, p.environ, []string{"NVIDIA_MIG_MONITOR_DEVICES=all", "GOMAXPROCS=1", "GOGC=70"})
 		}},

@@ -19,7 +19,7 @@ func TestDropInSwitches(t *testing.T) {
 	const on = "dcgm.enabled=true,podAttribution.enabled=true,"
 
 	plain := output(t, render(on+"dcgm.sharedOwners=true,dcgm.engineActiveFromUtilization=true,dcgm.counters=text"))
-	assert.Regexp(t, `counters_file: \S+\s+enabled: true\s+engine_active_from_utilization: true\s+shared_owners: true`, plain)
+	assert.Regexp(t, `counters_file: \S+\s+engine_active_from_utilization: true\s+shared_owners: true`, plain)
 	assert.NotRegexp(t, "Role|serviceAccountToken|serviceAccountName|pod_labels|pod_uid", plain)
 
 	for value, key := range map[string]string{"podLabels": "pod_labels", "podUID": "pod_uid"} {

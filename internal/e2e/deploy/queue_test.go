@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -152,8 +153,8 @@ func TestBadQueueDoesNotStopMonitoring(t *testing.T) {
 // The expressions are those of docs/deployment.md.
 func TestDropsAndBacklogCanBeAlertedOn(t *testing.T) {
 	const (
-		refusedByBackend = `rate(otelcol_exporter_send_failed_metric_points[5m]) > 0`
-		refusedByQueue   = `rate(otelcol_exporter_enqueue_failed_metric_points[5m]) > 0`
+		refusedByBackend = `otelcol_exporter_send_failed_metric_points > 0 unless otelcol_exporter_send_failed_metric_points == otelcol_exporter_send_failed_metric_points offset 5m`
+		refusedByQueue   = `otelcol_exporter_enqueue_failed_metric_points > 0 unless otelcol_exporter_enqueue_failed_metric_points == otelcol_exporter_enqueue_failed_metric_points offset 5m`
 		backlog          = `otelcol_exporter_queue_size / otelcol_exporter_queue_capacity`
 	)
 	node, manual := demo.New(t), read(t, e2e.Project("docs/deployment.md"))
@@ -162,7 +163,13 @@ func TestDropsAndBacklogCanBeAlertedOn(t *testing.T) {
 	assert.Contains(t, manual, refusedByQueue)
 	for status, retried := range map[int]bool{401: false, 500: false, 429: true, 502: true, 503: true, 504: true} {
 		t.Run(strconv.Itoa(status), func(t *testing.T) {
-			backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
+			var refused atomic.Bool
+			backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				// One dropped scrape must be enough.
+				if retried || r.URL.Path == "/v1/metrics" && !refused.Swap(true) {
+					w.WriteHeader(status)
+				}
+			}))
 			t.Cleanup(backend.Close)
 			s := newSettings(t)
 			e2e.Start(t, collector(t, s.environ("HWACCEL_OTLP_ENDPOINT="+backend.URL), shipped("config.yaml"), shipped("otlp.yaml"),

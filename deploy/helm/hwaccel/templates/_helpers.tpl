@@ -101,7 +101,7 @@ projected:
   {{- with .Values.podAttribution.labels }}{{ $_ := set $machine.workloads "pod_labels" . }}{{ end -}}
 {{- end -}}
 {{- with include "hwaccel.countersFile" . -}}
-  {{- $_ := set $machine "dcgm_compat" (dict "enabled" true "counters_file" .) -}}
+  {{- $_ := set $machine "dcgm_compat" (dict "counters_file" .) -}}
 {{- end -}}
 {{- range $value, $key := dict "podLabels" "pod_labels" "podUID" "pod_uid" "sharedOwners" "shared_owners" "engineActiveFromUtilization" "engine_active_from_utilization" -}}
   {{- if get $.Values.dcgm $value -}}
@@ -113,13 +113,9 @@ projected:
 {{- end -}}
 {{- $receiver := mergeOverwrite $machine (deepCopy .Values.receiver) -}}
 {{- $config := dict "receivers" (dict "hwaccel" $receiver) -}}
-{{- if and .Values.dcgm.enabled (hasKey ((.Values.config).receivers | default dict) "hwaccel/dcgm") -}}
-  {{- /* The user gave the drop-in a receiver of its own, which must find the node too. */ -}}
+{{- if and .Values.dcgm.enabled (contains (quote "hwaccel/dcgm") (toJson .Values.config)) -}}
+  {{- /* The user's config names a receiver for the drop-in alone, which must find the node too. */ -}}
   {{- $_ := set $config.receivers "hwaccel/dcgm" (deepCopy (pick $receiver "root_path" "nvidia" "workloads" "timeout" "dcgm_compat")) -}}
-{{- end -}}
-{{- if and .Values.dcgm.enabled (.Values.receiver.dcgm_compat).enabled -}}
-  {{- /* The user asked for these metrics in the receiver's other pipelines too. */ -}}
-  {{- $_ := set $config "processors" (dict "filter/without_dcgm" (dict "metric_conditions" list)) -}}
 {{- end -}}
 {{- $exporters := dict -}}
 {{- with $receiver.collection_interval -}}
