@@ -97,6 +97,11 @@ linters:
           deny:
             - pkg: github.com/hwaccel-project/hwaccel/internal/gpukit
               desc: the kit checks the product from outside
+        generators-are-no-part-of-the-product:
+          files: ["$all", "!**/internal/generate/**"]
+          deny:
+            - pkg: github.com/hwaccel-project/hwaccel/internal/generate
+              desc: only go generate runs them
         the-collector-runs-no-test:
           files: ["$all", "!**/internal/diag/**", "!**/internal/cli/**", "!**/cmd/**", "!**/internal/gpukit/**", "!**/internal/testkit/**", "!$test"]
           deny:

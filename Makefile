@@ -80,16 +80,16 @@ lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint
 	GOFLAGS='$(LINT_GOFLAGS)' go vet -tags integration ./...
 	GOFLAGS='$(LINT_GOFLAGS)' $(TOOLS)/golangci-lint run ./...
 
-generate: $(TOOLS)/mdatagen ## Regenerate the code and docs that follow from metadata.yaml and the version
+generate: $(TOOLS)/mdatagen ## Write the code, pages, alert texts and JSON Schema that follow from other files
 	go generate ./...
 	set -e; for file in $(VERSIONED); do $(COPY_VERSION) $$file >_build/versioned; cp _build/versioned $$file; done
 
-check-generated: $(TOOLS)/mdatagen ## Fail if a generated file or go.mod is stale
+CHECKSUMS := find . \( -path ./_build -o -path ./.git \) -prune -o -type f -exec cksum {} + | sort -k 3
+check-generated: $(TOOLS)/mdatagen ## Fail if go.mod is stale, or if make generate changes any file
 	go mod tidy -diff
-	set -e; for file in $(VERSIONED); do $(COPY_VERSION) $$file | diff $$file -; done
-	@rm -rf _build/before && mkdir _build/before && cp -R receiver _build/before/
-	go generate ./...
-	diff -r --no-dereference _build/before/receiver receiver
+	@$(CHECKSUMS) >_build/checksums
+	$(MAKE) generate
+	@$(CHECKSUMS) | diff _build/checksums - || { echo 'These files were stale. Commit them as they are now.'; exit 1; }
 
 check-platforms: ## Compile without cgo, for every supported platform
 	set -e; for platform in linux/amd64 linux/arm64 darwin/arm64 windows/amd64; do \

@@ -4,7 +4,7 @@
 # Each condition is recorded as hwaccel:symptom{reason="..."}, and each alert
 # picks its reasons. The order matters, so all rules share one group.
 #
-# `go test ./internal/health -update` writes each description and action,
+# `make generate` writes each description and action,
 # hwaccel:evidence:info and the list in HwaccelOtherFault, from the catalog of faults and the runbook.
 groups:
   - name: hwaccel

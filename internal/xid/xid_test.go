@@ -1,21 +1,15 @@
 package xid_test
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/xid"
 )
-
-var update = flag.Bool("update", false, "rewrite the tables in docs/xid.md")
 
 func TestBlame(t *testing.T) {
 	for blame, codes := range map[model.Blame][]int64{
@@ -47,49 +41,6 @@ func TestEachCodeIsListedOnce(t *testing.T) {
 			assert.Equal(t, group.Entry, xid.Lookup(group.Kind, code))
 		}
 	}
-}
-
-func TestTheDocsShowTheCatalog(t *testing.T) {
-	const page, start = "../../docs/xid.md", "## Xid\n"
-	data, err := os.ReadFile(page)
-	require.NoError(t, err)
-	introduction, _, found := strings.Cut(string(data), start)
-	require.True(t, found)
-	want := introduction + start + table(model.Xid) + "\n## SXid\n" + table(model.SXid)
-	if *update {
-		require.NoError(t, os.WriteFile(page, []byte(want), 0o644))
-		return
-	}
-	assert.Equal(t, want, string(data), "run: go test ./internal/xid -update")
-}
-
-func table(kind model.DriverErrorKind) string {
-	var b strings.Builder
-	b.WriteString("\n| Code | Meaning | Blame | Latches | Action |\n|---|---|---|---|---|\n")
-	for _, group := range xid.All() {
-		if group.Kind == kind {
-			// Every code is spelled out, so that a search of the page finds it.
-			codes := strings.ReplaceAll(strings.Trim(fmt.Sprint(group.Codes), "[]"), " ", ", ")
-			fmt.Fprintf(&b, "| %s | %s | %s | %s | %s |\n", codes, group.Meaning, group.Blame, latches(group), group.Action)
-		}
-	}
-	return b.String()
-}
-
-func latches(group xid.Group) string {
-	var cells []string
-	for _, code := range group.Codes {
-		switch latch := xid.LatchOf(group.Kind, code); {
-		case latch.Fault == "":
-		case latch.IfFatal:
-			return fmt.Sprintf("`%s`, if the line says fatal", latch.Fault)
-		case len(group.Codes) > 1:
-			cells = append(cells, fmt.Sprintf("%d: `%s`", code, latch.Fault))
-		default:
-			return fmt.Sprintf("`%s`", latch.Fault)
-		}
-	}
-	return strings.Join(cells, ", ")
 }
 
 func TestOnlyHardwareLatchesWithoutASeverity(t *testing.T) {
