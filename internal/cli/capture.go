@@ -29,7 +29,8 @@ func captureCommand(version string) *cobra.Command {
 		Long: `Write all that the sources read, and nothing else, to one file of gzipped JSON.
 --replay reads it on any machine. Serial numbers, host names and cloud ids are masked.
 
-FILE is ` + defaultCapture + ` unless given, and - is standard output.`,
+FILE is ` + defaultCapture + ` unless given, and - is standard output.
+With --replay, it masks a capture that was taken with --no-mask, or by an earlier release.`,
 		Example: "  hwaccel capture node7.json.gz\n  hwaccel show --replay node7.json.gz",
 		Args:    cobra.MaximumNArgs(1),
 	}

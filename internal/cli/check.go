@@ -31,6 +31,7 @@ func checkCommand() *cobra.Command {
 		Short: "Check this machine against a requirement",
 		Long: `Check the visible accelerators that have not failed, and the node, against a requirement.
 Give it as flags, or as the NAME of one in the settings, whose fields the flags then replace.
+With neither, it asks for one working accelerator, or for the only requirement of --config.
 
 Exit codes: 0 satisfied, 1 unsatisfied, 2 bad usage, 3 unknown.`,
 		Example: "  hwaccel check --count 8 --memory 80GB --vendor nvidia --rdma-ports 8 --rdma-speed 400\n" +

@@ -23,6 +23,8 @@ func clearCommand() *cobra.Command {
 		Long: `Make the collector forget all that stands against a device, and the device itself if it is gone.
 DEVICE is a name, an id or a PCI address. With --all, the node is accepted as it is now.
 A fault that the machine still shows comes back at once.
+It takes effect at the next scrape, without waiting for health.clear_after.
+If the collector does not know one of the devices, none is cleared.
 
 Exit codes: 0 requested, 1 no such device, 2 bad usage, 3 the state cannot be read or written.`,
 		Example:           "  sudo hwaccel clear gpu3 mlx5_3\n  sudo hwaccel clear --all",

@@ -89,7 +89,8 @@ func NewCommand(version string) *cobra.Command {
 		Long: `See a machine's accelerators, links and disks, check them against a requirement,
 and find the RDMA adapter that serves each accelerator. It changes no device.
 
-Exit codes: 0 yes, 1 no, 2 bad usage, 3 unknown.`,
+Exit codes: 0 yes, 1 no, 2 bad usage, 3 unknown, or the output cannot be written;
+130 interrupted before there was an answer; 141 the output's reader left.`,
 		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,

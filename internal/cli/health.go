@@ -23,6 +23,7 @@ func healthCommand() *cobra.Command {
 		Long: `Print the node's verdict in one line, and then each fault and advisory with its evidence and what to do.
 The verdict is a running collector's. Without one, the machine is read, with no waiting period.
 With a DEVICE, the first line and the exit code say whether that device keeps the node out.
+They say unknown if it was not read, the node is unknown, or a driver or switch keeps the node out.
 ` + deviceHelp + `
 
 Exit codes: 0 healthy, 1 unhealthy or no such device, 2 bad usage, 3 unknown.`,

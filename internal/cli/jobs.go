@@ -34,7 +34,7 @@ With an ID, sum up that job on this node, for up to an hour after its end. ID is
 The figures are a running collector's. Without one, the machine is read, which shows only the present.
 Where Slurm's PrivateData covers jobs, only root sees those of other users.
 
-Exit codes: 0 yes, 1 no such job, 2 bad usage, 3 unknown.`,
+Exit codes: 0 yes, 1 no such job, 2 bad usage, 3 unknown, as when no look-up is on or one has failed.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}

@@ -27,8 +27,11 @@ func nicCommand() *cobra.Command {
   cuda:N     the GPU that a program calls N, after CUDA_VISIBLE_DEVICES or ROCm's variables
   gpu:N      the GPU that show calls gpuN; likewise npu:N and tpu:N
   cpu:N      NUMA node N; cpu:0 is the default
-  nic:NAME   that adapter, if it exists
+  nic:NAME   that adapter, if it exists; nic:mlx5_0:1 names a port
   DEVICE     an accelerator or adapter by its name, id or PCI address
+
+Among NVIDIA GPUs of different models, cuda:N needs CUDA_DEVICE_ORDER=PCI_BUS_ID.
+It is unknown for all but the first partition of a GPU.
 
 Exit codes: 0 found, 1 no such device, 2 bad usage, 3 unknown.`,
 		Example: `  nic=$(hwaccel nic "cuda:$LOCAL_RANK") && export NCCL_IB_HCA="=$nic"`,

@@ -39,6 +39,10 @@ func runCommand() *cobra.Command {
 		Long: `Run a command as time does. At its end, write to standard error which accelerators it and its
 children used, with their energy, load, memory, states and errors, and what held it back.
 
+The command gets the caller's streams, descriptors, variables and process group, so a signal to the
+group reaches it once. HUP, INT, QUIT, TERM, USR1, USR2, ALRM, ABRT and XCPU that are sent to hwaccel
+alone are passed on, and KILL leaves the command running. Of ignored signals, only HUP and INT stay so.
+
 Exit codes: the command's; 128 plus a signal that ended it; 126 it cannot run, 127 it is not found; 2 bad usage.`,
 		Example: "  hwaccel run -- python train.py\n  hwaccel run --output gpu.json -- torchrun --nproc-per-node 8 train.py",
 	}

@@ -11,14 +11,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
-	"github.com/spf13/pflag"
 
 	"github.com/hwaccel-project/hwaccel/internal/cli"
+	"github.com/hwaccel-project/hwaccel/internal/cli/helptext"
 	"github.com/hwaccel-project/hwaccel/internal/version"
 )
 
@@ -47,7 +46,7 @@ func generate(dir string) error {
 
 // writePages writes the page of a command, and of each command below it.
 func writePages(dir string, cmd *cobra.Command) error {
-	cmd.Long = asMarkdown(cmp.Or(cmd.Long, cmd.Short)) + takeOptions(cmd)
+	cmd.Long = helptext.Markdown(cmp.Or(cmd.Long, cmd.Short)) + takeOptions(cmd)
 	err := write(dir, "man/man1/"+strings.ReplaceAll(cmd.CommandPath(), " ", "-")+".1.gz", func(w io.Writer) error {
 		zipped := gzip.NewWriter(w)
 		header := &doc.GenManHeader{Section: "1", Source: "hwaccel " + version.Number, Manual: "User Commands"}
@@ -66,41 +65,18 @@ func takeOptions(cmd *cobra.Command) string {
 	var section strings.Builder
 	section.WriteString("\n\n# OPTIONS\n")
 	cmd.InitDefaultHelpFlag()
-	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if f.Hidden {
-			return
+	for _, flag := range helptext.Flags(cmd) {
+		term := "**--" + flag.Name + "**"
+		if flag.Shorthand != "" {
+			term = "**-" + flag.Shorthand + "**, " + term
 		}
-		f.Hidden = true
-		term := "**--" + f.Name + "**"
-		if f.Shorthand != "" {
-			term = "**-" + f.Shorthand + "**, " + term
+		if flag.Value != "" {
+			term += " *" + flag.Value + "*"
 		}
-		value, usage := pflag.UnquoteUsage(f)
-		if value != "" {
-			term += " *" + strings.ToUpper(value) + "*"
-		}
-		if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, f.DefValue) {
-			usage += " (default " + f.DefValue + ")"
-		}
-		section.WriteString("\n" + term + "\n: " + literal.Replace(usage) + "\n")
-	})
-	return section.String()
-}
-
-// literal escapes what Markdown would take for markup.
-var literal = strings.NewReplacer(`\`, `\\`, "*", `\*`, "_", `\_`, "<", `\<`, "[", `\[`)
-
-// asMarkdown keeps the layout of a help text's indented paragraphs, since cobra reads the text as Markdown.
-func asMarkdown(help string) string {
-	paragraphs := strings.Split(help, "\n\n")
-	for i, p := range paragraphs {
-		if strings.Contains("\n"+p, "\n  ") {
-			paragraphs[i] = "```\n" + p + "\n```"
-		} else {
-			paragraphs[i] = literal.Replace(p)
-		}
+		section.WriteString("\n" + term + "\n: " + flag.Usage + "\n")
+		cmd.Flag(flag.Name).Hidden = true
 	}
-	return strings.Join(paragraphs, "\n\n")
+	return section.String()
 }
 
 func write(dir, name string, content func(io.Writer) error) error {
