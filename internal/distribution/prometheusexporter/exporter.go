@@ -17,8 +17,8 @@ import (
 
 const usingStore = "latest_scrape does not apply, so this port stores each series, which takes more CPU and memory; see deployment.md"
 
-// latestExporter serves whole scrapes from its port. A site may merge a batch processor or
-// another receiver into the port's pipeline. A batch then says nothing of the series
+// latestExporter serves whole scrapes from its port. A site may give the port a batch processor,
+// another kind of receiver or a second pipeline. A batch then says nothing of the series
 // that it lacks, so the first such batch hands the port over to contrib's exporter.
 type latestExporter struct {
 	logger        *zap.Logger
@@ -27,6 +27,7 @@ type latestExporter struct {
 
 	mu         sync.Mutex
 	host       component.Host
+	lastScrape map[component.ID]uint64 // its number, by receiver
 	handedOver bool
 	storeIsUp  bool
 }
@@ -34,7 +35,7 @@ type latestExporter struct {
 func newLatestExporter(ctx context.Context, set exporter.Settings, cfg *Config, store exporter.Metrics) (exporter.Metrics, error) {
 	p := newPort(cfg, set.TelemetrySettings)
 	latest, err := exporterhelper.NewMetrics(ctx, set, cfg, p.keep, exporterhelper.WithStart(p.start), exporterhelper.WithShutdown(p.close))
-	return &latestExporter{logger: set.Logger, port: p, latest: latest, store: store}, err
+	return &latestExporter{logger: set.Logger, port: p, latest: latest, store: store, lastScrape: map[component.ID]uint64{}}, err
 }
 
 // Capabilities lets the port share a scrape with the other exporters, with no copy.
@@ -55,10 +56,17 @@ func (e *latestExporter) ConsumeMetrics(ctx context.Context, metrics pmetric.Met
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if !e.handedOver {
-		if _, whole := scrape.FromContext(ctx); whole && canRender(metrics) {
+		info, whole := scrape.FromContext(ctx)
+		cause := "its pipeline has more than whole scrapes of an hwaccel receiver"
+		switch {
+		case !whole || !canRender(metrics):
+		case info.Number == e.lastScrape[info.Receiver]:
+			cause = "several pipelines bring it the scrapes of " + info.Receiver.String()
+		default:
+			e.lastScrape[info.Receiver] = info.Number
 			return e.latest.ConsumeMetrics(ctx, metrics)
 		}
-		e.logger.Info(usingStore, zap.String("cause", "its pipeline has more than whole scrapes of an hwaccel receiver"))
+		e.logger.Info(usingStore, zap.String("cause", cause))
 		e.handedOver = true
 	}
 	// If another program takes the port in between, each batch tries again.

@@ -96,6 +96,15 @@ func TestPortThatGetsMoreThanScrapesLosesNoSeries(t *testing.T) {
 		r.scraped("a", gauges("later"))
 		assert.Regexp(t, `(?s)\nlater 1\n.*\nnode1 1\n.*\nnode2 1\n.*\nown 1\n`, r.page())
 	})
+	t.Run("two pipelines of one receiver", func(t *testing.T) {
+		r := start(t, latest)
+		for range 2 {
+			ctx := scrape.NewContext(t.Context(), scrape.Info{Receiver: component.MustNewID("hwaccel")})
+			require.NoError(t, r.ConsumeMetrics(ctx, gauges("first")))
+			require.NoError(t, r.ConsumeMetrics(ctx, gauges("second")))
+			assert.Regexp(t, `(?s)\nfirst 1\n.*\nsecond 1\n`, r.page())
+		}
+	})
 	t.Run("a histogram that a processor made", func(t *testing.T) {
 		r, metrics := start(t, latest), gauges("own")
 		metric := metrics.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().AppendEmpty()

@@ -4,6 +4,7 @@ package scrape
 
 import (
 	"context"
+	"sync/atomic"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/pdata/pmetric"
@@ -12,6 +13,8 @@ import (
 // Info describes the scrape that a batch holds.
 type Info struct {
 	Receiver component.ID
+	// Number is set by NewContext. It is the same in every pipeline that gets this scrape, and is never 0.
+	Number uint64
 	// Interrupted marks a scrape that was canceled. It is empty, and ends no series.
 	Interrupted bool
 	// DCGM is the same reading under dcgm-exporter's names, or nil without dcgm_compat.on_request.
@@ -21,8 +24,11 @@ type Info struct {
 
 type key struct{}
 
+var count atomic.Uint64
+
 // NewContext returns the context in which to pass on a scrape.
 func NewContext(ctx context.Context, info Info) context.Context {
+	info.Number = count.Add(1)
 	return context.WithValue(ctx, key{}, info)
 }
 
