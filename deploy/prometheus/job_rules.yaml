@@ -1,4 +1,4 @@
-# What jobs cost, and which of a job's workers is slow. docs/usage.md explains the series,
+# What jobs cost, and which of a job's workers is slow. docs/workloads.md explains the series,
 # and `promtool test rules job_rules_test.yaml` is the test. They need a look-up of workloads.
 groups:
   - name: hwaccel-usage
@@ -108,4 +108,4 @@ groups:
             {{- range printf "group by (hw_name, hwaccel_fault_reason) (last_over_time(hwaccel_fault{%s}[1m]))" $node | query | sortByLabel "hwaccel_fault_reason" | sortByLabel "hw_name" }}
             {{- if $found }}, {{ end }}{{ $found = true }}{{ .Labels.hw_name }} {{ .Labels.hwaccel_fault_reason }}{{ end }}
             {{- if not $found }}not known{{ end }}
-          runbook_url: docs/usage.md#hwaccelworkerslow
+          runbook_url: docs/workloads.md#hwaccelworkerslow

@@ -60,7 +60,7 @@ tests:
             exp_annotations:
               summary: "Pod w4 on n4 holds up ml/PyTorchJob/llm: its clock is 0.45 of its peers'"
               cause: throttled by hw_thermal, gpu0 too_hot
-              runbook_url: docs/usage.md#hwaccelworkerslow
+              runbook_url: docs/workloads.md#hwaccelworkerslow
       - eval_time: 30m
         alertname: HwaccelWorkerSlow
         exp_alerts:
@@ -68,7 +68,7 @@ tests:
             exp_annotations:
               summary: "Pod w4 on n4 holds up ml/PyTorchJob/llm: its clock is 0.45 of its peers'"
               cause: throttled by hw_thermal, gpu0 too_hot
-              runbook_url: docs/usage.md#hwaccelworkerslow
+              runbook_url: docs/workloads.md#hwaccelworkerslow
       - {eval_time: 56m, alertname: HwaccelWorkerSlow, exp_alerts: []}
 
   - name: one of four nodes of a Slurm job waits for its data, and the others for it
@@ -96,7 +96,7 @@ tests:
             exp_annotations:
               summary: "n4 holds up slurm/77: its load is 0.30 of its peers'"
               cause: not known
-              runbook_url: docs/usage.md#hwaccelworkerslow
+              runbook_url: docs/workloads.md#hwaccelworkerslow
       - eval_time: 50m
         alertname: HwaccelWorkerSlow
         exp_alerts:
@@ -104,7 +104,7 @@ tests:
             exp_annotations:
               summary: "n4 holds up slurm/77: its load is 0.30 of its peers'"
               cause: at its CPU limit, waits for io
-              runbook_url: docs/usage.md#hwaccelworkerslow
+              runbook_url: docs/workloads.md#hwaccelworkerslow
 
   - name: one worker writes checkpoints of 7 minutes while the others spin
     input_series:

@@ -1,5 +1,5 @@
 // Package capture records what the sources read on one machine, and plays it
-// back on another. docs/captures.md describes the format.
+// back on another. docs/command.md outlines the format.
 package capture
 
 import (

@@ -7,7 +7,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// The thresholds of the states. docs/workloads.md repeats them. Those of a stall follow the
+// The thresholds of the states. docs/workloads.md repeats most. Those of a stall follow the
 // hang rule of github.com/scitix/sichek (default_event_rules.yaml), with less memory traffic
 // allowed. Those of power and clocks are fitted to public run logs and reports of hangs.
 const (

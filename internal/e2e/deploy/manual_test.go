@@ -63,7 +63,7 @@ func TestOldestPrometheusLoadsTheConfigAndTheRules(t *testing.T) {
 	promtool, config := e2e.Built(t, "tools/oldest-prometheus/usr/bin/promtool"), e2e.Project("deploy/prometheus/prometheus.yaml")
 	least := regexp.MustCompile(`version (\d+\.\d+)`).FindStringSubmatch(run(t, "sh", "-c", `"$0" --version 2>&1`, promtool))
 	require.NotNil(t, least)
-	for _, file := range []string{config, e2e.Project("docs/alerts.md"), e2e.Project("docs/usage.md")} {
+	for _, file := range []string{config, e2e.Project("docs/alerts.md"), e2e.Project("docs/workloads.md")} {
 		assert.Contains(t, read(t, file), "Prometheus "+least[1]+" or later", file)
 	}
 	assert.Contains(t, run(t, promtool, "check", "config", config), "2 rule files found")

@@ -21,7 +21,7 @@ var memoryGiB = map[string]int64{"Inferentia": 8, "Trainium1": 32, "Inferentia2"
 var eccCounters = []struct{ file, source, errorType string }{
 	{"mem_ecc_corrected", model.SourceMemory, model.Corrected},
 	{"mem_ecc_uncorrected", model.SourceMemory, model.Uncorrected},
-	{"mem_ecc_repairable_uncorrected", model.SourceMemory, "repairable_uncorrected"},
+	{"mem_ecc_repairable_uncorrected", model.SourceMemory, "repairable_uncorrected"}, // no fault, since a repair may not reset the count
 	{"sram_ecc_corrected", "sram", model.Corrected},
 	{"sram_ecc_uncorrected", "sram", model.Uncorrected},
 }
