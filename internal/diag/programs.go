@@ -208,7 +208,7 @@ func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var lines []string
-	for line := range strings.Lines(text.Inert(string(t.data))) {
+	for line := range strings.Lines(text.Inert(strings.ReplaceAll(string(t.data), "\x00", ""))) {
 		if words := strings.Fields(line); len(words) > 0 {
 			lines = append(lines, strings.Join(words, " "))
 		}
