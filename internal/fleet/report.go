@@ -219,8 +219,9 @@ var jobMetrics = []metric{
 	{name: "hwaccel_workload_energy_joules_total", by: workerLabels, summed: true, lasting: true, add: addUsage},
 }
 
+// addUsage leaves out a value that no job reaches, since a sum of such may be infinite, which JSON cannot hold.
 func addUsage(r *report, s sample) {
-	if value, known := s.value().Get(); known {
+	if value, known := s.value().Get(); known && math.Abs(value) < math.MaxInt64 {
 		r.usage = append(r.usage, usage{s.worker(), s.label("hwaccel_workload_state"), value})
 	}
 }
