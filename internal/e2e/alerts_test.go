@@ -46,21 +46,29 @@ func TestAlertRulesPassPromtool(t *testing.T) {
 }
 
 func TestAlertsLinkToTheirRunbook(t *testing.T) {
-	var file struct {
-		Groups []struct {
-			Rules []struct {
-				Alert       string
-				Annotations struct {
-					Runbook string `yaml:"runbook_url"`
+	for rules, runbook := range map[string]string{rulesFile: "docs/alerts.md", jobRulesFile: "docs/workloads.md"} {
+		var file struct {
+			Groups []struct {
+				Rules []struct {
+					Alert       string
+					Annotations struct {
+						Runbook string `yaml:"runbook_url"`
+					}
 				}
 			}
 		}
-	}
-	require.NoError(t, yaml.Unmarshal([]byte(projectText(t, rulesFile)), &file))
-	for _, rule := range file.Groups[0].Rules {
-		if rule.Alert != "" {
-			assert.Equal(t, "docs/alerts.md#"+strings.ToLower(rule.Alert), rule.Annotations.Runbook)
+		require.NoError(t, yaml.Unmarshal([]byte(projectText(t, rules)), &file))
+		alerts := 0
+		for _, group := range file.Groups {
+			for _, rule := range group.Rules {
+				if rule.Alert != "" {
+					alerts++
+					assert.Equal(t, runbook+"#"+strings.ToLower(rule.Alert), rule.Annotations.Runbook)
+					assert.Contains(t, projectText(t, runbook), "# "+rule.Alert+"\n")
+				}
+			}
 		}
+		assert.Positive(t, alerts, rules)
 	}
 }
 
