@@ -18,11 +18,13 @@ import (
 )
 
 func TestTheManualAcceptsFiftyNodes(t *testing.T) {
-	page, err := os.ReadFile("../../docs/baseline.md")
+	page, err := os.ReadFile("../../docs/testing.md")
 	require.NoError(t, err)
+	_, section, found := strings.Cut(string(page), "\n## Baselines\n")
+	require.True(t, found)
 	blocks := func(language string) (joined string) {
-		for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1) {
-			joined += string(block[1])
+		for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(section, -1) {
+			joined += block[1]
 		}
 		return joined
 	}

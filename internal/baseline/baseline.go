@@ -1,5 +1,5 @@
 // Package baseline writes down what a good node has, and says how another differs.
-// docs/baseline.md describes the file.
+// docs/testing.md#baselines describes the file.
 package baseline
 
 import (

@@ -47,9 +47,11 @@ type field struct {
 	classes  []model.Class
 	// hardware is set where less makes the node unhealthy. Any other field is a version or a setting.
 	hardware bool
-	known    func(*Spec) bool
-	text     func(*Spec) string
-	parse    func(*Spec, string) error
+	// slack is the share by which sound devices differ. That of memory depends on the device.
+	slack float64
+	known func(*Spec) bool
+	text  func(*Spec) string
+	parse func(*Spec, string) error
 	// margin takes two values that are known. It is negative where have is less, and 0 where they are alike.
 	margin func(want, have *Spec, memorySlack float64) float64
 }
@@ -80,7 +82,7 @@ var fields = []field{
 	hardware(keyCPUs, onHost, whole(1<<16), func(s *Spec) *model.Opt[int64] { return &s.CPUs }, within(0)),
 	setting("numa_nodes", onHost, whole(1024), func(s *Spec) *model.Opt[int64] { return &s.NUMANodes }, within(0)),
 	memoryField(),
-	hardware("size", onDisks, size, func(s *Spec) *model.Opt[int64] { return &s.Size }, within(diskSizeSlack)),
+	approximate("size", onDisks, size, func(s *Spec) *model.Opt[int64] { return &s.Size }, diskSizeSlack).asHardware(),
 	hardware("compute_capability", onAccelerators, capability, func(s *Spec) *model.Opt[model.Capability] { return &s.ComputeCapability }, requirement.CapabilityMargin),
 	hardware(KeySpeed, onPorts, speed, func(s *Spec) *model.Opt[int64] { return &s.Speed }, within(0)),
 	hardware(keyPCIeGeneration, onCards, whole(9), func(s *Spec) *model.Opt[int64] { return &s.PCIeGeneration }, within(0)),
@@ -88,7 +90,7 @@ var fields = []field{
 	hardware(KeyPCIeWidth, onCards, whole(32), func(s *Spec) *model.Opt[int64] { return &s.PCIeWidth }, within(0)),
 	setting("link_kind", onAccelerators, words, func(s *Spec) *model.Opt[string] { return &s.LinkKind }, sameWords),
 	hardware(KeyLinks, onAccelerators, whole(1024), func(s *Spec) *model.Opt[int64] { return &s.Links }, within(0)),
-	hardware(keyLinkSpeed, onAccelerators, rate, func(s *Spec) *model.Opt[int64] { return &s.LinkSpeed }, within(linkSpeedSlack)),
+	approximate(keyLinkSpeed, onAccelerators, rate, func(s *Spec) *model.Opt[int64] { return &s.LinkSpeed }, linkSpeedSlack).asHardware(),
 	setting("kernel", onHost, words, func(s *Spec) *model.Opt[string] { return &s.Kernel }, sameWords),
 	setting("cpu_governor", onHost, words, func(s *Spec) *model.Opt[string] { return &s.Governor }, sameWords),
 	setting("driver", onAccelerators, words, func(s *Spec) *model.Opt[string] { return &s.Driver }, sameWords),
@@ -96,7 +98,7 @@ var fields = []field{
 	setting("ecc", onAccelerators, flag, func(s *Spec) *model.Opt[bool] { return &s.ECC }, sameFlag),
 	setting("persistence", onAccelerators, flag, func(s *Spec) *model.Opt[bool] { return &s.Persistence }, sameFlag),
 	setting("partitioned", onAccelerators, flag, func(s *Spec) *model.Opt[bool] { return &s.Partitioned }, sameFlag),
-	setting("power_limit", onAccelerators, watts, func(s *Spec) *model.Opt[int64] { return &s.PowerLimit }, within(powerSlack)),
+	approximate("power_limit", onAccelerators, watts, func(s *Spec) *model.Opt[int64] { return &s.PowerLimit }, powerSlack),
 	setting("mtu", onPorts, whole(1<<16), func(s *Spec) *model.Opt[int64] { return &s.MTU }, within(0)),
 }
 
@@ -115,7 +117,16 @@ func setting[T comparable](key string, classes []model.Class, n notation[T], of 
 }
 
 func hardware[T comparable](key string, classes []model.Class, n notation[T], of func(*Spec) *model.Opt[T], margin func(have, want T) float64) field {
-	f := setting(key, classes, n, of, margin)
+	return setting(key, classes, n, of, margin).asHardware()
+}
+
+func approximate(key string, classes []model.Class, n notation[int64], of func(*Spec) *model.Opt[int64], slack float64) field {
+	f := setting(key, classes, n, of, within(slack))
+	f.slack = slack
+	return f
+}
+
+func (f field) asHardware() field {
 	f.hardware = true
 	return f
 }

@@ -1,5 +1,5 @@
 // Package fleet reads many nodes' metrics, from Prometheus or from their own ports, and
-// says which nodes are worst and what holds a job up. docs/fleet.md describes it.
+// says which nodes are worst and what holds a job up. docs/alerts.md#hwaccel-fleet describes it.
 package fleet
 
 import (

@@ -25,7 +25,7 @@ const introduction = `# JSON
 
 <!-- Generated from the comments in internal/schema by go test ./internal/schema -update. -->
 
-Every field that [the command](command.md) prints with ~--json~, and every field of the [status file](state.md#the-files).
+Every field that [the command](command.md) prints with ~--json~, and every field of the [status file](health.md#state).
 
 - The version changes when a field is removed or changes its meaning, and not when one is added. Ignore fields and values that you do not know.
 - A value that is unknown, or a list that is empty, is left out. A boolean of the type "true" is left out when false.

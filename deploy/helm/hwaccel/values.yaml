@@ -122,7 +122,7 @@ dcgm:
   # Serves plain utilization as DCGM_FI_PROF_GR_ENGINE_ACTIVE before Hopper.
   engineActiveFromUtilization: false
 
-# What each node of this release should have, from `hwaccel baseline save`, as in docs/baseline.md.
+# What each node of this release should have, from `hwaccel baseline save`, as in docs/testing.md#baselines.
 # A node that falls short of it is unhealthy, so give each type of node a release and a nodeSelector.
 baseline:
   # The file, as text: --set-file baseline.text=h100.yaml

@@ -1,5 +1,6 @@
 // Command alerts writes the parts of rules.yaml that follow from the catalog of faults and from
-// the runbook. It fails if a reason has two alerts, or the runbook lacks an alert or its reasons.
+// the runbook, and then the list of alerts. It fails if a reason has two alerts, or the runbook
+// lacks an alert or a reason that is no fault.
 package main
 
 //go:generate go run .
@@ -13,6 +14,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/generate"
 	"github.com/hwaccel-project/hwaccel/internal/health"
+	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
 const (
@@ -24,6 +26,7 @@ func main() {
 	rules, err := rewrite(generate.Read(rulesFile), generate.Read(runbookFile))
 	generate.Check(err)
 	generate.Write(rulesFile, []byte(rules))
+	writePage(rules)
 }
 
 // explanation is what an alert says about one reason.
@@ -117,7 +120,8 @@ func (r *rewriter) alert(rule string) string {
 		r.require(len(picked) == len(reasons), "each reason of %s must be in either the catalog or a table of %s", name, runbookFile)
 		for _, reason := range reasons {
 			r.require(!slices.Contains(r.listed, reason), "%s has a second alert, %s", reason, name)
-			r.require(strings.Contains(section, generate.Code(reason)), "%s does not name %s under %s", runbookFile, reason, name)
+			_, isFault := health.Lookup(model.Fault(reason))
+			r.require(isFault || strings.Contains(section, generate.Code(reason)), "%s does not name %s under %s", runbookFile, reason, name)
 		}
 		r.listed = append(r.listed, reasons...)
 	}
