@@ -18,6 +18,7 @@ ship() {
 		install -D -m 644 "$file" "$target"
 		[[ $file == *.md ]] || continue
 		case $file in
+		docs/reference/*) sed -i -E 's,\]\(\.\./\.\./,](../,g' "$target" ;;
 		docs/*) sed -i -E 's,\]\(\.\./,](,g' "$target" ;;
 		*) sed -i -E 's,\]\(((\.\./)*)docs/,](\1,g' "$target" ;;
 		esac

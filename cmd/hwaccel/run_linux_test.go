@@ -23,6 +23,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/schema"
 	"github.com/hwaccel-project/hwaccel/internal/testkit"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/schematest"
 )
 
 // supervised is hwaccel run with a shell script as its command, in a process group of its own.
@@ -86,6 +87,7 @@ func (s *supervised) end() (code int, rest string) {
 func (s *supervised) summary() (summary schema.Run) {
 	data, err := os.ReadFile(s.output)
 	require.NoError(s.t, err)
+	require.NoError(s.t, schematest.Validate("Run", string(data)))
 	require.NoError(s.t, json.Unmarshal(data, &summary))
 	return summary
 }

@@ -4,7 +4,8 @@
 // given another meaning. The model is free to change, since a field takes its
 // value from the model's field of the same name, or from the one in its model tag.
 //
-// The comment at the end of a field's line is its text in docs/json.md. A number's ends with its unit.
+// The comment at the end of a field's line is its description in the JSON Schema, which
+// make generate writes. A number's ends with its unit.
 package schema
 
 import (
