@@ -31,58 +31,25 @@ const (
 	hungTask  = "INFO: task python:%d blocked for more than 122 seconds."
 )
 
-// loggingNode has a kernel log whose clock moves with the collector's. It booted a week before.
-type loggingNode struct {
-	*watchedNode
-	booted  time.Time
-	records int
-}
-
-func watchLog(t *testing.T) *loggingNode {
+// watchLog returns the simulated node a week after its boot.
+func watchLog(t *testing.T) *rig {
 	t.Helper()
-	w := watchNode(t)
+	r := newRig(t, h100Node())
+	r.boot(7 * 24 * time.Hour)
 	// The simulated GPUs have memory in use, also without a process.
-	w.cfg.Processes, w.cfg.Health.Ignore = true, []model.Fault{"leftovers"}
-	testkit.Write(t, w.Root, "-- proc/self/ns/pid -> pid:[4026531836] --\n")
-	return &loggingNode{watchedNode: w, booted: w.now.Add(-7 * 24 * time.Hour)}
+	r.cfg.Processes, r.cfg.Health.Ignore = true, []model.Fault{"leftovers"}
+	r.write("proc", "self/ns/pid -> pid:[4026531836]")
+	return r
 }
 
-func watchInstincts(t *testing.T) *loggingNode {
-	t.Helper()
-	n := watchLog(t)
-	n.Root, n.cfg.DisabledSources = testkit.Root(t, fleet.MI300X().Files, "-- dev/kmsg --\n-- proc/meminfo --\nMemTotal: 9 kB\n"), []string{"nvidia"}
-	return n
+// logs adds lines to the kernel log, and returns what is found a second later.
+func (r *rig) logs(messages ...string) []string {
+	r.record(3, 0, messages...)
+	return r.after(time.Second)
 }
 
-func (n *loggingNode) record(priority int, ago time.Duration, messages ...string) {
-	log, err := os.OpenFile(filepath.Join(n.Root, "dev/kmsg"), os.O_APPEND|os.O_WRONLY, 0)
-	require.NoError(n.t, err)
-	for _, message := range messages {
-		n.records++
-		_, err = fmt.Fprintf(log, "%d,%d,%d,-;%s\n", priority, n.records, (n.now.Sub(n.booted) - ago).Microseconds(), message)
-		require.NoError(n.t, err)
-	}
-	require.NoError(n.t, log.Close())
-}
-
-// after scrapes once after a wait, and returns the faults and advisories as "device reason".
-func (n *loggingNode) after(wait time.Duration) []string {
-	n.write("proc/uptime", fmt.Sprintf("%.2f 0.00", n.now.Add(wait).Sub(n.booted).Seconds()))
-	found := n.scrape(1, wait)
-	for _, f := range n.last.Node.Advisories {
-		found = append(found, f.Device.Name+" "+string(f.Reason))
-	}
-	slices.Sort(found)
-	return found
-}
-
-func (n *loggingNode) logs(messages ...string) []string {
-	n.record(3, 0, messages...)
-	return n.after(time.Second)
-}
-
-func (n *loggingNode) hold(gpu int, pids ...int64) {
-	n.gpus(func(g []fakenvml.GPU) {
+func (r *rig) hold(gpu int, pids ...int64) {
+	r.gpus(func(g []fakenvml.GPU) {
 		g[gpu].Processes = nil
 		for _, pid := range pids {
 			g[gpu].Processes = append(g[gpu].Processes, fakenvml.Process{PID: pid})
@@ -104,55 +71,55 @@ func deviceOfExample(s signature.Signature) string {
 }
 
 func TestEachSignatureRaisesItsFaultOnItsDeviceAndClears(t *testing.T) {
-	nvidia, amd := watchLog(t), watchInstincts(t)
+	nvidia, amd := watchLog(t), newRig(t, fleet.Machine{Files: fleet.MI300X().Files + tree("proc", "meminfo=MemTotal: 9 kB")})
 	nvidia.hold(0, examplePID)
 	for _, s := range signature.All() {
 		if s.Ends {
 			continue
 		}
-		n, address := nvidia, exampleAddress
+		r, address := nvidia, exampleAddress
 		if strings.HasPrefix(s.Name, "amdgpu") {
-			n, address = amd, firstInstinct
+			r, address = amd, firstInstinct
 		}
 		line, want := strings.ReplaceAll(s.Example, exampleAddress, address), []string{deviceOfExample(s) + " " + string(s.Fault)}
 		raise := func() []string {
 			for range s.Times - 1 {
-				assert.Empty(t, n.logs(line), "too few of %s", s.Name)
-				n.after(time.Minute)
+				assert.Empty(t, r.logs(line), "too few of %s", s.Name)
+				r.after(time.Minute)
 			}
-			return n.logs(line)
+			return r.logs(line)
 		}
 		// The signature before may have taken the node out.
-		require.Empty(t, n.after(n.cfg.Health.ClearAfter), "before %s", s.Name)
-		n.record(8+3, 0, line, line, line)
-		require.Empty(t, n.logs("audit: comm="+strings.Repeat("x", 60)+line), "a program wrote %s, or another line quotes it", s.Name)
+		require.Empty(t, r.after(r.cfg.Health.ClearAfter), "before %s", s.Name)
+		r.record(8+3, 0, line, line, line)
+		require.Empty(t, r.logs("audit: comm="+strings.Repeat("x", 60)+line), "a program wrote %s, or another line quotes it", s.Name)
 
 		require.Equal(t, want, raise(), s.Name)
-		assert.Equal(t, model.NodeHealthy, n.last.Node.State, "%s takes no node out at once", s.Name)
+		assert.Equal(t, model.NodeHealthy, r.last.Node.State, "%s takes no node out at once", s.Name)
 		for _, end := range signature.All() {
 			if end.Ends && (end.Fault == s.Fault || end.AlsoEnds == s.Fault && s.Name != "nvme_reset") {
-				assert.Empty(t, n.logs(strings.ReplaceAll(end.Example, exampleAddress, address)), "%s ends %s", end.Name, s.Name)
+				assert.Empty(t, r.logs(strings.ReplaceAll(end.Example, exampleAddress, address)), "%s ends %s", end.Name, s.Name)
 				require.Equal(t, want, raise(), s.Name)
 			}
 		}
 		if s.Lasts > 0 {
-			assert.Equal(t, want, n.after(s.Lasts-3*time.Minute), "%s lasts", s.Name)
-			n.after(3 * time.Minute)
+			assert.Equal(t, want, r.after(s.Lasts-3*time.Minute), "%s lasts", s.Name)
+			r.after(3 * time.Minute)
 			continue
 		}
-		assert.Equal(t, want, n.after(30*24*time.Hour), "%s lasts", s.Name)
-		faults := slices.Concat(n.last.Node.Faults, n.last.Node.Advisories)
-		require.NoError(t, n.file.RequestClear(faults[0].Device.ID))
-		assert.Empty(t, n.after(time.Second), "hwaccel clear ends %s", s.Name)
-		n.after(time.Second)
+		assert.Equal(t, want, r.after(30*24*time.Hour), "%s lasts", s.Name)
+		faults := slices.Concat(r.last.Node.Faults, r.last.Node.Advisories)
+		require.NoError(t, r.file.RequestClear(faults[0].Device.ID))
+		assert.Empty(t, r.after(time.Second), "hwaccel clear ends %s", s.Name)
+		r.after(time.Second)
 	}
 	assert.Empty(t, nvidia.after(time.Second))
 }
 
 func TestLinesThatTellOfNoTrouble(t *testing.T) {
-	n := watchLog(t)
-	n.hold(0, examplePID)
-	n.after(0)
+	r := watchLog(t)
+	r.hold(0, examplePID)
+	r.after(0)
 	for _, line := range []string{
 		"NVRM: knvlinkCoreShutdownDeviceLinks_IMPL: Need to shutdown all links unilaterally for GPU0",
 		"amdgpu 0000:19:00.0: amdgpu: GPU reset succeeded, trying to resume",
@@ -181,16 +148,16 @@ func TestLinesThatTellOfNoTrouble(t *testing.T) {
 		"INFO: task a:4242 blocked:7 blocked for more than 122 seconds.",
 	} {
 		for range 3 {
-			n.after(time.Minute)
-			assert.Empty(t, n.logs(line), line)
+			r.after(time.Minute)
+			assert.Empty(t, r.logs(line), line)
 		}
 	}
 }
 
 func TestWhereALineAttaches(t *testing.T) {
-	n := watchLog(t)
-	n.cfg.Storage.Exclude = []string{"sdx"}
-	testkit.Write(t, n.Root, "-- sys/class/net/eth7 -> /sys/bus/pci/devices/"+exampleAddress+" --\n")
+	r := watchLog(t)
+	r.cfg.Storage.Exclude = []string{"sdx"}
+	r.unpack("-- sys/class/net/eth7 -> /sys/bus/pci/devices/" + exampleAddress + " --\n")
 	const ioError = "I/O error, dev %s, sector 8 op 0x1:(WRITE) flags 0x0 phys_seg 1 prio class 0"
 	for _, c := range []struct {
 		line string
@@ -208,121 +175,120 @@ func TestWhereALineAttaches(t *testing.T) {
 		{"ice 0000:77:00.0 eno1: NETDEV WATCHDOG: CPU: 3: transmit queue 1 timed out 5120 ms", []string{"host adapter_queue_stalls"}},
 		{"python[7]: segfault at 10 ip 00007f3a1c469996 sp 00007f39d2fd7c30 error 4 in librccl.so.1.0[7f3a1c400000+d3d3000]", []string{"host nccl_crash"}},
 	} {
-		require.Empty(t, n.after(25*time.Hour))
+		require.Empty(t, r.after(25*time.Hour))
 		for range 3 {
-			n.logs(c.line)
-			n.after(time.Minute)
+			r.logs(c.line)
+			r.after(time.Minute)
 		}
-		assert.Equal(t, c.want, n.after(0), c.line)
+		assert.Equal(t, c.want, r.after(0), c.line)
 	}
 }
 
 func TestAnEndIsForOneDeviceOrServer(t *testing.T) {
-	n := watchLog(t)
-	n.after(0)
+	r := watchLog(t)
+	r.after(0)
 	want := []string{"host nfs_server_silent", "mlx5_0 adapter_firmware_failed"}
-	assert.Equal(t, want, n.logs("nfs: server a not responding, still trying", "nfs: server b not responding, timed out", mlx5Line+"health recovery failed"))
-	assert.Equal(t, want, n.logs("nfs: server a OK", "mlx5_core 0000:3c:00.0: health recovery succeeded"))
-	assert.Contains(t, n.evidence(model.FaultNFSServer), `the kernel logged "nfs: server b not responding, timed out"`)
+	assert.Equal(t, want, r.logs("nfs: server a not responding, still trying", "nfs: server b not responding, timed out", mlx5Line+"health recovery failed"))
+	assert.Equal(t, want, r.logs("nfs: server a OK", "mlx5_core 0000:3c:00.0: health recovery succeeded"))
+	assert.Contains(t, r.evidence(model.FaultNFSServer), `the kernel logged "nfs: server b not responding, timed out"`)
 
 	flapping := slices.Repeat([]string{"nfs: server b not responding, still trying", "nfs: server b OK"}, 40)
-	assert.Equal(t, want[1:], n.logs(flapping...), "the last line of a storm decides")
-	assert.Equal(t, want, n.logs(append(flapping, flapping[0])...))
+	assert.Equal(t, want[1:], r.logs(flapping...), "the last line of a storm decides")
+	assert.Equal(t, want, r.logs(append(flapping, flapping[0])...))
 }
 
 func TestOldLinesAtTheFirstRead(t *testing.T) {
-	n := watchLog(t)
-	n.hold(0, examplePID)
-	n.record(3, 6*24*time.Hour, "general protection fault, probably for non-canonical address 0xdead000000000108: 0000 [#1] SMP NOPTI")
-	n.record(3, 2*time.Hour, "watchdog: BUG: soft lockup - CPU#1 stuck for 23s! [a:1]", mlx5Line+"health recovery failed", txTimeout)
-	n.record(3, 90*time.Minute, mlx5Line+"firmware version: 28.39.1002", txTimeout)
-	n.record(3, 10*time.Minute, fmt.Sprintf(oomKill, examplePID), txTimeout, "critical medium error, dev nvme1n1, sector 8 flags 0")
-	n.record(3, time.Minute, "nfs: server a not responding, still trying", "nfs: server a OK", txTimeout)
-	assert.Equal(t, []string{"host kernel_oops", "nvme1n1 disk_io_errors"}, n.after(0), "another process has the killed one's number")
-	assert.Equal(t, []string{"host kernel_oops"}, n.after(5*time.Minute), "a line's own time counts")
+	r := watchLog(t)
+	r.hold(0, examplePID)
+	r.record(3, 6*24*time.Hour, "general protection fault, probably for non-canonical address 0xdead000000000108: 0000 [#1] SMP NOPTI")
+	r.record(3, 2*time.Hour, "watchdog: BUG: soft lockup - CPU#1 stuck for 23s! [a:1]", mlx5Line+"health recovery failed", txTimeout)
+	r.record(3, 90*time.Minute, mlx5Line+"firmware version: 28.39.1002", txTimeout)
+	r.record(3, 10*time.Minute, fmt.Sprintf(oomKill, examplePID), txTimeout, "critical medium error, dev nvme1n1, sector 8 flags 0")
+	r.record(3, time.Minute, "nfs: server a not responding, still trying", "nfs: server a OK", txTimeout)
+	assert.Equal(t, []string{"host kernel_oops", "nvme1n1 disk_io_errors"}, r.after(0), "another process has the killed one's number")
+	assert.Equal(t, []string{"host kernel_oops"}, r.after(5*time.Minute), "a line's own time counts")
 }
 
 func TestLoggedFaultsAcrossRestarts(t *testing.T) {
-	n := watchLog(t)
-	n.after(0)
-	n.logs(txTimeout, txTimeout, txTimeout, "Internal error: Oops: 0000000096000004 [#1] SMP")
-	n.after(time.Minute)
-	n.record(3, 0, txTimeout)
+	r := watchLog(t)
+	r.after(0)
+	r.logs(txTimeout, txTimeout, txTimeout, "Internal error: Oops: 0000000096000004 [#1] SMP")
+	r.after(time.Minute)
+	r.record(3, 0, txTimeout)
 	for range 3 {
-		assert.Equal(t, []string{"host kernel_oops"}, n.after(time.Minute), "a burst is one stall, and no line counts twice")
-		n.stop()
+		assert.Equal(t, []string{"host kernel_oops"}, r.after(time.Minute), "a burst is one stall, and no line counts twice")
+		r.stop()
 	}
-	n.write("dev/kmsg", "")
-	assert.Equal(t, []string{"host kernel_oops", "mlx5_0 adapter_queue_stalls"}, n.logs(txTimeout), "the log has lost the earlier lines")
+	r.dropLog()
+	assert.Equal(t, []string{"host kernel_oops", "mlx5_0 adapter_queue_stalls"}, r.logs(txTimeout), "the log has lost the earlier lines")
 
-	require.NoError(t, n.file.RequestClear("host"))
-	n.after(time.Second)
-	n.stop()
-	assert.Equal(t, []string{"mlx5_0 adapter_queue_stalls"}, n.after(time.Second))
+	require.NoError(t, r.file.RequestClear("host"))
+	r.after(time.Second)
+	r.stop()
+	assert.Equal(t, []string{"mlx5_0 adapter_queue_stalls"}, r.after(time.Second))
 
-	n.stop()
-	n.write("proc/sys/kernel/random/boot_id", "second")
-	n.write("dev/kmsg", "")
-	assert.Empty(t, n.after(time.Minute))
+	r.stop()
+	r.boot(time.Hour)
+	assert.Empty(t, r.after(time.Minute))
 }
 
 func TestALineWaitsForASourceThatIsSlowToStart(t *testing.T) {
-	n := watchLog(t)
-	class := filepath.Join(n.Root, "sys/class/infiniband")
+	r := watchLog(t)
+	class := filepath.Join(r.Root, "sys/class/infiniband")
 	require.NoError(t, os.Rename(class, class+".away"))
-	n.write("sys/class/infiniband", "no directory")
-	assert.Empty(t, n.logs(mlx5Line+"health recovery failed"))
-	n.stop()
+	r.write("sys/class", "infiniband=no directory")
+	assert.Empty(t, r.logs(mlx5Line+"health recovery failed"))
+	r.stop()
 	require.NoError(t, os.Remove(class))
 	require.NoError(t, os.Rename(class+".away", class))
-	assert.Equal(t, []string{"mlx5_0 adapter_firmware_failed"}, n.after(15*time.Second))
+	assert.Equal(t, []string{"mlx5_0 adapter_firmware_failed"}, r.after(15*time.Second))
 }
 
 func TestOnlyHoldersAreKilledOrBlocked(t *testing.T) {
-	n := watchLog(t)
-	n.hold(1, 100)
-	n.hold(2, 100, 200)
-	n.hold(3, 300)
-	testkit.Write(t, n.Root, "-- proc/207/status --\nName:\tpython\nTgid:\t200\nPid:\t207\n")
-	n.after(0)
-	assert.Equal(t, []string{"gpu2 task_blocked"}, n.logs(fmt.Sprintf(hungTask, 207)), "a thread stands for its process")
+	r := watchLog(t)
+	r.hold(1, 100)
+	r.hold(2, 100, 200)
+	r.hold(3, 300)
+	r.unpack("-- proc/207/status --\nName:\tpython\nTgid:\t200\nPid:\t207\n")
+	r.after(0)
+	assert.Equal(t, []string{"gpu2 task_blocked"}, r.logs(fmt.Sprintf(hungTask, 207)), "a thread stands for its process")
 
-	n.after(5 * time.Minute)
+	r.after(5 * time.Minute)
 	for gpu := range 4 {
-		n.hold(gpu)
+		r.hold(gpu)
 	}
-	n.after(15 * time.Second)
+	r.after(15 * time.Second)
 	killed := []string{"gpu1 oom_kill", "gpu2 oom_kill"}
-	assert.Equal(t, killed, n.logs(fmt.Sprintf(oomKill, 100)), "it has just let go")
-	n.after(3 * time.Minute)
-	assert.Equal(t, killed, n.logs(fmt.Sprintf(oomKill, 300)), "it let go long ago")
+	assert.Equal(t, killed, r.logs(fmt.Sprintf(oomKill, 100)), "it has just let go")
+	r.after(3 * time.Minute)
+	assert.Equal(t, killed, r.logs(fmt.Sprintf(oomKill, 300)), "it let go long ago")
 }
 
 func TestHoldersAreKnownWithoutPerProcessMetrics(t *testing.T) {
-	n := watchLog(t)
-	n.cfg.Processes = false
-	n.hold(6, 100)
-	n.after(0)
-	assert.Equal(t, []string{"gpu6 oom_kill"}, n.logs(fmt.Sprintf(oomKill, 100)))
+	r := watchLog(t)
+	r.cfg.Processes = false
+	r.hold(6, 100)
+	r.after(0)
+	assert.Equal(t, []string{"gpu6 oom_kill"}, r.logs(fmt.Sprintf(oomKill, 100)))
 }
 
 func TestProcessIDsOfANamespaceMatchNoLine(t *testing.T) {
-	n := watchLog(t)
-	testkit.Write(t, n.Root, "-- proc/self/ns/pid -> pid:[4026532999] --\n")
-	n.hold(6, 100)
-	n.after(0)
-	require.Len(t, n.last.Accelerators[6].Processes, 1)
-	assert.Empty(t, n.logs(fmt.Sprintf(oomKill, 100)))
+	r := watchLog(t)
+	r.unpack("-- proc/self/ns/pid -> pid:[4026532999] --\n")
+	r.hold(6, 100)
+	r.after(0)
+	require.Len(t, r.last.Accelerators[6].Processes, 1)
+	assert.Empty(t, r.logs(fmt.Sprintf(oomKill, 100)))
 }
 
 func TestAStormOfKillsHidesNoOtherLine(t *testing.T) {
-	n := watchLog(t)
-	n.after(0)
+	r := watchLog(t)
+	r.after(0)
 	var storm []string
 	for pid := range 5000 {
 		storm = append(storm, fmt.Sprintf(oomKill, pid+1))
 	}
-	assert.Equal(t, []string{"gpu0 fatal_error", "host kernel_oops"}, n.logs(append(storm, "Oops: 0002 [#1] SMP", "NVRM: Xid (PCI:0000:19:00): 95, Uncontained")...))
+	assert.Equal(t, []string{"gpu0 fatal_error", "host kernel_oops"}, r.logs(append(storm, "Oops: 0002 [#1] SMP", "NVRM: Xid (PCI:0000:19:00): 95, Uncontained")...))
 }
 
 func TestAPanicInPstore(t *testing.T) {
@@ -338,12 +304,12 @@ func TestAPanicInPstore(t *testing.T) {
 		{"sys/fs/pstore/dmesg-erst-71", strings.Replace(panicked, "<0>", "<8>", 1), time.Hour, nil},
 		{"sys/fs/pstore/pmsg-ramoops-0", panicked, time.Hour, nil},
 	} {
-		n := watchLog(t)
-		testkit.Write(t, n.Root, "-- "+c.file+" --\n"+c.text)
-		require.NoError(t, os.Chtimes(filepath.Join(n.Root, c.file), time.Time{}, n.now.Add(-c.age)))
-		assert.Equal(t, c.want, n.after(0), c)
-		assert.Empty(t, n.after(23*time.Hour), c)
-		n.stop()
+		r := watchLog(t)
+		r.unpack("-- " + c.file + " --\n" + c.text)
+		require.NoError(t, os.Chtimes(filepath.Join(r.Root, c.file), time.Time{}, r.now.Add(-c.age)))
+		assert.Equal(t, c.want, r.after(0), c)
+		assert.Empty(t, r.after(23*time.Hour), c)
+		r.stop()
 	}
 }
 
@@ -357,12 +323,12 @@ func TestRealKernelLogs(t *testing.T) {
 		require.NotEmpty(t, all, name)
 		return all
 	}
-	n := watchLog(t)
-	n.hold(5, 2536443)
-	n.after(0)
-	assert.Empty(t, n.logs(messages("gpud/kmsg.1.log", ";")...))
-	assert.Empty(t, n.logs(messages("gpud/dmesg-memory.log", "+00:00 ")...), "its Xids are an application's, and its victims hold no GPU")
-	assert.Equal(t, []string{"gpu5 nccl_crash"}, n.logs(messages("gpud/dmesg-nccl-segfault.log", "+00:00 ")...))
-	n.after(time.Hour)
-	assert.Equal(t, []string{"gpu4 fatal_error"}, n.logs(messages("gpud/dmesg-with-xid-119.log", "] ")...))
+	r := watchLog(t)
+	r.hold(5, 2536443)
+	r.after(0)
+	assert.Empty(t, r.logs(messages("gpud/kmsg.1.log", ";")...))
+	assert.Empty(t, r.logs(messages("gpud/dmesg-memory.log", "+00:00 ")...), "its Xids are an application's, and its victims hold no GPU")
+	assert.Equal(t, []string{"gpu5 nccl_crash"}, r.logs(messages("gpud/dmesg-nccl-segfault.log", "+00:00 ")...))
+	r.after(time.Hour)
+	assert.Equal(t, []string{"gpu4 fatal_error"}, r.logs(messages("gpud/dmesg-with-xid-119.log", "] ")...))
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/hwaccel-project/hwaccel/internal/command"
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
@@ -68,11 +69,14 @@ func newRig(t *testing.T, machine fleet.Machine) *rig {
 	t.Helper()
 	r := &rig{t: t, cfg: config.Default(), file: store.FileIn(t.TempDir(), "hwaccel"), now: time.Unix(1_800_000_000, 0).UTC()}
 	r.calls = systemCalls{map[string]uint64{}, map[string]error{}, map[string][]byte{}, map[string]netdev.Stats{}, map[string]error{}}
-	if len(machine.Driver.GPUs) > 0 {
-		r.Node = machine.Through(config.ViaNVML).Create(t)
-		r.cfg.NVIDIA.Via, r.cfg.NVIDIA.LibraryPath = config.ViaNVML, r.LibraryPath()
+	if len(machine.Driver.GPUs) > 0 && machine.Via == "" {
+		machine = machine.Through(config.ViaNVML)
+	}
+	r.Node = machine.Create(t)
+	if machine.Via == "" {
+		r.cfg.DisabledSources = []string{"nvidia"}
 	} else {
-		r.Node, r.cfg.DisabledSources = machine.Create(t), []string{"nvidia"}
+		r.cfg.NVIDIA.Via, r.cfg.NVIDIA.LibraryPath = machine.Via, r.LibraryPath()
 	}
 	r.boot(24 * time.Hour)
 	t.Cleanup(r.stop)
@@ -91,6 +95,9 @@ func (r *rig) start() {
 	m.Now = func() (now time.Time) {
 		r.locked(func() { now = r.now })
 		return now
+	}
+	if r.Via == config.ViaSMI {
+		m.Commands = &command.Path{}
 	}
 	booted := r.booted
 	m.BootTime = func(time.Time) time.Time { return booted }
@@ -145,6 +152,17 @@ func (r *rig) scrape(wait time.Duration) {
 	r.last = r.survey.Collect(r.t.Context(), time.Minute)
 }
 
+// after scrapes once after a wait, and returns what is found.
+func (r *rig) after(wait time.Duration) []string { return r.afterEach(1, wait) }
+
+// afterEach scrapes several times, each after a wait, and returns what the last scrape finds.
+func (r *rig) afterEach(times int, wait time.Duration) []string {
+	for range times {
+		r.scrape(wait)
+	}
+	return r.found()
+}
+
 // awaitChange scrapes until the findings change, and hardly moves the clock. It is for work that takes
 // real time: NVIDIA's source waits for a stuck call, and tries a failed GPU again between scrapes.
 func (r *rig) awaitChange() {
@@ -169,6 +187,14 @@ func (r *rig) found() (found []string) {
 	return found
 }
 
+// evidence returns that of the first finding with a reason.
+func (r *rig) evidence(reason model.Fault) string {
+	findings := r.findings()
+	i := slices.IndexFunc(findings, func(f model.NodeFault) bool { return f.Reason == reason })
+	require.GreaterOrEqual(r.t, i, 0, reason)
+	return findings[i].Evidence
+}
+
 // nameOf is "node" for a fault of no device, as in the metrics.
 func nameOf(device model.Identity) string {
 	if device.Name == "" {
@@ -185,7 +211,15 @@ func (r *rig) clear() {
 }
 
 // write takes entries under dir, each "name=text", "name -> target" or "name/".
-func (r *rig) write(dir string, entries ...string) { testkit.Write(r.t, r.Root, tree(dir, entries...)) }
+func (r *rig) write(dir string, entries ...string) { r.unpack(tree(dir, entries...)) }
+
+// unpack adds a text archive to the machine's files.
+func (r *rig) unpack(archive string) { testkit.Write(r.t, r.Root, archive) }
+
+// gpus changes what NVIDIA's driver shows of the GPUs.
+func (r *rig) gpus(change func([]fakenvml.GPU)) {
+	r.Change(r.t, func(s *fakenvml.Scenario) { change(s.GPUs) })
+}
 
 // tree returns the text archive of what [rig.write] would write.
 func tree(dir string, entries ...string) string {
@@ -206,17 +240,22 @@ func (r *rig) remove(names ...string) {
 }
 
 // log adds a line to the kernel log.
-func (r *rig) log(message string) {
+func (r *rig) log(message string) { r.record(3, 0, message) }
+
+// record adds lines to the kernel log that were written some time ago.
+func (r *rig) record(priority int, ago time.Duration, messages ...string) {
 	log, err := os.OpenFile(filepath.Join(r.Root, "dev/kmsg"), os.O_APPEND|os.O_WRONLY, 0)
 	require.NoError(r.t, err)
-	r.records++
-	_, err = fmt.Fprintf(log, "3,%d,%d,-;%s\n", r.records, r.now.Sub(r.booted).Microseconds(), message)
-	require.NoError(r.t, err)
+	for _, message := range messages {
+		r.records++
+		_, err = fmt.Fprintf(log, "%d,%d,%d,-;%s\n", priority, r.records, (r.now.Sub(r.booted) - ago).Microseconds(), message)
+		require.NoError(r.t, err)
+	}
 	require.NoError(r.t, log.Close())
 }
 
 // dropLog empties the kernel log, as later lines do to its ring. The collector must be stopped.
-func (r *rig) dropLog() { testkit.Write(r.t, r.Root, "-- dev/kmsg --\n") }
+func (r *rig) dropLog() { r.unpack("-- dev/kmsg --\n") }
 
 // rigKernel adds the rig's system calls to its files.
 type rigKernel struct {
@@ -321,7 +360,7 @@ func inOrder(steps ...step) step {
 
 func writes(dir string, entries ...string) step { return func(r *rig) { r.write(dir, entries...) } }
 
-func unpacks(archive string) step { return func(r *rig) { testkit.Write(r.t, r.Root, archive) } }
+func unpacks(archive string) step { return func(r *rig) { r.unpack(archive) } }
 
 func removes(names ...string) step { return func(r *rig) { r.remove(names...) } }
 
@@ -349,6 +388,19 @@ func gpuServer(gpus int, traits ...fleet.Trait) fleet.Machine {
 	m := fleet.Board("", "", "NVIDIA H100 PCIe", testkit.PhysicalSlot, gpus, traits...)
 	m.Files += testkit.BareHost()
 	return m
+}
+
+// h100Node is the simulated node, with eight GPUs, twelve adapters and two disks.
+func h100Node() fleet.Machine {
+	return fleet.Machine{Files: testkit.Node(1, 2), Driver: fakenvml.H100Node()}
+}
+
+// bothWays runs a test with the GPUs read through NVML, and again through nvidia-smi.
+func bothWays(t *testing.T, name string, machine func() fleet.Machine, test func(*testing.T, fleet.Machine)) {
+	t.Helper()
+	for _, via := range []config.Via{config.ViaNVML, config.ViaSMI} {
+		t.Run(fmt.Sprint(name, " via ", via), func(t *testing.T) { test(t, machine().Through(via)) })
+	}
 }
 
 // railServer has the devices of [testkit.Rails].

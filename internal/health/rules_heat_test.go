@@ -82,3 +82,17 @@ func TestECCOffIsAdvisedOnOnlyWhereItShipsOn(t *testing.T) {
 		assert.Equal(t, advised, len(r.found()) > 0, product)
 	}
 }
+
+func TestAGPUThatGivesOnlyAMarginCanBeTooHot(t *testing.T) {
+	bothWays(t, "T.Limit", oneGPU, func(t *testing.T, m fleet.Machine) {
+		t.Helper()
+		g := &m.Driver.GPUs[0]
+		g.Thresholds, g.Temperature, g.Margin = fakenvml.Thresholds{}, 88, model.Some[int64](-1)
+		w := watchMinutes(t, m)
+		assert.Empty(t, w.listed(lasting))
+		w.inGPU0(func(g *fakenvml.GPU) { g.Temperature, g.Margin = 89, model.Some[int64](-2) })
+		assert.Equal(t, []string{"gpu0 too_hot: it has been 2 °C or more past its operating limit most of the time"}, w.listed(lasting))
+		w.inGPU0(func(g *fakenvml.GPU) { g.Temperature, g.Margin = 87, model.Some[int64](0) })
+		assert.Empty(t, w.listed(lasting))
+	})
+}

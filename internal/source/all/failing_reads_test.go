@@ -121,6 +121,12 @@ func TestAFileThatCannotBeReadClearsNoFault(t *testing.T) {
 	}
 }
 
+func TestSerialNumberOnAMD(t *testing.T) {
+	n := fixture(t, "amd-mi300x")
+	n.set(amdGPU+"serial_number", "692412000123")
+	assert.Equal(t, "692412000123", n.collect().Accelerators[0].Serial)
+}
+
 func TestAHungAMDGPUKeepsItsIdentity(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := fixture(t, "amd-mi300x")
