@@ -27,7 +27,9 @@ trap 'rm -rf "$stage"' EXIT
 mkdir "$stage/$name"
 tar --extract --file "_build/dist/$package.tar.gz" --directory "$stage/$name" --strip-components 1 \
 	"$package"/{otelcol-hwaccel,hwaccel,config.yaml,dcgm.yaml,LICENSE}
-install -m 644 docs/gpu-kit.md "$stage/$name/README.md"
+# The README is the manual's section on the kit.
+awk '/^## /{ inside = $0 == "## On a real GPU" } inside' docs/verification.md >"$stage/$name/README.md"
+[ -s "$stage/$name/README.md" ] || fail "docs/verification.md has no section \"On a real GPU\""
 # As in package.sh: against the old glibc, and without a builder's -z now.
 env -u CGO_LDFLAGS PATH="$PATH:$PWD/_build/tools/compilers/bin" GOOS=linux GOARCH="$2" CGO_ENABLED=1 CC=$compiler \
 	go build -trimpath -ldflags '-s -w' -o "$stage/$name/gpu-kit" ./internal/gpukit

@@ -21,7 +21,7 @@ import (
 )
 
 // outcomes counts rows by their label and the state that they got, as "label: state".
-// The figures in this file are those of the table in docs/verification.md.
+// The figures in this file add up to those of the table in docs/verification.md.
 type outcomes map[string]int
 
 // play gives each GPU its row, and takes scrapes until one has read nothing but those rows.

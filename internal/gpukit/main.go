@@ -1,7 +1,7 @@
 //go:build linux && cgo
 
 // The GPU kit checks the packaged binaries beside it on a machine with a real
-// NVIDIA GPU. docs/gpu-kit.md says what it does.
+// NVIDIA GPU. docs/verification.md#on-a-real-gpu says what it does.
 package main
 
 import (

@@ -1,6 +1,3 @@
-// Package scheduler decides which GPU is read next, and who is to blame when a
-// call does not return. It serves NVML and nvidia-smi alike, and starts no
-// process itself. docs/architecture.md gives its rules.
 package scheduler
 
 import (
