@@ -24,6 +24,8 @@ type field struct {
 	// query is the extra NVML query that the field needs, if any.
 	query   model.RawQuery
 	perLink bool
+	// linkError names the NVLink error counter that the field serves, if any.
+	linkError string
 }
 
 type reading = model.Opt[float64]

@@ -87,7 +87,7 @@ func memoryErrors(errorType string) field {
 }
 
 func linkErrors(name string) field {
-	return field{ofGPU: func(g *gpu) reading { return counterOf(g.nvlink(allLinks), name) }}
+	return field{linkError: name, ofGPU: func(g *gpu) reading { return counterOf(g.nvlink(allLinks), name) }}
 }
 
 func counterOf(stats model.LinkStats, name string) reading {
