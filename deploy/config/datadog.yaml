@@ -1,4 +1,4 @@
-# Merged over otlp.yaml: sends to Datadog's OTLP intake, which takes only deltas. See backends.md.
+# Merged over otlp.yaml: sends to Datadog's OTLP intake, which takes only deltas. See deployment.md.
 # The API key stays in the environment, since any user can read this file.
 exporters:
   otlp_http:

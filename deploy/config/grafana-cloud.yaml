@@ -1,4 +1,4 @@
-# Merged over otlp.yaml: sends to Grafana Cloud. See backends.md.
+# Merged over otlp.yaml: sends to Grafana Cloud. See deployment.md.
 # The token stays in the environment, since any user can read this file.
 exporters:
   otlp_http:

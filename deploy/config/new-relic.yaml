@@ -1,4 +1,4 @@
-# Merged over otlp.yaml: sends to New Relic, which prefers deltas. See backends.md.
+# Merged over otlp.yaml: sends to New Relic, which prefers deltas. See deployment.md.
 # The license key stays in the environment, since any user can read this file.
 exporters:
   otlp_http:

@@ -23,10 +23,12 @@ persistence:
 
 otlp:
   # An OTLP/HTTP endpoint, such as http://gateway.monitoring:4318. While it is empty, nothing is sent.
+  # For a private certificate authority, mount it with extraVolumes and set HWACCEL_OTLP_CA_FILE in extraEnv.
   endpoint: ""
   # Headers whose values are in Secrets, such as Authorization: {name: otlp, key: authorization}.
+  # No value, and no token, may end in a newline.
   headersFromSecret: {}
-  # grafana-cloud, datadog or new-relic: adds what that backend needs, as in docs/backends.md.
+  # grafana-cloud, datadog or new-relic: adds what that backend needs, as in docs/deployment.md.
   backend: ""
   # The Secret with that backend's token or key.
   tokenFromSecret:
@@ -48,7 +50,8 @@ podMonitor:
   jobLabel: "" # the pod label that gives the job, for series that bring none
   relabelings: [] # after the one that adds the label node
   metricRelabelings: []
-  # Fields that replace those above for port 9400 alone.
+  # Fields that replace those above for port 9400 alone. With honorLabels: false, the
+  # workload's labels there become exported_pod and its like.
   dcgm: {}
 
 # The alerts, as a PrometheusRule. Install them from one release only.
@@ -170,9 +173,10 @@ nodeTest:
       cpu: 5m
       memory: 48Mi
 
-# Adds the NODE'S PROCESS IDS, which per-process metrics and Slurm jobs need.
+# Adds the NODE'S PROCESS IDS, for per-process metrics, Slurm's jobs and stuck processes on NVIDIA's GPUs.
 hostPID: false
-# Adds the NODE'S NETWORK, where TPU jobs listen. The pod's ports are then the node's.
+# Adds the NODE'S NETWORK, for TPU jobs that listen there, RoCE's pause and FEC counters, and
+# AWS's network allowances. The pod's ports are then the node's.
 hostNetwork: false
 
 # What is mounted read-only under /hostfs, with its hostPath type. Set one to null to leave it out.
@@ -182,11 +186,11 @@ hostPaths:
   /etc/machine-id: File
   /run/cloud-init: DirectoryOrCreate
 
-# Settings of the receiver, as in docs/configuration.md.
+# Settings of the receiver, as in docs/configuration.md. A long collection_interval raises metric_expiration too.
 receiver: {}
 # Any collector config. It is merged last.
 config: {}
-extraEnv: []
+extraEnv: [] # GOMAXPROCS and GOGC here replace the chart's
 extraVolumes: []
 extraVolumeMounts: []
 # To read the status file, a container mounts the volume "run".

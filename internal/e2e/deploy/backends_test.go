@@ -23,7 +23,7 @@ import (
 // backendToken is a number to YAML, as a key in hexadecimal can be.
 const backendToken = "00123456789012345678901234567e10"
 
-// recipeRun is the packaged collector with the settings of one section of docs/backends.md.
+// recipeRun is the packaged collector with the settings of one section of docs/deployment.md.
 type recipeRun struct {
 	t        *testing.T
 	intake   *intake
@@ -37,7 +37,7 @@ type recipeRun struct {
 func followRecipe(t *testing.T, section string, in *intake, copies int) *recipeRun {
 	t.Helper()
 	recipe := regexp.MustCompile("## " + section + "\n\n```sh\nHWACCEL_OTLP_ENDPOINT=(.*)\n(.*)=TOKEN\nHWACCEL_OPTIONS=--config=/etc/hwaccel/(.*)\n```").
-		FindStringSubmatch(read(t, e2e.Project("docs/backends.md")))
+		FindStringSubmatch(read(t, e2e.Project("docs/deployment.md")))
 	require.NotNil(t, recipe)
 	endpoint, err := url.Parse(recipe[1])
 	require.NoError(t, err)
