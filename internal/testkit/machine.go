@@ -19,12 +19,18 @@ import (
 // Unpack writes a text archive into dir. Besides plain files it knows links,
 // "-- name -> target --", and empty directories, "-- name/ --". Sysfs names hold
 // colons, which a Go module cannot, so our machines are stored this way.
-func Unpack(dir, archive string) error {
+func Unpack(dir, archive string) error { return unpack(dir, archive, Replace) }
+
+func unpack(dir, archive string, write func(name string, data []byte) error) error {
+	var made string
 	for _, file := range txtar.Parse([]byte(archive)).Files {
 		name, target, isLink := strings.Cut(file.Name, " -> ")
 		full := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(full), 0o755); err != nil {
-			return err
+		if parent := filepath.Dir(full); parent != made {
+			if err := os.MkdirAll(parent, 0o755); err != nil {
+				return err
+			}
+			made = parent
 		}
 		var err error
 		switch {
@@ -34,7 +40,7 @@ func Unpack(dir, archive string) error {
 		case strings.HasSuffix(name, "/"):
 			err = os.MkdirAll(full, 0o755)
 		default:
-			err = Replace(full, file.Data)
+			err = write(full, file.Data)
 		}
 		if err != nil {
 			return err
@@ -51,12 +57,22 @@ func Replace(name string, data []byte) error {
 	return os.Rename(name+"~", name)
 }
 
+// create spares a new file the rename of [Replace]. It is for a tree that nobody reads yet.
+func create(name string, data []byte) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return Replace(name, data)
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}
+
 // Root returns a new directory that holds the text archives, one over another.
 func Root(tb testing.TB, archives ...string) string {
 	tb.Helper()
 	dir := tb.TempDir()
 	for _, archive := range archives {
-		Write(tb, dir, archive)
+		require.NoError(tb, unpack(dir, archive, create))
 	}
 	return dir
 }
