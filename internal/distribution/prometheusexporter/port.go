@@ -32,11 +32,12 @@ type port struct {
 	mu      sync.Mutex
 	scrapes []keptScrape
 	page    *page // nil until the scrapes are asked for
+	asked   time.Time
 }
 
 type keptScrape struct {
 	receiver component.ID
-	metrics  pmetric.Metrics
+	metrics  func() pmetric.Metrics
 	arrived  time.Time
 }
 
@@ -81,13 +82,27 @@ func (p *port) keep(ctx context.Context, metrics pmetric.Metrics) error {
 	if info.Interrupted {
 		return nil
 	}
-	// Under the feature gate pdata.useProtoPooling, the collector reuses a batch that nobody has claimed.
-	pref.RefMetrics(metrics)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	kept := func() pmetric.Metrics { return metrics }
+	if time.Since(p.asked) > p.cfg.Standard.MetricExpiration {
+		kept = pack(metrics)
+	} else {
+		// Under the feature gate pdata.useProtoPooling, the collector reuses a batch that nobody has claimed.
+		pref.RefMetrics(metrics)
+	}
 	p.scrapes = slices.DeleteFunc(p.scrapes, func(s keptScrape) bool { return s.receiver == info.Receiver })
-	p.scrapes, p.page = append(p.scrapes, keptScrape{info.Receiver, metrics, time.Now()}), nil
+	p.scrapes, p.page = append(p.scrapes, keptScrape{info.Receiver, kept, time.Now()}), nil
 	return nil
+}
+
+// pack keeps a scrape in a sixth of its memory, for a port that nobody asks, as on a node that pushes.
+func pack(metrics pmetric.Metrics) (unpack func() pmetric.Metrics) {
+	packed, _ := (&pmetric.ProtoMarshaler{}).MarshalMetrics(metrics) // it never fails
+	return func() pmetric.Metrics {
+		unpacked, _ := (&pmetric.ProtoUnmarshaler{}).UnmarshalMetrics(packed) // nor does this, on those bytes
+		return unpacked
+	}
 }
 
 // take empties the port, and returns what it would have served.
@@ -95,7 +110,7 @@ func (p *port) take() []pmetric.Metrics {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.expire()
-	all := p.metrics()
+	all := metricsOf(p.scrapes)
 	p.scrapes, p.page = nil, nil
 	return all
 }
@@ -108,9 +123,9 @@ func (p *port) expire() {
 	}
 }
 
-func (p *port) metrics() (all []pmetric.Metrics) {
-	for _, s := range p.scrapes {
-		all = append(all, s.metrics)
+func metricsOf(scrapes []keptScrape) (all []pmetric.Metrics) {
+	for _, s := range scrapes {
+		all = append(all, s.metrics())
 	}
 	return all
 }
@@ -118,10 +133,11 @@ func (p *port) metrics() (all []pmetric.Metrics) {
 func (p *port) currentPage() *page {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.asked = time.Now()
 	if p.expire(); p.page == nil {
-		scrapes := p.metrics()
+		scrapes := slices.Clone(p.scrapes)
 		text := sync.OnceValue(func() []byte {
-			text, err := render(p.cfg, scrapes)
+			text, err := render(p.cfg, metricsOf(scrapes))
 			if err != nil {
 				p.settings.Logger.Error("Some series cannot be served", zap.Error(err))
 			}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/prometheus/otlptranslator"
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -17,13 +16,10 @@ import (
 // The resource attributes that become the labels job and instance.
 const serviceName, serviceNamespace, serviceInstance = "service.name", "service.namespace", "service.instance.id"
 
-var (
-	helpEscaper  = strings.NewReplacer(`\`, `\\`, "\n", `\n`)
-	valueEscaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`, `"`, `\"`)
-	labelNamer   = otlptranslator.LabelNamer{PreserveMultipleUnderscores: true}
-)
+var helpEscaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`)
 
-type label struct{ name, value string }
+// usualLabels is the size of a series' labels in bytes, with some to spare.
+const usualLabels = 160
 
 type sample struct {
 	labels string // as written, with the braces
@@ -40,14 +36,12 @@ type family struct {
 type renderer struct {
 	namer      otlptranslator.MetricNamer
 	timestamps bool
-	labelNames map[string]string // by attribute
+	labels     labelWriter
 	families   map[string]*family
-	targets    map[[2]label]bool
+	targets    map[[2]attribute]bool
 	firstError error
-
-	// Reused from one series to the next.
-	labels []label
-	buffer []byte
+	// attributes is reused from one series to the next.
+	attributes []attribute
 }
 
 // canRender reports whether a batch has only gauges and cumulative sums, as the receiver makes them.
@@ -69,9 +63,10 @@ func canRender(metrics pmetric.Metrics) bool {
 func render(cfg *Config, scrapes []pmetric.Metrics) ([]byte, error) {
 	r := renderer{
 		namer: otlptranslator.NewMetricNamer("", cfg.strategy()), timestamps: cfg.Standard.SendTimestamps,
-		labelNames: map[string]string{}, families: map[string]*family{}, targets: map[[2]label]bool{},
+		labels: labelWriter{names: map[string]string{}}, families: map[string]*family{}, targets: map[[2]attribute]bool{},
 	}
 	for _, metrics := range scrapes {
+		r.labels.text.Grow(metrics.DataPointCount() * usualLabels)
 		for _, node := range metrics.ResourceMetrics().All() {
 			r.addResource(node)
 		}
@@ -93,34 +88,34 @@ func (r *renderer) addResource(node pmetric.ResourceMetrics) {
 			hasPoints = r.addMetric(metric, target) || hasPoints
 		}
 	}
-	if hasPoints && len(target) == 2 && target[0].value != "" && target[1].value != "" && !r.targets[[2]label(target)] {
-		r.targets[[2]label(target)] = true
+	if hasPoints && len(target) == 2 && target[0].value != "" && target[1].value != "" && !r.targets[[2]attribute(target)] {
+		r.targets[[2]attribute(target)] = true
 		r.note(otlptranslator.TargetInfoMetricName, r.addTargetInfo(attributes, target))
 	}
 }
 
-func targetLabels(resource pcommon.Map) (labels []label) {
+func targetLabels(resource pcommon.Map) (labels []attribute) {
 	if name, found := resource.Get(serviceName); found {
 		job := name.AsString()
 		if namespace, found := resource.Get(serviceNamespace); found {
 			job = namespace.AsString() + "/" + job
 		}
-		labels = append(labels, label{"job", job})
+		labels = append(labels, attribute{"job", job})
 	}
 	if instance, found := resource.Get(serviceInstance); found {
-		labels = append(labels, label{"instance", instance.AsString()})
+		labels = append(labels, attribute{"instance", instance.AsString()})
 	}
 	return labels
 }
 
 // addTargetInfo joins the values of attributes that get one name, as OpenTelemetry's specification asks.
-func (r *renderer) addTargetInfo(resource pcommon.Map, target []label) error {
+func (r *renderer) addTargetInfo(resource pcommon.Map, target []attribute) error {
 	values := map[string]string{}
 	for key, value := range resource.All() {
 		if key == serviceName || key == serviceNamespace || key == serviceInstance {
 			continue
 		}
-		name, err := r.labelName(key)
+		name, err := r.labels.name(key)
 		if err != nil {
 			return err
 		}
@@ -131,11 +126,11 @@ func (r *renderer) addTargetInfo(resource pcommon.Map, target []label) error {
 		}
 	}
 	for _, l := range target {
-		values[l.name] = l.value
+		values[l.key] = l.value
 	}
-	r.labels = r.labels[:0]
+	r.attributes = r.attributes[:0]
 	for name, value := range values {
-		r.labels = append(r.labels, label{name, value})
+		r.attributes = append(r.attributes, attribute{name, value})
 	}
 	f, err := r.family(otlptranslator.TargetInfoMetricName, "Target metadata", "gauge")
 	if err != nil {
@@ -145,7 +140,7 @@ func (r *renderer) addTargetInfo(resource pcommon.Map, target []label) error {
 }
 
 // addMetric reports whether the metric has a point with a value.
-func (r *renderer) addMetric(metric pmetric.Metric, target []label) (hasPoints bool) {
+func (r *renderer) addMetric(metric pmetric.Metric, target []attribute) (hasPoints bool) {
 	var points pmetric.NumberDataPointSlice
 	described, kind := otlptranslator.Metric{Name: metric.Name(), Unit: metric.Unit()}, "gauge"
 	switch {
@@ -162,6 +157,9 @@ func (r *renderer) addMetric(metric pmetric.Metric, target []label) (hasPoints b
 		f, err = r.family(name, metric.Description(), kind)
 	}
 	r.note(metric.Name(), err)
+	if err == nil {
+		f.samples = slices.Grow(f.samples, points.Len())
+	}
 	for _, point := range points.All() {
 		if point.Flags().NoRecordedValue() {
 			continue
@@ -186,14 +184,10 @@ func (r *renderer) family(name, help, kind string) (*family, error) {
 	return f, nil
 }
 
-func (r *renderer) addPoint(f *family, point pmetric.NumberDataPoint, target []label) error {
-	r.labels = append(r.labels[:0], target...)
+func (r *renderer) addPoint(f *family, point pmetric.NumberDataPoint, target []attribute) error {
+	r.attributes = append(r.attributes[:0], target...)
 	for key, value := range point.Attributes().All() {
-		name, err := r.labelName(key)
-		if err != nil {
-			return err
-		}
-		r.labels = append(r.labels, label{name, value.AsString()})
+		r.attributes = append(r.attributes, attribute{key, value.AsString()})
 	}
 	s := sample{value: point.DoubleValue()}
 	if point.ValueType() == pmetric.NumberDataPointValueTypeInt {
@@ -205,45 +199,16 @@ func (r *renderer) addPoint(f *family, point pmetric.NumberDataPoint, target []l
 	return r.addSample(f, s)
 }
 
-func (r *renderer) labelName(attribute string) (string, error) {
-	if name, found := r.labelNames[attribute]; found {
-		return name, nil
+// addSample adds a sample with the labels of r.attributes.
+func (r *renderer) addSample(f *family, s sample) (err error) {
+	if s.labels, err = r.labels.write(r.attributes); err == nil {
+		f.samples = append(f.samples, s)
 	}
-	name, err := labelNamer.Build(attribute)
-	if err != nil {
-		return "", err
-	}
-	if strings.HasPrefix(name, "__") {
-		return "", fmt.Errorf("the label %s has a name that Prometheus reserves", name)
-	}
-	r.labelNames[attribute] = name
-	return name, nil
-}
-
-// addSample adds a sample with the labels in r.labels.
-func (r *renderer) addSample(f *family, s sample) error {
-	slices.SortFunc(r.labels, func(a, b label) int { return cmp.Compare(a.name, b.name) })
-	r.buffer = r.buffer[:0]
-	for i, l := range r.labels {
-		if i > 0 && l.name == r.labels[i-1].name {
-			return fmt.Errorf("two labels have the name %s", l.name)
-		}
-		if !utf8.ValidString(l.value) {
-			return fmt.Errorf("the label %s is not UTF-8", l.name)
-		}
-		r.buffer = appendAll(r.buffer, ",", l.name, `="`, valueEscaper.Replace(l.value), `"`)
-	}
-	if len(r.buffer) > 0 {
-		r.buffer = append(r.buffer, '}')
-		r.buffer[0] = '{'
-		s.labels = string(r.buffer)
-	}
-	f.samples = append(f.samples, s)
-	return nil
+	return err
 }
 
 func (r *renderer) text() []byte {
-	const perLine = 48 // for a value and a time, or the start of a comment
+	const perLine = 16 // for a usual value, or the start of a comment
 	size := 0
 	for name, f := range r.families {
 		size += 2*(len(name)+perLine) + len(f.help)

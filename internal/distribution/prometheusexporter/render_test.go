@@ -109,6 +109,8 @@ func TestSeriesEqualContribs(t *testing.T) {
 			theirs.scraped("a", metrics)
 			page := ours.page()
 			require.Equal(t, sortedLines(theirs.page()), sortedLines(page))
+			ours.scraped("a", metrics)
+			require.Equal(t, page, ours.page(), "the first scrape was packed, and this one is not")
 			parser := expfmt.NewTextParser(model.LegacyValidation)
 			_, err := parser.TextToMetricFamilies(strings.NewReader(page))
 			require.NoError(t, err)
