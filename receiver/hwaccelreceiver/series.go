@@ -1,8 +1,6 @@
 package hwaccelreceiver
 
 import (
-	"hash/maphash"
-
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
@@ -16,8 +14,8 @@ const keptScrapes = 60
 // start times and to mark the series that end.
 type seriesTracker struct {
 	markers    *stalenessMarkers // nil unless staleness_markers is on
-	hash       maphash.Hash
-	series     map[uint64]*series
+	key        seriesKey         // of the point at hand
+	series     map[string]*series
 	lastScrape pcommon.Timestamp
 	scrapes    int
 }
@@ -25,13 +23,14 @@ type seriesTracker struct {
 // series is keyed without its workload labels, since a new owner does not
 // restart a device's counter.
 type series struct {
+	key     string
 	counter counter
-	active  *activeSeries // nil once it has ended, and without staleness markers
-	seenIn  int           // the number of the last scrape that had it
+	active  activeSeries // zero once it has ended, and without staleness markers
+	seenIn  int          // the number of the last scrape that had it
 }
 
 func newSeriesTracker(markStale bool) *seriesTracker {
-	t := &seriesTracker{series: map[uint64]*series{}}
+	t := &seriesTracker{series: map[string]*series{}}
 	if markStale {
 		t.markers = newStalenessMarkers()
 	}
@@ -91,26 +90,22 @@ func (t *seriesTracker) updateMetric(metric pmetric.Metric, now pcommon.Timestam
 			s.counter.setStartTime(point, first)
 		}
 		labels.addTo(metric, point)
-		if t.markers != nil {
-			t.markers.observe(s, metric, point)
+		if t.markers == nil {
+			continue
 		}
+		if len(labels) > 0 {
+			t.key = t.key.reset(metric.Name(), point.Attributes())
+		}
+		t.markers.observe(s, t.key, metric, point)
 	}
 }
 
-// lookup relies on a series' attributes coming in the same order each time.
 func (t *seriesTracker) lookup(name string, attributes pcommon.Map) *series {
-	t.hash.Reset()
-	t.hash.WriteString(name)
-	for key, value := range attributes.All() {
-		t.hash.WriteByte(0)
-		t.hash.WriteString(key)
-		t.hash.WriteString(value.AsString())
-	}
-	key := t.hash.Sum64()
-	s := t.series[key]
+	t.key = t.key.reset(name, attributes)
+	s := t.series[string(t.key)]
 	if s == nil {
-		s = &series{}
-		t.series[key] = s
+		s = &series{key: string(t.key)}
+		t.series[s.key] = s
 	}
 	return s
 }

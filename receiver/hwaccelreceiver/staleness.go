@@ -23,9 +23,8 @@ type stalenessMarkers struct {
 // activeSeries is what a series' marker must repeat. It is copied when the
 // series begins, since the pipeline owns the points that we send.
 type activeSeries struct {
-	metric     string
-	attributes pcommon.Map
-	start      pcommon.Timestamp
+	key   string // a seriesKey, with the workload labels
+	start pcommon.Timestamp
 }
 
 func newStalenessMarkers() *stalenessMarkers {
@@ -37,12 +36,15 @@ func newStalenessMarkers() *stalenessMarkers {
 }
 
 // observe notes a point. If its workload labels changed, the series with the former labels ends.
-func (m *stalenessMarkers) observe(s *series, metric pmetric.Metric, point pmetric.NumberDataPoint) {
-	if s.active == nil || !s.active.attributes.Equal(point.Attributes()) {
+func (m *stalenessMarkers) observe(s *series, key seriesKey, metric pmetric.Metric, point pmetric.NumberDataPoint) {
+	if s.active.key != string(key) {
 		m.end(s)
 		m.describe(metric)
-		s.active = &activeSeries{metric: metric.Name(), attributes: pcommon.NewMap()}
-		point.Attributes().CopyTo(s.active.attributes)
+		// Without workload labels, the two keys share their memory.
+		s.active.key = s.key
+		if s.key != string(key) {
+			s.active.key = string(key)
+		}
 	}
 	s.active.start = point.StartTimestamp()
 }
@@ -59,20 +61,22 @@ func (m *stalenessMarkers) describe(metric pmetric.Metric) {
 
 // end makes a marker for a series, unless it has ended before.
 func (m *stalenessMarkers) end(s *series) {
-	if s.active == nil {
+	if s.active.key == "" {
 		return
 	}
-	metric, found := m.pending[s.active.metric]
+	key := seriesKey(s.active.key)
+	name := key.metric()
+	metric, found := m.pending[name]
 	if !found {
 		metric = pmetric.NewMetric()
-		m.descriptors[s.active.metric].CopyTo(metric)
-		m.pending[s.active.metric] = metric
+		m.descriptors[name].CopyTo(metric)
+		m.pending[name] = metric
 	}
 	marker := dataPoints(metric).AppendEmpty()
 	marker.SetFlags(pmetric.DefaultDataPointFlags.WithNoRecordedValue(true))
 	marker.SetStartTimestamp(s.active.start)
-	s.active.attributes.MoveTo(marker.Attributes())
-	s.active = nil
+	key.copyAttributesTo(marker.Attributes())
+	s.active = activeSeries{}
 }
 
 // moveTo adds the pending markers to a scope's metrics. They go before their
