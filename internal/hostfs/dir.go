@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 )
@@ -60,6 +61,12 @@ func (d *Dir) ReadLink(name string) (string, error) {
 
 // Resolve implements [Tree].
 func (d *Dir) Resolve(name string) (string, error) {
+	switch exists, known := d.existsWithoutLinks(name).Get(); {
+	case exists:
+		return name, nil
+	case known:
+		return "", pathError("resolve", name, syscall.ENOENT)
+	}
 	full, err := d.join(name)
 	if err == nil {
 		_, err = os.Lstat(full)

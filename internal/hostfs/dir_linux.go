@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
 const pageSize = 4096
@@ -90,6 +92,20 @@ func (d *Dir) open(name string, flags int) (int, error) {
 		return -1, err
 	}
 	return unix.Open(full, flags|unix.O_CLOEXEC, 0)
+}
+
+// existsWithoutLinks takes one look-up, where following links takes one for each element. It is unknown at a link.
+func (d *Dir) existsWithoutLinks(name string) model.Opt[bool] {
+	if !d.fast.acquire() {
+		return model.Opt[bool]{}
+	}
+	defer d.fast.release()
+	fd, err := d.fast.open(name, unix.O_PATH, unix.RESOLVE_NO_SYMLINKS)
+	if err != nil {
+		return model.When(false, errors.Is(err, unix.ENOENT))
+	}
+	unix.Close(fd)
+	return model.Some(true)
 }
 
 // readDir stops once it has more than MaxEntries names.

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
 type fastPath struct{}
@@ -14,6 +16,8 @@ type fastPath struct{}
 func newFastPath(string) fastPath { return fastPath{} }
 
 func (*Dir) close() {}
+
+func (*Dir) existsWithoutLinks(string) model.Opt[bool] { return model.Opt[bool]{} }
 
 func (d *Dir) open(name string) (*os.File, error) {
 	full, err := d.join(name)
