@@ -4,13 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"sync"
 )
 
 // maxPodLabels bounds what one pod adds to each of its series.
 const maxPodLabels = 16
 
 var (
-	labelKey       = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]{0,252}/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$`)
+	// labelKey is compiled at its first use, since its counted repeats take 270 kB.
+	labelKey = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^([a-z0-9][a-z0-9.-]{0,252}/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$`)
+	})
 	notInLabelName = regexp.MustCompile(`[^A-Za-z0-9]+`)
 )
 
@@ -31,7 +35,7 @@ func (p *problems) workloads(w Workloads) {
 		name := notInLabelName.ReplaceAllString(label, "_")
 		if other, taken := inPrometheus[name]; taken {
 			p.add(key, fmt.Errorf("%q and %q would be one label in Prometheus", other, label))
-		} else if !labelKey.MatchString(label) {
+		} else if !labelKey().MatchString(label) {
 			p.add(key, fmt.Errorf("%.100q is not the key of a label, such as team or app.kubernetes.io/name", label))
 		}
 		inPrometheus[name] = label

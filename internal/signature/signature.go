@@ -18,7 +18,7 @@ type Signature struct {
 	Fault model.Fault
 	// Pattern is anchored, since other lines quote names that users choose. Its
 	// named groups are those of [Line].
-	Pattern *regexp.Regexp
+	Pattern func() *regexp.Regexp
 	// Source is the file that prints it, in Linux unless it says otherwise.
 	Source string
 	// Example is a line that matches.
@@ -52,12 +52,12 @@ type Line struct {
 func Match(message []byte) (Line, bool) {
 	for i := range table {
 		s := &table[i]
-		groups := s.Pattern.FindSubmatch(message)
+		groups := s.Pattern().FindSubmatch(message)
 		if groups == nil {
 			continue
 		}
 		group := func(name string) string {
-			if i := s.Pattern.SubexpIndex(name); i >= 0 {
+			if i := s.Pattern().SubexpIndex(name); i >= 0 {
 				return string(groups[i])
 			}
 			return ""

@@ -2,6 +2,7 @@ package signature
 
 import (
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
@@ -35,7 +36,10 @@ const (
 	mlx5Dir   = "drivers/net/ethernet/mellanox/mlx5/core/"
 )
 
-func line(pattern string) *regexp.Regexp { return regexp.MustCompile(`^` + pattern) }
+// line compiles its pattern at the first use, since the NVML worker and most commands match no line.
+func line(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + pattern) })
+}
 
 // table follows Linux 6.12. Where a pattern has alternatives, older kernels print the others.
 var table = []Signature{
