@@ -160,12 +160,15 @@ func (j judge) device(d *model.Condition, observed bool, check func(*finding)) {
 	}
 	var faults []model.ActiveFault
 	var ready []model.Fault
-	var f finding
-	ignored := false
+	f := finding{peers: j.peers, history: h, timing: j.timing, whole: observed && d.Status.Answered(), differences: j.differences}
+	ignored, faultless := false, len(h.Faults)+len(h.Advisories)+len(h.Latched) == 0
 	for i := range catalog {
-		f = finding{peers: j.peers, rule: &catalog[i], history: h, timing: j.timing, whole: observed && d.Status.Answered()}
-		f.differences, f.others = j.differences, faults
+		f.rule, f.others, f.said = &catalog[i], faults, said{}
 		check(&f)
+		// Most rules have nothing on most devices.
+		if faultless && !j.booting && !f.present.Is(true) && !f.hasTrend() {
+			continue
+		}
 		switch fault, stands := f.outcome(); {
 		case !stands:
 		case slices.Contains(j.ignore, fault.Reason):

@@ -30,7 +30,11 @@ type finding struct {
 	// differences are the node's from its baseline, and others the device's faults by the rules before this one.
 	differences []model.Difference
 	others      []model.ActiveFault
+	said
+}
 
+// said is what one rule's check has said.
+type said struct {
 	// called is set once the check has passed on a reading, even an unknown one.
 	called   bool
 	present  model.Opt[bool]
@@ -153,6 +157,15 @@ func (f *finding) counts(c counter) {
 		marks = append(slices.Clip(marks), mark)
 	}
 	t.Marks, t.Links = marks, c.parts
+}
+
+func (f *finding) hasTrend() bool {
+	for i := range f.history.Trends {
+		if f.history.Trends[i].Reason == f.rule.Reason {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *finding) indexOfTrend(name string) int {

@@ -271,7 +271,7 @@ func (rec *recorder) hardwareChanges(o *Observation, news []Record) (records []R
 		age := o.time.Sub(stored.Time).Abs()
 		troubled := slices.ContainsFunc(news, func(r Record) bool { return r.Kind == KindFault && r.Device == now.Device })
 		changed := now.Device != stored.Device || !now.Hardware.withoutCounters().equals(stored.Hardware.withoutCounters())
-		counted := !now.Hardware.equals(stored.Hardware) && (closing || age >= day)
+		counted := (closing || age >= day) && !now.Hardware.equals(stored.Hardware)
 		if changed || counted || troubled && (!now.Hardware.Time.Equal(stored.Hardware.Time) || age >= day) || age >= refreshAfter && !closing {
 			now.Time = o.time
 			records = append(records, now)

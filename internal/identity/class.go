@@ -68,7 +68,7 @@ func (c *class[D, I, P]) restore(s *scene) {
 		device := &(*devices)[i]
 		isNew[i] = m.isNew(i)
 		if m.same[i] != nil {
-			keepsID[i] = c.resume(device, m.same[i], s)
+			keepsID[i] = c.resume(device, m.same[i], m.ids[i], s)
 		}
 		d := P(device).Device()
 		if m.replaced[i] != nil {
@@ -92,8 +92,8 @@ func (c *class[D, I, P]) restore(s *scene) {
 }
 
 // resume gives a device its record of this boot, and reports whether it has the same id.
-func (c *class[D, I, P]) resume(device *D, record *Record[I], s *scene) (keepsID bool) {
-	d, id := P(device).Device(), c.viewOf(record).ID
+func (c *class[D, I, P]) resume(device *D, record *Record[I], id string, s *scene) (keepsID bool) {
+	d := P(device).Device()
 	d.History = record.History
 	if c.merge != nil {
 		c.merge(device, &record.Info)
@@ -109,6 +109,8 @@ type matching[I any] struct {
 	// same holds each device's record, and replaced that of the device whose place it has taken. Both may be nil.
 	same, replaced []*Record[I]
 	unlisted       []*Record[I]
+	// ids holds the id in each of same.
+	ids []string
 }
 
 func (m *matching[I]) isNew(device int) bool {
@@ -124,11 +126,11 @@ func (c *class[D, I, P]) match(devices []D, records []Record[I]) matching[I] {
 	delete(byHardwareID, "")
 	delete(bySlot, "")
 	taken := make([]bool, len(records))
-	m := matching[I]{same: make([]*Record[I], len(devices)), replaced: make([]*Record[I], len(devices))}
+	m := matching[I]{same: make([]*Record[I], len(devices)), replaced: make([]*Record[I], len(devices)), ids: make([]string, len(devices))}
 	for i := range devices {
 		d := P(&devices[i]).Device()
 		if j := pick(byHardwareID[d.HardwareID], taken, known, d.ID); j >= 0 {
-			m.same[i], taken[j] = &records[j], true
+			m.same[i], m.ids[i], taken[j] = &records[j], known[j].ID, true
 		}
 	}
 	for i := range devices {
@@ -141,7 +143,7 @@ func (c *class[D, I, P]) match(devices []D, records []Record[I]) matching[I] {
 		case d.HardwareID != "" && known[j].HardwareID != "" && d.Status.Answered():
 			m.replaced[i], taken[j] = &records[j], true
 		default:
-			m.same[i], taken[j] = &records[j], true
+			m.same[i], m.ids[i], taken[j] = &records[j], known[j].ID, true
 		}
 	}
 	for j := range records {

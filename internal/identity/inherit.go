@@ -69,12 +69,16 @@ func (c *class[D, I, P]) compare(all *Records, inv *model.Inventory) {
 func (c *class[D, I, P]) split(records []Record[I]) (own, inherited []Record[I]) {
 	// A device that only its fault tells of is the one that was in its slot.
 	onlyFaulty := map[string]bool{}
+	own = make([]Record[I], 0, len(records))
 	for i := range records {
-		if h := &records[i].History; h.Inherited {
+		if records[i].History.Inherited {
 			continue
 		}
 		own = append(own, records[i])
-		if d := c.viewOf(&records[i]); !d.History.EverAnswered && d.HardwareID == "" && d.Slot != "" {
+		if records[i].History.EverAnswered {
+			continue
+		}
+		if d := c.viewOf(&records[i]); d.HardwareID == "" && d.Slot != "" {
 			onlyFaulty[d.Slot] = true
 		}
 	}

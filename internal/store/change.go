@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/identity"
+	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/workload"
 )
 
@@ -13,12 +14,12 @@ import (
 // reading was last seen. Those times move on by themselves on a healthy machine,
 // and so do the workloads' totals, which count only every few minutes.
 func Changed(a, b State) bool {
-	return !reflect.DeepEqual(a.withoutTimestamps(), b.withoutTimestamps())
+	return !workload.SameCheckpoint(a.Usage, b.Usage) || !reflect.DeepEqual(a.withoutTimestamps(), b.withoutTimestamps())
 }
 
 func (s State) withoutTimestamps() State {
 	s.Accelerators, s.Ports, s.Disks = withoutTimestamps(s.Accelerators), withoutTimestamps(s.Ports), withoutTimestamps(s.Disks)
-	s.Usage = workload.Checkpoint(s.Usage)
+	s.Usage = model.Usage{}
 	s.Hosts, s.Drivers, s.Switches = withoutTimestamps(s.Hosts), withoutTimestamps(s.Drivers), withoutTimestamps(s.Switches)
 	s.Arrays, s.FileSystems = withoutTimestamps(s.Arrays), withoutTimestamps(s.FileSystems)
 	return s

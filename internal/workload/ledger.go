@@ -326,15 +326,19 @@ func prune(holdings []model.Holding, now time.Time) []model.Holding {
 	return holdings
 }
 
-// Checkpoint returns the fields whose change causes a write of the state file. Its time changes once in checkpointEvery.
-func Checkpoint(u model.Usage) model.Usage {
-	c := model.Usage{Private: u.Private}
-	for i := range u.Holdings {
-		h := &u.Holdings[i]
-		c.Holdings = append(c.Holdings, model.Holding{Device: h.Device, Workload: h.Workload, Ended: h.Ended, CountedSince: h.CountedSince, Tally: model.Tally{Errors: h.Errors}})
-		if h.Live() {
-			c.Time = u.Time.Truncate(checkpointEvery)
+// SameCheckpoint reports whether the state file that has one usage need not be written for the other.
+// While a job runs, that is false once in checkpointEvery.
+func SameCheckpoint(a, b model.Usage) bool {
+	if a.Private != b.Private || len(a.Holdings) != len(b.Holdings) {
+		return false
+	}
+	due := !a.Time.Truncate(checkpointEvery).Equal(b.Time.Truncate(checkpointEvery))
+	for i := range a.Holdings {
+		x, y := &a.Holdings[i], &b.Holdings[i]
+		if due && x.Live() || x.Device != y.Device || x.Workload != y.Workload ||
+			!x.Ended.Equal(y.Ended) || !x.CountedSince.Equal(y.CountedSince) || !slices.Equal(x.Errors, y.Errors) {
+			return false
 		}
 	}
-	return c
+	return true
 }
