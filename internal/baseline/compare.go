@@ -188,7 +188,7 @@ func (p place) holds(d *device) bool { return p.address != "" && p.address == d.
 
 func (p place) isOfKind(d *device) bool {
 	agree := func(want, have model.Opt[string]) bool {
-		return !want.Known() || !have.Known() || strings.EqualFold(valueOf(want), valueOf(have))
+		return !want.Known() || !have.Known() || strings.EqualFold(want.OrZero(), have.OrZero())
 	}
 	return agree(p.Vendor, d.Vendor) && agree(p.Kind, d.Kind)
 }
@@ -257,7 +257,7 @@ func (m *matching) missing(g *Group) []model.Difference {
 }
 
 func (g *Group) title() string {
-	if name := strings.TrimSpace(valueOf(g.Kind) + " " + valueOf(g.Model)); name != "" {
+	if name := strings.TrimSpace(g.Kind.OrZero() + " " + g.Model.OrZero()); name != "" {
 		return fmt.Sprintf("%d × %s", g.Count, name)
 	}
 	return fmt.Sprint(g.Count)

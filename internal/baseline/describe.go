@@ -64,7 +64,7 @@ func describeHost(inv *model.Inventory) *device {
 		d.Governor = known(host.Packages[0].Governor)
 	}
 	d.Memory = roundMemory(model.Map(inv.Memory.Total, func(total int64) int64 { return total - host.CPULessMemory }))
-	d.memorySlack = min(max(hostMemorySlack, hostMemoryReserve/float64(max(valueOf(d.Memory), 1))), guestMemorySlack)
+	d.memorySlack = min(max(hostMemorySlack, hostMemoryReserve/float64(max(d.Memory.OrZero(), 1))), guestMemorySlack)
 	if inv.Environment.Host.Virtual {
 		d.memorySlack = guestMemorySlack
 	}
@@ -109,13 +109,13 @@ func (d *device) addLinks(a *model.Accelerator) {
 		d.Links = model.Some(int64(len(c.Links)))
 	}
 	for i := range c.Links {
-		if rate, read := c.Links[i].Bandwidth.Get(); read && c.Basis == "" && (!d.LinkSpeed.Known() || rate < valueOf(d.LinkSpeed)) {
+		if rate, read := c.Links[i].Bandwidth.Get(); read && c.Basis == "" && (!d.LinkSpeed.Known() || rate < d.LinkSpeed.OrZero()) {
 			d.LinkSpeed = round(model.Some(rate), 1e6)
 		}
 	}
 	switch {
 	// An NVLink that is asleep or down has no rate.
-	case d.Links.Known() && !valueOf(model.Map(c.Count(model.LinkUp), model.Positive)) && !d.LinkSpeed.Known():
+	case d.Links.Known() && !model.Map(c.Count(model.LinkUp), model.Positive).OrZero() && !d.LinkSpeed.Known():
 		d.excuse(model.DiffSkipped, keyLinkSpeed)
 	// XGMI's rate follows its present width and clock, which power management lowers.
 	case c.Kind != model.NVLink && !a.Computes():
@@ -129,15 +129,15 @@ func (d *device) addPCIe(a *model.Accelerator) {
 	switch {
 	case a.Computes(), !link.Generation.Known():
 	// A link that claims only the first generation while idle says nothing of itself under load.
-	case valueOf(link.MaxGeneration) <= 1:
+	case link.MaxGeneration.OrZero() <= 1:
 		d.idle = true
 		d.excuse(model.DiffIdle, keyPCIeGeneration, keyPCIeMaxGeneration)
-	case valueOf(link.Generation) < valueOf(link.MaxGeneration):
+	case link.Generation.OrZero() < link.MaxGeneration.OrZero():
 		d.PCIeGeneration, d.idle = link.MaxGeneration, true
 	}
 	d.PCIeMaxGeneration = d.PCIeGeneration
 	// A source leaves the maximum unknown where an idle link may be narrow.
-	if !a.Computes() && !link.MaxWidth.Known() && link.Width.Known() && valueOf(link.Width) < 16 {
+	if !a.Computes() && !link.MaxWidth.Known() && link.Width.Known() && link.Width.OrZero() < 16 {
 		d.excuse(model.DiffIdle, KeyPCIeWidth)
 	}
 }
@@ -160,7 +160,7 @@ func describePort(p *model.Port) *device {
 		d.Speed, d.PCIeGeneration, d.PCIeWidth = p.Bandwidth, p.PCIe.Generation, p.PCIe.Width
 		d.Firmware, d.MTU = known(p.Firmware), p.Settings.MTU.If(model.Positive)
 	}
-	used := p.History.Port.EverUp || p.PhysicalState == model.PhysicalLinkUp || valueOf(p.Downs) > 0 || valueOf(p.ReceivedBytes) > 0
+	used := p.History.Port.EverUp || p.PhysicalState == model.PhysicalLinkUp || p.Downs.OrZero() > 0 || p.ReceivedBytes.OrZero() > 0
 	d.spare = p.Up.Is(false) && !used
 	return d
 }
@@ -214,7 +214,7 @@ func widen(n model.Opt[int]) model.Opt[int64] {
 
 // roundMemory drops the digits in which twins differ.
 func roundMemory(bytes model.Opt[int64]) model.Opt[int64] {
-	if valueOf(bytes) < 16<<30 {
+	if bytes.OrZero() < 16<<30 {
 		return round(bytes, 256<<20)
 	}
 	return round(bytes, 1<<30)

@@ -106,13 +106,13 @@ func setting[T comparable](key string, classes []model.Class, n notation[T], of 
 	return field{
 		key: key, tag: n.tag, classes: classes,
 		known: func(s *Spec) bool { return of(s).Known() },
-		text:  func(s *Spec) string { return valueOf(model.Map(*of(s), n.format)) },
+		text:  func(s *Spec) string { return model.Map(*of(s), n.format).OrZero() },
 		parse: func(s *Spec, text string) error {
 			value, err := n.parse(text)
 			*of(s) = model.When(value, err == nil)
 			return err
 		},
-		margin: func(want, have *Spec, _ float64) float64 { return margin(valueOf(*of(have)), valueOf(*of(want))) },
+		margin: func(want, have *Spec, _ float64) float64 { return margin((*of(have)).OrZero(), (*of(want)).OrZero()) },
 	}
 }
 
@@ -134,7 +134,7 @@ func (f field) asHardware() field {
 func memoryField() field {
 	f := hardware(keyMemory, slices.Concat(onHost, onAccelerators), size, func(s *Spec) *model.Opt[int64] { return &s.Memory }, nil)
 	f.margin = func(want, have *Spec, slack float64) float64 {
-		return within(slack)(valueOf(have.Memory), valueOf(want.Memory))
+		return within(slack)(have.Memory.OrZero(), want.Memory.OrZero())
 	}
 	return f
 }
@@ -161,12 +161,6 @@ var fieldsOf = func() map[model.Class][]*field {
 	}
 	return byClass
 }()
-
-// valueOf is for a value that is known, or for which zero decides nothing.
-func valueOf[T comparable](o model.Opt[T]) T {
-	value, _ := o.Get()
-	return value
-}
 
 // Vendors are those whose accelerators a source reads.
 var Vendors = []string{"amd", "apple", "aws", "google", "intel", "nvidia"}

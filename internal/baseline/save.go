@@ -75,7 +75,7 @@ func provenAccelerator(a *model.Accelerator, all []model.Accelerator) *device {
 // cap the links without saying so, but not if this one, or the uplink of a switch above it, has had that generation.
 func reachesItsMaximum(a *model.Accelerator) bool {
 	most, claimed := a.PCIe.MaxGeneration.If(func(n int64) bool { return n > 1 }).Get()
-	uplinkHasIt := func(b model.Bridge) bool { return b.Uplink && valueOf(b.Generation) >= most }
+	uplinkHasIt := func(b model.Bridge) bool { return b.Uplink && b.Generation.OrZero() >= most }
 	return claimed && (a.History.FastestPCIe >= most || a.PCIe.Path != nil && slices.ContainsFunc(a.PCIe.Path.Bridges, uplinkHasIt))
 }
 

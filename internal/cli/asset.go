@@ -27,8 +27,7 @@ func named(label, value string) string {
 }
 
 func counted(format string, n model.Opt[int64]) string {
-	text, _ := model.Map(n, func(n int64) string { return fmt.Sprintf(format, n) }).Get()
-	return text
+	return n.Text(func(n int64) string { return fmt.Sprintf(format, n) })
 }
 
 func listKnown(parts ...string) string {

@@ -59,7 +59,7 @@ func fleetJobHeader(p *page, job *schema.FleetJob) {
 	}
 	p.blank()
 	p.line(join(", ", plain(job.Job), plain(job.User), plainf("%s on %s", plural(len(job.Ranks), "GPU"), plural(len(nodes), "node")),
-		plain(formatOptional(job.Joules, workload.Energy))))
+		plain(job.Joules.Text(workload.Energy))))
 	total := 0.0
 	for _, t := range job.Times {
 		total += t.Seconds

@@ -81,7 +81,7 @@ func fleetHeader(p *page, f *schema.Fleet) {
 	p.line(join(": ", styled(bold, plural(len(f.Nodes), "node")), join(", ", counts...)))
 	if accelerators > 0 {
 		count := func(n model.Opt[int64], use string) cell {
-			return plain(formatOptional(n, func(n int64) string { return fmt.Sprint(n, " ", use) }))
+			return plain(n.Text(func(n int64) string { return fmt.Sprint(n, " ", use) }))
 		}
 		p.line(join(": ", styled(bold, plural(accelerators, "GPU")), join(", ", count(free, "free"), count(idle, "idle"))))
 	}
@@ -119,7 +119,7 @@ func nodesTable(nodes []schema.FleetNode, now time.Time, width int) table {
 			differs = styled(faint, "differs: "+strings.Join(n.Differs, ", "))
 		}
 		count := func(n model.Opt[int64]) cell {
-			return plain(formatOptional(n, func(n int64) string { return strconv.FormatInt(n, 10) }))
+			return plain(n.Text(func(n int64) string { return strconv.FormatInt(n, 10) }))
 		}
 		t.add(plain(n.Name), styled(nodeStyles[n.State], string(n.State)), plain(elapsed(n.Since, now)),
 			count(model.When(int64(len(n.Accelerators)), len(n.Accelerators) > 0)), count(n.Free), count(n.Idle),
@@ -165,7 +165,7 @@ func fleetNodeDetails(p *page, n *schema.FleetNode, now time.Time) {
 	p.table(faults)
 	accelerators := table{header: []string{"GPU", "MODEL", "USE", "LOAD", "DRIVER", "FIRMWARE", "JOBS"}}
 	for _, a := range n.Accelerators {
-		accelerators.add(plain(a.Name), plain(shortModel(a.Model)), plain(a.Use), plain(formatOptional(a.Load, wholePercent)),
+		accelerators.add(plain(a.Name), plain(shortModel(a.Model)), plain(a.Use), plain(a.Load.Text(wholePercent)),
 			plain(a.Driver), plain(a.Firmware), plain(strings.Join(a.Jobs, ", ")))
 	}
 	p.table(accelerators, "MODEL", "FIRMWARE")

@@ -13,12 +13,6 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// formatOptional is empty for a reading that is unknown.
-func formatOptional[T comparable](reading model.Opt[T], format func(T) string) string {
-	formatted, _ := model.Map(reading, format).Get()
-	return formatted
-}
-
 // withSpaces turns a constant such as links_down into words.
 func withSpaces[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
 

@@ -76,7 +76,7 @@ func recordTitle(r *history.Record) cell {
 	case history.KindFaultEnded:
 		return styled(green, fault+" "+string(r.Reason)+" ended")
 	case history.KindDriverError:
-		return styled(yellow, cmp.Or(formatOptional(r.Code, r.Error.Label), "kernel log"))
+		return styled(yellow, cmp.Or(r.Code.Text(r.Error.Label), "kernel log"))
 	case history.KindAdded:
 		return plainf("added: %s", listKnown(r.Device.Model, r.Device.HardwareID))
 	case history.KindReplaced:

@@ -190,14 +190,14 @@ func holdingCells(h *model.Holding, withTotals bool) []cell {
 	now := &h.Present
 	var share, held, energy string
 	if now.Basis != "" {
-		share = fmt.Sprintf("%s (%s)", formatOptional(now.Share, workload.Percent), now.Basis)
+		share = fmt.Sprintf("%s (%s)", now.Share.Text(workload.Percent), now.Basis)
 	}
 	if withTotals {
-		held, energy = workload.Duration(h.Total.Elapsed()), formatOptional(h.Total.Joules, workload.Energy)
+		held, energy = workload.Duration(h.Total.Elapsed()), h.Total.Joules.Text(workload.Energy)
 	}
 	return []cell{
-		plain(workload.DeviceName(h)), workloadStateCell(now.WorkloadStatus), plain(formatOptional(now.Load, workload.Percent)),
-		plain(formatOptional(now.Memory, func(bytes int64) string { return gibibytes(bytes) + " GiB" })), plain(share), plain(held), plain(energy),
+		plain(workload.DeviceName(h)), workloadStateCell(now.WorkloadStatus), plain(now.Load.Text(workload.Percent)),
+		plain(now.Memory.Text(func(bytes int64) string { return gibibytes(bytes) + " GiB" })), plain(share), plain(held), plain(energy),
 	}
 }
 

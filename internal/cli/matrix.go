@@ -79,7 +79,7 @@ func matrix(s *model.Snapshot, ports []model.Port, w topology.Wiring, shown map[
 			}
 			row, shown[class] = append(row, pathCell(class, mark)), true
 		}
-		t.add(append(row, plain(formatOptional(w.NUMANode(a.PCI), strconv.Itoa)))...)
+		t.add(append(row, plain(w.NUMANode(a.PCI).Text(strconv.Itoa)))...)
 	}
 	return t
 }

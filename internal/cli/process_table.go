@@ -36,11 +36,11 @@ func processTable(processes []deviceProcess, width int) table {
 func clip(s string, width int) string { return ansi.Truncate(s, width, "…") }
 
 func percentCell(share model.Opt[float64]) cell {
-	return plain(formatOptional(share, func(share float64) string { return fmt.Sprintf("%3.0f%%", share*100) }))
+	return plain(share.Text(func(share float64) string { return fmt.Sprintf("%3.0f%%", share*100) }))
 }
 
 func gibibytesCell(bytes model.Opt[int64]) cell {
-	return plain(formatOptional(bytes, func(bytes int64) string { return fmt.Sprintf("%4s GiB", gibibytes(bytes)) }))
+	return plain(bytes.Text(func(bytes int64) string { return fmt.Sprintf("%4s GiB", gibibytes(bytes)) }))
 }
 
 // jobName falls back on the start of a pod's uid, since only the kubelet knows its name.

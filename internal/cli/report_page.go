@@ -90,13 +90,13 @@ func ticketDeviceLines(d *ticket.Device) []cell {
 	lines.add("driver", h.Driver)
 	lines.add("firmware", h.Firmware)
 	addAsset(lines.add, &h.Asset)
-	lines.add("SRAM threshold", formatOptional(h.Wear.SRAMThreshold, func(over bool) string { return choose(over, "exceeded", "not exceeded") }))
+	lines.add("SRAM threshold", h.Wear.SRAMThreshold.Text(func(over bool) string { return choose(over, "exceeded", "not exceeded") }))
 	addErrorCounts(&lines, h.Errors)
 	for _, r := range h.Repairs {
 		lines.add(cmp.Or(repairNames[r.Method], withSpaces(r.Method)), listKnown(
 			counted("%d for corrected errors", r.Corrected), counted("%d for uncorrected errors", r.Uncorrected),
-			formatOptional(r.Pending, func(is bool) string { return choose(is, "pending", "none pending") }),
-			formatOptional(r.Failed, func(has bool) string { return choose(has, "failed", "none failed") })))
+			r.Pending.Text(func(is bool) string { return choose(is, "pending", "none pending") }),
+			r.Failed.Text(func(has bool) string { return choose(has, "failed", "none failed") })))
 	}
 	if !h.Time.IsZero() && len(h.Errors)+len(h.Repairs) > 0 {
 		lines.add("counts as of", utcSeconds(h.Time)+" UTC")

@@ -138,9 +138,9 @@ func runPage(t terminal, s *run.Summary) *page {
 	rows := table{header: []string{"DEVICE", "HELD", "ENERGY", "MEAN LOAD", "PEAK", "MEAN MEMORY", "PEAK"}}
 	add := func(name, held string, f *run.Figures) {
 		memory := func(bytes int64) string { return gibibytes(bytes) + " GiB" }
-		rows.add(styled(bold, name), plain(held), plain(formatOptional(f.Total.Joules, smallEnergy)),
-			plain(formatOptional(f.MeanLoad, workload.Percent)), plain(formatOptional(f.PeakLoad, workload.Percent)),
-			plain(formatOptional(f.MeanMemory, memory)), plain(formatOptional(f.PeakMemory, memory)))
+		rows.add(styled(bold, name), plain(held), plain(f.Total.Joules.Text(smallEnergy)),
+			plain(f.MeanLoad.Text(workload.Percent)), plain(f.PeakLoad.Text(workload.Percent)),
+			plain(f.MeanMemory.Text(memory)), plain(f.PeakMemory.Text(memory)))
 	}
 	for i := range s.Devices {
 		d := &s.Devices[i]
@@ -160,7 +160,7 @@ func runPage(t terminal, s *run.Summary) *page {
 	var lines []cell
 	for _, f := range slices.Concat([]workload.Figure{
 		{Label: "device time", Value: strings.Join(states, ", ")},
-		{Label: "arithmetic", Value: formatOptional(s.FLOPUtilization, func(part float64) string { return "about " + workload.Percent(part) + " of the tensor peak" })},
+		{Label: "arithmetic", Value: s.FLOPUtilization.Text(func(part float64) string { return "about " + workload.Percent(part) + " of the tensor peak" })},
 		{Label: "errors", Value: strings.Join(s.Errors, ", ")},
 	}, noteFigures(s.Notes)) {
 		if f.Value != "" {

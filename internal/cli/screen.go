@@ -87,9 +87,10 @@ const dot = " · "
 
 func hostLine(s *model.Snapshot) cell {
 	e := s.Environment
-	memory := formatOptional(s.Memory.Total, func(total int64) string {
-		return formatOptional(s.Memory.Available, func(free int64) string { return gibibytes(free) + " free of " }) + gibibytes(total) + " GiB"
+	memory := s.Memory.Total.Text(func(total int64) string {
+		return s.Memory.Available.Text(func(free int64) string { return gibibytes(free) + " free of " }) + gibibytes(total) + " GiB"
 	})
+
 	var nodes, container string
 	if len(s.NUMANodes) > 1 {
 		nodes = plural(len(s.NUMANodes), "NUMA node")

@@ -21,7 +21,7 @@ func acceleratorTable(s *model.Snapshot, barWidth int) table {
 	t := table{header: []string{"DEVICE", "MODEL", "ARCH", "LOAD", "MEMORY", "TEMP", "POWER", "HEALTH"}}
 	for i := range s.Accelerators {
 		a := &s.Accelerators[i]
-		architecture := formatOptional(a.ComputeCapability, func(c model.Capability) string { return fmt.Sprintf("sm_%d%d", c.Major, c.Minor) })
+		architecture := a.ComputeCapability.Text(func(c model.Capability) string { return fmt.Sprintf("sm_%d%d", c.Major, c.Minor) })
 		var load cell
 		if share, ok := a.Utilization.General.Get(); ok {
 			load = join(" ", bar(share, barWidth), plainf("%3.0f%%", share*100))
@@ -125,7 +125,7 @@ func pcieCell(link model.PCIeLink) cell {
 		if best, ok := most.Get(); known && ok && current < best {
 			return styled(lower, fmt.Sprintf("%s%d/%d", prefix, current, best))
 		}
-		return plain(formatOptional(now, func(n int64) string { return fmt.Sprint(prefix, n) }))
+		return plain(now.Text(func(n int64) string { return fmt.Sprint(prefix, n) }))
 	}
 	return join(" ", of("gen", link.Generation, link.MaxGeneration, normal), of("x", link.Width, link.MaxWidth, yellow))
 }
@@ -152,7 +152,7 @@ func linkTable(s *model.Snapshot) table {
 		case p.Up.Is(true):
 			state = styled(green, cmp.Or(withSpaces(p.LinkState), "up"))
 		}
-		t.add(plain(portName(p)), plain(string(p.Kind)), state, plain(formatOptional(p.Bandwidth, gigabits)), pcieCell(p.PCIe), plain(shortModel(p.Model)))
+		t.add(plain(portName(p)), plain(string(p.Kind)), state, plain(p.Bandwidth.Text(gigabits)), pcieCell(p.PCIe), plain(shortModel(p.Model)))
 	}
 	return groupRows(t)
 }
@@ -171,9 +171,9 @@ func linksUp(c model.Interconnect) cell {
 // estimate marks a bandwidth that was neither read from the device nor measured.
 func estimate(bandwidth model.Opt[int64], basis model.Basis) cell {
 	if bandwidth.Known() && basis != "" && basis != model.BasisConfigured {
-		return plain("~" + formatOptional(bandwidth, perSecond))
+		return plain("~" + bandwidth.Text(perSecond))
 	}
-	return plain(formatOptional(bandwidth, perSecond))
+	return plain(bandwidth.Text(perSecond))
 }
 
 func diskTable(s *model.Snapshot) table {
@@ -183,7 +183,7 @@ func diskTable(s *model.Snapshot) table {
 		if name == string(d.Kind) {
 			name = ""
 		}
-		t.add(plain(d.Name), plain(withSpaces(d.Kind)), plain(formatOptional(d.Size, decimalBytes)), estimate(d.ReadBandwidth, d.Basis), pcieCell(d.PCIe), plain(name))
+		t.add(plain(d.Name), plain(withSpaces(d.Kind)), plain(d.Size.Text(decimalBytes)), estimate(d.ReadBandwidth, d.Basis), pcieCell(d.PCIe), plain(name))
 	}
 	return groupRows(t)
 }
@@ -193,8 +193,8 @@ func fileSystemTable(s *model.Snapshot) table {
 	t := table{header: []string{"FILE SYSTEMS", "TYPE", "FREE", "USED", "ON"}}
 	for i := range s.FileSystems[:min(len(s.FileSystems), most)] {
 		f := &s.FileSystems[i]
-		used := formatOptional(f.Bytes.Utilization(), func(share float64) string { return fmt.Sprintf("%d%%", int(100*share)) })
-		t.add(plain(f.Name), plain(f.Model), plain(formatOptional(f.Bytes.Free, decimalBytes)), plain(used), plain(strings.Join(f.Devices, ", ")))
+		used := f.Bytes.Utilization().Text(func(share float64) string { return fmt.Sprintf("%d%%", int(100*share)) })
+		t.add(plain(f.Name), plain(f.Model), plain(f.Bytes.Free.Text(decimalBytes)), plain(used), plain(strings.Join(f.Devices, ", ")))
 	}
 	if more := len(s.FileSystems) - most; more > 0 {
 		t.add(plainf("and %d more", more), nil, nil, nil, nil)
@@ -209,7 +209,7 @@ func datasetTable(s *model.Snapshot) table {
 		if d.Path != "" {
 			from, unknown = strings.Join(d.Devices, ", "), "unknown: no speed is known for "+d.Path
 		}
-		time := formatOptional(d.IngestionSeconds, func(seconds float64) string { return "~" + duration(seconds) + " from " + from })
+		time := d.IngestionSeconds.Text(func(seconds float64) string { return "~" + duration(seconds) + " from " + from })
 		t.add(plain(d.Name), plain(decimalBytes(d.Bytes)), plain(cmp.Or(time, unknown)))
 	}
 	return t

@@ -81,11 +81,11 @@ func (p *page) deviceDetails(f *topFrame, d *topDevice) {
 func (p *page) deviceFacts(d *topDevice) {
 	a, units := d.Accelerator, d.activity()
 	percent := func(label string, share model.Opt[float64]) cell {
-		return labelled(label, formatOptional(share, workload.Percent))
+		return labelled(label, share.Text(workload.Percent))
 	}
 	clock := func(label string, c model.Clock) cell {
-		most := formatOptional(c.Max, func(hertz int64) string { return fmt.Sprint("/", hertz/1e6) })
-		return labelled(label, formatOptional(c.Current, func(hertz int64) string { return fmt.Sprint(hertz/1e6, most, " MHz") }))
+		most := c.Max.Text(func(hertz int64) string { return fmt.Sprint("/", hertz/1e6) })
+		return labelled(label, c.Current.Text(func(hertz int64) string { return fmt.Sprint(hertz/1e6, most, " MHz") }))
 	}
 	p.fact("id", plain(d.id), plain(a.PCI.Address))
 	if d.Partition != nil {
@@ -100,7 +100,7 @@ func (p *page) deviceFacts(d *topDevice) {
 	p.fact("memory", memoryCell(d.memory(), barWidth))
 	var sensors, brakes []cell
 	for _, t := range a.Temperatures {
-		sensors = append(sensors, labelled(string(t.Sensor), formatOptional(t.Celsius, celsius)))
+		sensors = append(sensors, labelled(string(t.Sensor), t.Celsius.Text(celsius)))
 	}
 	p.fact("power", append([]cell{powerCell(a.Power)}, sensors...)...)
 	p.fact("clocks", clock("SM", a.Clocks.SM), clock("graphics", a.Clocks.Graphics), clock("memory", a.Clocks.Memory))
@@ -130,7 +130,7 @@ func (p *page) processDetails(process *deviceProcess) {
 	size := func(bytes int64) string { return gibibytes(bytes) + " GiB" }
 	p.fact("user", plain(process.host.User))
 	p.fact("job", plain(process.jobName()))
-	p.fact("device", labelled("load", formatOptional(process.Utilization, workload.Percent)), labelled("memory", formatOptional(process.Memory, size)))
-	p.fact("host", labelled("CPU", formatOptional(process.host.CPUs, workload.Percent)), labelled("memory", formatOptional(process.host.Resident, size)))
+	p.fact("device", labelled("load", process.Utilization.Text(workload.Percent)), labelled("memory", process.Memory.Text(size)))
+	p.fact("host", labelled("CPU", process.host.CPUs.Text(workload.Percent)), labelled("memory", process.host.Resident.Text(size)))
 	p.fact("command", plain(process.host.Command))
 }

@@ -55,9 +55,9 @@ func (d *topDevice) cells(width int) []cell {
 	var temperature, power, clock, pcie cell
 	if a := d.Accelerator; d.Partition == nil {
 		temperature, power = temperatureCell(a), powerCell(a.Power)
-		clock = plain(formatOptional(a.Clocks.SM.Current.Or(a.Clocks.Graphics.Current), func(hertz int64) string { return fmt.Sprintf("%4d", hertz/1e6) }))
+		clock = plain(a.Clocks.SM.Current.Or(a.Clocks.Graphics.Current).Text(func(hertz int64) string { return fmt.Sprintf("%4d", hertz/1e6) }))
 		if narrow {
-			power = plain(formatOptional(now.watts, func(watts float64) string { return fmt.Sprintf("%4.0f", watts) }))
+			power = plain(now.watts.Text(func(watts float64) string { return fmt.Sprintf("%4.0f", watts) }))
 		}
 		if wide {
 			pcie = ratesCell(a.Activity.PCIe, true)
@@ -71,7 +71,7 @@ func (d *topDevice) cells(width int) []cell {
 	case wide:
 		memory = memoryCell(d.memory(), barWidth)
 	case narrow && known:
-		memory = plain(fmt.Sprintf("%2.0f", used) + formatOptional(model.Div(d.memory().Total, 1<<30), func(total float64) string { return fmt.Sprintf("/%.0f", total) }))
+		memory = plain(fmt.Sprintf("%2.0f", used) + model.Div(d.memory().Total, 1<<30).Text(func(total float64) string { return fmt.Sprintf("/%.0f", total) }))
 	case narrow:
 		memory = nil
 	}
@@ -106,9 +106,9 @@ func shortDuration(seconds float64) string {
 
 func ratesCell(r model.Rates, bothWays bool) cell {
 	if !bothWays || !r.Transmit.Known() || !r.Receive.Known() {
-		return plain(formatOptional(busierWay(r), shortRate))
+		return plain(busierWay(r).Text(shortRate))
 	}
-	return slices.Concat(plain(formatOptional(r.Transmit, shortRate)), styled(faint, "↑ "), plain(formatOptional(r.Receive, shortRate)), styled(faint, "↓"))
+	return slices.Concat(plain(r.Transmit.Text(shortRate)), styled(faint, "↑ "), plain(r.Receive.Text(shortRate)), styled(faint, "↓"))
 }
 
 // owner names the first job or pod that holds the device, or else the first user on it, and counts the others.

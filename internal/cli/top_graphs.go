@@ -86,7 +86,7 @@ func (g topGraph) draw(d *topDevice, width, height int) []cell {
 		top = max(top, v)
 	}
 	now := d.now()
-	title := join(" ", styled(bold, d.name+" "+g.title), plain(formatOptional(g.value(&now), g.format)))
+	title := join(" ", styled(bold, d.name+" "+g.title), plain(g.value(&now).Text(g.format)))
 	scale := styled(faint, "0-"+g.format(top)+" over "+shortDuration(now.time.Sub(samples[0].time).Seconds()))
 	if room := width - title.width() - scale.width(); room > 0 {
 		title = join(strings.Repeat(" ", room), title, scale)

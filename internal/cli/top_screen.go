@@ -112,7 +112,7 @@ func nodeSummary(f *topFrame) cell {
 	return join(dot,
 		plain(strings.Join(namesOf(models, func(name string) string { return fmt.Sprintf("%d × %s", counts[name], name) }), ", ")),
 		plain(strings.Join(namesOf(drivers, func(version string) string { return "driver " + version }), ", ")),
-		plain(formatOptional(milliwatts, func(mw int64) string { return fmt.Sprintf("%.0f W", float64(mw)/1000) })),
+		plain(milliwatts.Text(func(mw int64) string { return fmt.Sprintf("%.0f W", float64(mw)/1000) })),
 		portsUp(f.Snapshot))
 }
 

@@ -37,6 +37,12 @@ func (o Opt[T]) Or(other Opt[T]) Opt[T] {
 	return other
 }
 
+// OrZero is for a reading that is known, or for which zero decides nothing.
+func (o Opt[T]) OrZero() T { return o.value }
+
+// Text formats the value. It is empty for a reading that is unknown.
+func (o Opt[T]) Text(format func(T) string) string { return Map(o, format).value }
+
 // If returns o if keep accepts its value, and an unknown reading otherwise.
 func (o Opt[T]) If(keep func(T) bool) Opt[T] { return When(o.value, o.known && keep(o.value)) }
 

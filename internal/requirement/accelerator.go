@@ -78,7 +78,7 @@ func capability(required config.Capability) test {
 		return outcome(CapabilityMargin(have, want) >= 0, known)
 	}
 	t.observe = func(a *model.Accelerator) string {
-		have, _ := model.Map(a.ComputeCapability, model.Capability.String).Get()
+		have := a.ComputeCapability.Text(model.Capability.String)
 		return have
 	}
 	return t

@@ -62,7 +62,7 @@ func portSpeed(r config.Requirement, s *model.Snapshot) model.Finding {
 			continue
 		}
 		t.add(worse(usable(r, p), reaches(p.Bandwidth, required)))
-		text, _ := model.Map(p.Bandwidth, gigabits).Get()
+		text := p.Bandwidth.Text(gigabits)
 		speeds = append(speeds, text)
 	}
 	f.Outcome, f.Observed = t.outcome(needed), summary(speeds, s.PortsUnknown)

@@ -218,10 +218,10 @@ func Figures(j *model.Job) []Figure {
 		}
 	}
 	add("device time", states...)
-	add("mean load", formatReading(j.Load, "%s", Percent))
+	add("mean load", j.Load.Text(Percent))
 	add("arithmetic", formatReading(j.FLOPUtilization, "about %s of the tensor peak", Percent))
 	add("peak memory", formatReading(j.PeakMemory, "%s GiB", func(bytes int64) string { return fmt.Sprintf("%.1f", float64(bytes)/(1<<30)) }))
-	add("energy", formatReading(j.Total.Joules, "%s", Energy))
+	add("energy", j.Total.Joules.Text(Energy))
 	add("shared", formatReading(model.Some(j.Total.SharedByUse).If(model.Positive), "divided by use for %s", Duration),
 		formatReading(model.Some(j.Total.SharedEvenly).If(model.Positive), "divided evenly for %s", Duration))
 	add("host", formatReading(j.Host.CPUSeconds, "%s of CPU", Duration), formatReading(j.Host.ThrottledSeconds.If(model.Positive), "throttled for %s", Duration))
@@ -257,10 +257,7 @@ func EndMessage(j *model.Job) string {
 }
 
 func formatReading[T comparable](reading model.Opt[T], format string, formatValue func(T) string) string {
-	if value, known := reading.Get(); known {
-		return fmt.Sprintf(format, formatValue(value))
-	}
-	return ""
+	return reading.Text(func(value T) string { return fmt.Sprintf(format, formatValue(value)) })
 }
 
 // Percent writes a ratio in whole percent.

@@ -28,7 +28,7 @@ func (r recorder) recordAccelerators(s *model.Snapshot) {
 }
 
 func (d deviceRecorder) recordInfo(a *model.Accelerator) {
-	capability, _ := model.Map(a.ComputeCapability, model.Capability.String).Get()
+	capability := a.ComputeCapability.Text(model.Capability.String)
 	d.mb.RecordHwaccelAcceleratorInfoDataPoint(d.ts, 1, d.ID, d.Name, d.Model, a.Vendor, string(a.Kind), options{}.
 		number(metadata.WithHwaccelAcceleratorIndexMetricAttribute, a.Index).
 		text(metadata.WithHwaccelAcceleratorArchitectureMetricAttribute, a.Architecture).

@@ -10,8 +10,7 @@ import (
 // asset adds what a claim for an accelerator's replacement needs.
 func (o options) asset(a *model.AcceleratorInfo) options {
 	decimal := func(n model.Opt[int64]) string {
-		text, _ := model.Map(n, func(n int64) string { return strconv.FormatInt(n, 10) }).Get()
-		return text
+		return n.Text(func(n int64) string { return strconv.FormatInt(n, 10) })
 	}
 	return o.text(metadata.WithHwSerialNumberMetricAttribute, a.Serial).
 		text(metadata.WithHwaccelRackSerialNumberMetricAttribute, a.Rack.Serial).

@@ -92,8 +92,7 @@ func flag(o model.Opt[bool]) number {
 }
 
 func decimal[T int | int64](o model.Opt[T]) string {
-	text, _ := model.Map(o, func(n T) string { return strconv.FormatInt(int64(n), 10) }).Get()
-	return text
+	return o.Text(func(n T) string { return strconv.FormatInt(int64(n), 10) })
 }
 
 // first returns the zero value, whose readings are unknown, if no item matches.
@@ -140,8 +139,7 @@ func identity() []reading {
 		{
 			name: "compute capability", smi: keys("compute_cap"), series: info("hwaccel_accelerator_compute_capability"),
 			text: func(a gpu) string {
-				text, _ := model.Map(a.ComputeCapability, model.Capability.String).Get()
-				return text
+				return a.ComputeCapability.Text(model.Capability.String)
 			},
 		},
 		{name: "cores", number: func(a gpu) number { return count(a.Cores) }},
