@@ -38,20 +38,14 @@ func joinInterfaces(inv *model.Inventory) {
 		}
 		// A sum of fewer members would look like a reset.
 		if len(p.Interfaces) >= len(p.Members) {
-			p.Errors = append(p.Errors, sumCounters(p.Interfaces)...)
+			p.Errors = append(p.Errors, cableErrors(p.Interfaces)...)
 		}
 	}
 }
 
-func sumCounters(interfaces []model.Interface) (totals []model.Counter) {
-	for i := range interfaces {
-		for _, counter := range interfaces[i].Errors {
-			if j := slices.IndexFunc(totals, func(total model.Counter) bool { return total.Name == counter.Name }); j >= 0 {
-				totals[j].Count += counter.Count
-			} else {
-				totals = append(totals, counter)
-			}
-		}
+func cableErrors(cables []model.Interface) (totals []model.Counter) {
+	for i := range cables {
+		totals = addCounters(totals, cables[i].Errors)
 	}
 	return totals
 }

@@ -43,15 +43,20 @@ func fillTotals(c *model.Interconnect) {
 		return
 	}
 	for _, link := range c.Links {
-		for _, counter := range link.Errors {
-			i := slices.IndexFunc(c.Errors, func(sum model.Counter) bool { return sum.Name == counter.Name })
-			if i < 0 {
-				c.Errors = append(c.Errors, counter)
-			} else {
-				c.Errors[i].Count += counter.Count
-			}
+		c.Errors = addCounters(c.Errors, link.Errors)
+	}
+}
+
+// addCounters adds each counter to the total of the same name.
+func addCounters(totals, counters []model.Counter) []model.Counter {
+	for _, counter := range counters {
+		if i := slices.IndexFunc(totals, func(total model.Counter) bool { return total.Name == counter.Name }); i >= 0 {
+			totals[i].Count += counter.Count
+		} else {
+			totals = append(totals, counter)
 		}
 	}
+	return totals
 }
 
 func usableBandwidth(links []model.Link) model.Opt[int64] {
