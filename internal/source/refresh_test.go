@@ -20,3 +20,12 @@ func TestRefreshSlowsDown(t *testing.T) {
 	}
 	assert.Equal(t, []int{0, 1, 3, 7, 13, 14, 20, 26}, minutes)
 }
+
+func TestRefreshKeepsAReadingForAFixedTime(t *testing.T) {
+	var r source.Refresh
+	start := time.Unix(1000, 0)
+	r.Keep(start, time.Minute)
+	for after, due := range map[time.Duration]bool{-time.Second: true, 0: false, 59 * time.Second: false, time.Minute: true} {
+		assert.Equal(t, due, r.Due(start.Add(after)), after)
+	}
+}

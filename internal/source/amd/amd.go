@@ -29,9 +29,9 @@ type Source struct {
 	duplicateSerials map[uint64]bool
 
 	watcher *process.Watcher
-	// processes are the last that were read, at processesAt. That is zero after a failure.
-	processes   []kfdProcess
-	processesAt time.Time
+	// processes are the last that were read. A failure resets both.
+	processes      []kfdProcess
+	processRefresh source.Refresh
 }
 
 // New returns the source for a machine.
@@ -74,7 +74,7 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 			a.Partitions = s.topology.partitions(a.ID, result.Value.mode, gpuNodes)
 			a.Interconnects = xgmi(result.Value.metrics, s.topology.peers(gpuNodes), gpus[result.Key].isVF())
 			addProcesses(&a, gpuNodes, processes, &report)
-			a.Holders = holdersOf(gpuNodes, s.processes, !s.processesAt.IsZero())
+			a.Holders = holdersOf(gpuNodes, s.processes, !s.processRefresh.Last().IsZero())
 		}
 		report.Accelerators = append(report.Accelerators, a)
 	}
@@ -100,12 +100,14 @@ func (s *Source) readKFD(ctx context.Context, report *source.Report) []kfdProces
 		report.MissingPrivileges = append(report.MissingPrivileges, "AMD architecture, partitions and XGMI peers (access to /dev/dri/renderD*)")
 	}
 	now, listed := s.machine.Now(), s.cfg.ListsProcesses()
-	if !listed && (s.cfg.Detail != config.DetailAll || now.Sub(s.processesAt).Abs() < time.Minute) {
+	if !listed && (s.cfg.Detail != config.DetailAll || !s.processRefresh.Due(now)) {
 		return nil
 	}
 	processes, err := inflight.One(ctx, &s.gate, processDir, func() ([]kfdProcess, error) { return readProcesses(root.Sub(processDir)) })
-	if s.processes, s.processesAt = processes, now; err != nil {
-		s.processes, s.processesAt = nil, time.Time{}
+	s.processes = processes
+	s.processRefresh.Keep(now, time.Minute)
+	if err != nil {
+		s.processes, s.processRefresh = nil, source.Refresh{}
 	}
 	if !listed {
 		return nil

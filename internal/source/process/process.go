@@ -50,8 +50,8 @@ type Watcher struct {
 // sample is one read of a process.
 type sample struct {
 	model.GPUProcess
-	switches  model.Opt[int64]
-	limitedAt time.Time // when Lockable was read
+	switches model.Opt[int64]
+	limits   source.Refresh // of Lockable
 }
 
 // NewWatcher touches nothing.
@@ -118,10 +118,11 @@ func readSample(root hostfs.FS, pid string, last sample, now time.Time) (s sampl
 	case !known:
 	case capabilities&capIPCLock != 0:
 		s.Lockable = model.Some[int64](math.MaxInt64)
-	case last.Lockable.Known() && now.Sub(last.limitedAt).Abs() < time.Minute:
-		s.Lockable, s.limitedAt = last.Lockable, last.limitedAt
+	case last.Lockable.Known() && !last.limits.Due(now):
+		s.Lockable, s.limits = last.Lockable, last.limits
 	default:
-		s.Lockable, s.limitedAt = parseMemlock(dir.Text("limits")), now
+		s.Lockable = parseMemlock(dir.Text("limits"))
+		s.limits.Keep(now, time.Minute)
 	}
 	return s
 }

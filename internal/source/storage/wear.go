@@ -8,6 +8,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
 const (
@@ -17,16 +18,17 @@ const (
 
 // wearLog is the last reading of a drive's SMART log.
 type wearLog struct {
-	time time.Time
-	wear model.DiskWear
-	err  error
+	refresh source.Refresh
+	wear    model.DiskWear
+	err     error
 }
 
 func (w *wearLog) read(r *reading, controller hostfs.FS, now time.Time) {
-	if now.Sub(w.time).Abs() >= wearEvery {
+	if w.refresh.Due(now) {
 		resolved, _ := controller.Resolve(".") // if it has just gone, so has its node
 		log, err := controller.NVMeHealth("/dev/" + path.Base(resolved.Path()))
-		*w = wearLog{now, parseWear(log), err}
+		w.wear, w.err = parseWear(log), err
+		w.refresh.Keep(now, wearEvery)
 	}
 	r.Wear, r.wearDenied = w.wear, errors.Is(w.err, fs.ErrPermission)
 	// A container has no device nodes for disks.

@@ -4,22 +4,22 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
 )
 
 // cached is what further runs have said of a GPU, and when to ask again.
 type cached struct {
-	facts      *staticFacts
-	factsAfter time.Time
+	facts        *staticFacts
+	factsRefresh source.Refresh
 	// factsIn is the condition in which facts were read.
-	factsIn      condition
-	holders      model.Holders
-	holdersAfter time.Time
-	links        int // the most that were seen
-	linksAfter   time.Time
-	counted      map[int]model.LinkStats // each link's last counters
+	factsIn        condition
+	holders        model.Holders
+	holdersRefresh source.Refresh
+	links          int // the most that were seen
+	linksRefresh   source.Refresh
+	counted        map[int]model.LinkStats // each link's last counters
 }
 
 // cache saves runs. It is safe for concurrent use.

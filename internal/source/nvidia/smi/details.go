@@ -36,17 +36,18 @@ func (r *Reader) addDetails(run runner, g *gpu, siblings []model.AcceleratorInfo
 		instances := parseList(ask("-L"), gpus)
 		applyLog(ask("-q"), gpus, instances)
 	case !everything:
-	case (g.facts == nil || g.facts.mayChange()) && !now.Before(g.factsAfter), g.facts != nil && g.factsIn != g.condition():
-		g.factsIn, g.factsAfter = g.condition(), now.Add(retryAfter)
+	case (g.facts == nil || g.facts.mayChange()) && g.factsRefresh.Due(now), g.facts != nil && g.factsIn != g.condition():
+		g.factsIn = g.condition()
+		g.factsRefresh.Keep(now, retryAfter)
 		applyLog(ask("-q"), gpus, nil)
 	case r.fields.lacks(remappedRows) && g.facts != nil && g.facts.remaps:
 		applyLog(ask("-q -d ROW_REMAPPER"), gpus, nil)
 	}
-	if everything && !g.mig && (g.links > 0 || !now.Before(g.linksAfter)) {
+	if everything && !g.mig && (g.links > 0 || g.linksRefresh.Due(now)) {
 		status := ask("nvlink -s")
 		applyLinkStatus(status, gpus)
 		g.countLinks(status, siblings)
-		g.linksAfter = now.Add(retryAfter)
+		g.linksRefresh.Keep(now, retryAfter)
 	}
 	if hasLinkUp(g) {
 		applyLinkCounters(ask("nvlink -gt d"), gpus)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/facts"
 )
 
@@ -37,10 +38,10 @@ func parseRack(n *node) model.Rack {
 // addProcesses asks once a minute for the holders alone. nvidia-smi's list lacks the programs that only draw.
 func (g *gpu) addProcesses(ask func(args string) string, wanted bool, now time.Time) {
 	if !wanted && !facts.InUse(g.Memory) {
-		g.holders, g.holdersAfter = model.HoldersOf(nil, g.Memory.Used.Known()), time.Time{}
+		g.holders, g.holdersRefresh = model.HoldersOf(nil, g.Memory.Used.Known()), source.Refresh{}
 		return
 	}
-	if !wanted && now.Before(g.holdersAfter) {
+	if !wanted && !g.holdersRefresh.Due(now) {
 		return
 	}
 	problems := len(g.problems)
@@ -49,7 +50,8 @@ func (g *gpu) addProcesses(ask func(args string) string, wanted bool, now time.T
 	for _, p := range g.Processes {
 		pids = append(pids, p.PID)
 	}
-	g.holders, g.holdersAfter = model.HoldersOf(pids, len(g.problems) == problems), now.Add(time.Minute)
+	g.holders = model.HoldersOf(pids, len(g.problems) == problems)
+	g.holdersRefresh.Keep(now, time.Minute)
 	if !wanted {
 		g.Processes = nil
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/facts"
 )
 
@@ -12,7 +13,7 @@ const period = time.Minute
 
 // periodic holds the readings that change too seldom to be worth calls in every scrape.
 type periodic struct {
-	readAt   time.Time
+	refresh  source.Refresh
 	settings model.Settings
 	wear     model.Wear
 	holders  model.Holders
@@ -39,13 +40,14 @@ const getSRAMErrors = "nvmlDeviceGetMemoryErrorCounter"
 
 func (g *gpu) addPeriodic(r *model.Readings) {
 	p, v := g.static.periodic, g.vitals.fields
-	first := p.readAt.IsZero() || g.now.Before(p.readAt) // a replay starts again
-	due := first || g.now.Sub(p.readAt) >= period
+	first := p.refresh.Last().IsZero() || g.now.Before(p.refresh.Last()) // a replay starts again
+	due := p.refresh.Due(g.now)
 	damage := [...]model.Opt[int64]{v.of(fieldECCUncorrected), v.of(fieldRemappedUncorrected), v.of(fieldRemappedFailure), v.of(fieldRecoveryAction)}
 	inUse := facts.InUse(g.vitals.memory)
 
 	if due {
-		p.readAt, p.turn = g.now, (p.turn+1)%len(wearQueries)
+		p.turn = (p.turn + 1) % len(wearQueries)
+		p.refresh.Keep(g.now, period)
 	}
 	if due || damage != p.damage {
 		g.readSettings(&p)
