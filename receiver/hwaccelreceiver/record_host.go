@@ -64,7 +64,7 @@ func (r recorder) recordPlacement(s *model.Snapshot) {
 		r.mb.RecordHwaccelAffinityInfoDataPoint(r.ts, 1, a.Device.ID, a.Device.Name, a.Device.Model, a.Port, string(a.Path), a.Preferred)
 	}
 	for _, a := range s.Assignments {
-		recordWithOptions(r.forDevice(a.Device), r.mb.RecordHwaccelWorkloadInfoDataPoint, infoValue, withParent(a.Parent).owner(a.Workload, &a.Owner).ownerDetails(&a.Owner))
+		recordWithOptions(r.forDevice(a.Device), r.mb.RecordHwaccelWorkloadInfoDataPoint, infoValue, withParent(a.Parent).owner(a.Workload, &a.Owner).ownerDetails(&a.Owner).podLabels(&a.Owner))
 	}
 	for _, assessment := range s.Requirements {
 		r.recordRequirement(assessment.Name, "overall", assessment.Overall)

@@ -1,7 +1,7 @@
 package hwaccelreceiver
 
 import (
-	"go.opentelemetry.io/collector/pdata/pmetric"
+	"slices"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
@@ -30,29 +30,15 @@ func (o options) ownerDetails(owner *model.Owner) options {
 		text(metadata.WithSlurmTaskIDMetricAttribute, owner.Task)
 }
 
-// podLabelPrefix is that of the semantic conventions. mdatagen has no attributes whose keys vary.
+// podLabelPrefix is that of the semantic conventions.
 const podLabelPrefix = "k8s.pod.label."
 
-// addPodLabels puts the labels of workloads.pod_labels on hwaccel.workload.info.
-func addPodLabels(metrics pmetric.MetricSlice, assignments []model.Assignment) {
-	labels := map[model.Workload][]model.Label{}
-	for i := range assignments {
-		if a := &assignments[i]; len(a.Owner.Labels) > 0 {
-			labels[a.Workload.Job()] = a.Owner.Labels
-		}
+// podLabels adds the labels that workloads.pod_labels selects.
+func (o options) podLabels(owner *model.Owner) options {
+	for _, label := range owner.Labels {
+		o = append(slices.Clip(o), metadata.WithAttribute(podLabelPrefix+label.Key, label.Value))
 	}
-	for _, metric := range metrics.All() {
-		if len(labels) == 0 || metric.Name() != metadata.MetricsInfo.HwaccelWorkloadInfo.Name {
-			continue
-		}
-		for _, point := range dataPoints(metric).All() {
-			attributes := point.Attributes()
-			pod := model.Workload{Namespace: stringAttribute(attributes, "k8s.namespace.name"), Pod: stringAttribute(attributes, "k8s.pod.name")}
-			for _, label := range labels[pod] {
-				attributes.PutStr(podLabelPrefix+label.Key, label.Value)
-			}
-		}
-	}
+	return o
 }
 
 func (r recorder) recordWorkloadHosts(hosts []model.WorkloadHost) {

@@ -1,6 +1,8 @@
 package hwaccelreceiver
 
 import (
+	"slices"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
@@ -18,11 +20,13 @@ func (r recorder) recordUsage(s *model.Snapshot) {
 			continue
 		}
 		d, owner := r.forDevice(h.Device), withParent(h.Parent).owner(h.Workload, &h.Owner)
+		// A holding's counters have its own start, which outlasts a restart.
+		counter := append(slices.Clip(owner), metadata.WithPointStartTime(min(pcommon.NewTimestampFromTime(h.CountedSince), r.ts)))
 		// Every state is there from the start, or a rate would miss its first seconds.
 		for _, state := range model.WorkloadStates {
-			recordByWithOptions(d, r.mb.RecordHwaccelWorkloadTimeDataPoint, model.Some(h.Counted.In(state).Seconds), metadata.MapAttributeHwaccelWorkloadState[string(state)], owner)
+			recordByWithOptions(d, r.mb.RecordHwaccelWorkloadTimeDataPoint, model.Some(h.Counted.In(state).Seconds), metadata.MapAttributeHwaccelWorkloadState[string(state)], counter)
 		}
-		recordWithOptions(d, r.mb.RecordHwaccelWorkloadEnergyDataPoint, h.Counted.Joules, owner)
+		recordWithOptions(d, r.mb.RecordHwaccelWorkloadEnergyDataPoint, h.Counted.Joules, counter)
 		recordWithOptions(d, r.mb.RecordHwaccelWorkloadFlopUtilizationDataPoint, h.Present.FLOPUtilization, owner)
 		if basis := h.Present.Basis; basis != "" {
 			recordByWithOptions(d, r.mb.RecordHwaccelWorkloadShareDataPoint, h.Present.Share, metadata.MapAttributeHwaccelWorkloadShareBasis[string(basis)], owner)
@@ -33,27 +37,4 @@ func (r recorder) recordUsage(s *model.Snapshot) {
 // isHoldingCounter reports whether a metric counts from zero at a time that package workload knows.
 func isHoldingCounter(metric pmetric.Metric) bool {
 	return metric.Name() == metadata.MetricsInfo.HwaccelWorkloadTime.Name || metric.Name() == metadata.MetricsInfo.HwaccelWorkloadEnergy.Name
-}
-
-// setHoldingStartTimes gives the counters of each holding its own start, which outlasts a restart.
-func setHoldingStartTimes(s *model.Snapshot, all pmetric.MetricSlice) {
-	type key struct {
-		device   string
-		workload model.Workload
-	}
-	starts := map[key]pcommon.Timestamp{}
-	for i := range s.Usage.Holdings {
-		h := &s.Usage.Holdings[i]
-		starts[key{h.Device.ID, h.Workload}] = pcommon.NewTimestampFromTime(h.CountedSince)
-	}
-	for _, metric := range all.All() {
-		if !isHoldingCounter(metric) {
-			continue
-		}
-		for _, point := range dataPoints(metric).All() {
-			get := func(name string) string { return stringAttribute(point.Attributes(), name) }
-			w := model.Workload{Namespace: get("k8s.namespace.name"), Pod: get("k8s.pod.name"), Container: get("k8s.container.name"), SlurmJob: get("slurm.job.id")}
-			point.SetStartTimestamp(min(starts[key{get("hw.id"), w}], point.Timestamp()))
-		}
-	}
 }

@@ -46,8 +46,6 @@ func (t *translator) metrics(s *model.Snapshot) pmetric.Metrics {
 		r.recordSnapshot(s)
 	}
 	metrics := t.emit()
-	addPodLabels(scopeOf(metrics).Metrics(), s.Assignments)
-	setHoldingStartTimes(s, scopeOf(metrics).Metrics())
 	resource(t.cfg.Telemetry.ResourceAttributes, s).MoveTo(metrics.ResourceMetrics().At(0).Resource())
 	if t.cfg.DCGMCompat.OnRequest {
 		t.requested = t.dcgmOnRequest(s, metrics)
