@@ -6,6 +6,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/requirement"
+	"github.com/hwaccel-project/hwaccel/internal/vendors"
 )
 
 // The keys that code refers to. KeyState is in no file: it is whether a device works at all.
@@ -64,15 +65,15 @@ var (
 	onCards        = slices.Concat(onAccelerators, onPorts, onDisks)
 
 	// A misspelled vendor would make every accelerator of the fleet a missing one.
-	vendors   = oneOf(Vendors...)
-	portKinds = oneOf(model.InfiniBand, model.RoCE, model.IWARP, model.EFA, model.Slingshot)
-	diskKinds = oneOf(model.DiskHDD, model.DiskSATASSD, model.DiskSSD, model.DiskNVMe)
-	diskRanks = map[model.DiskKind]float64{model.DiskHDD: 1, model.DiskSATASSD: 2, model.DiskSSD: 2, model.DiskNVMe: 3}
+	vendorNames = oneOf(vendors.Names()...)
+	portKinds   = oneOf(model.InfiniBand, model.RoCE, model.IWARP, model.EFA, model.Slingshot)
+	diskKinds   = oneOf(model.DiskHDD, model.DiskSATASSD, model.DiskSSD, model.DiskNVMe)
+	diskRanks   = map[model.DiskKind]float64{model.DiskHDD: 1, model.DiskSATASSD: 2, model.DiskSSD: 2, model.DiskNVMe: 3}
 )
 
 // fields are in the order of the file.
 var fields = []field{
-	hardware("vendor", onAccelerators, vendors, func(s *Spec) *model.Opt[string] { return &s.Vendor }, sameWords),
+	hardware("vendor", onAccelerators, vendorNames, func(s *Spec) *model.Opt[string] { return &s.Vendor }, sameWords),
 	hardware("kind", onPorts, portKinds, func(s *Spec) *model.Opt[string] { return &s.Kind }, sameWords),
 	hardware("kind", onDisks, diskKinds, func(s *Spec) *model.Opt[string] { return &s.Kind }, func(have, want string) float64 {
 		return requirement.Margin(diskRanks[model.DiskKind(have)], diskRanks[model.DiskKind(want)], 0)
@@ -161,6 +162,3 @@ var fieldsOf = func() map[model.Class][]*field {
 	}
 	return byClass
 }()
-
-// Vendors are those whose accelerators a source reads.
-var Vendors = []string{"amd", "apple", "aws", "google", "intel", "nvidia"}

@@ -13,12 +13,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/hwaccel-project/hwaccel/internal/baseline"
 	"github.com/hwaccel-project/hwaccel/internal/config"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/requirement"
 	"github.com/hwaccel-project/hwaccel/internal/schema"
 	"github.com/hwaccel-project/hwaccel/internal/suggest"
+	"github.com/hwaccel-project/hwaccel/internal/vendors"
 )
 
 func checkCommand() *cobra.Command {
@@ -101,7 +101,7 @@ func checkSpelling(r *config.Requirement) error {
 		return nil
 	}
 	return errors.Join(
-		check("vendor", r.Vendor, baseline.Vendors...),
+		check("vendor", r.Vendor, vendors.Names()...),
 		check("backend", r.Backend, "cuda", "rocm", "metal", "neuron", "synapse", "xla"),
 	)
 }

@@ -70,11 +70,11 @@ func (g *Guard) checkIdle(d *model.Accelerator, s *model.Snapshot) error {
 	used, _ := a.Memory.Used.Get()
 	load, _ := a.Utilization.General.Get()
 	// Only NVIDIA's driver tells its own memory from that of programs, and only it and AMD's list processes.
-	switch nvidia := a.Memory.Reserved.Known() && !a.PCIe.Onboard; {
+	switch reserveApart := a.Memory.Reserved.Known() && !a.PCIe.Onboard; {
 	case a.Holders.Listed:
-	case nvidia && (g.ProcessesHidden || a.Partitioned) && used > model.IdleMemory:
+	case reserveApart && (g.ProcessesHidden || a.Partitioned) && used > model.IdleMemory:
 		return fmt.Errorf("%s has %d MiB in use, and its processes cannot be listed", d.Name, used>>20)
-	case !nvidia && load > 0:
+	case !reserveApart && load > 0:
 		return fmt.Errorf("%s is busy, and its processes cannot be listed", d.Name)
 	}
 	return nil

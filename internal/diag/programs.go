@@ -167,7 +167,7 @@ func (r *Runner) environment(p *Program) []string {
 	var ids, addresses, cuda []string
 	for i := range r.Guard.Devices {
 		a := &r.Guard.Devices[i]
-		if ids, addresses = append(ids, a.ID), append(addresses, a.PCI.Address); a.Vendor == "nvidia" {
+		if ids, addresses = append(ids, a.ID), append(addresses, a.PCI.Address); a.Backend == "cuda" {
 			cuda = append(cuda, a.ID)
 		}
 	}

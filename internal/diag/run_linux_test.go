@@ -50,7 +50,7 @@ func (s *site) script(name, body string) string { return s.write(name, "#!/bin/s
 
 func twoGPUs() (gpus []model.Accelerator) {
 	for _, n := range []string{"0", "1"} {
-		gpus = append(gpus, model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Identity: model.Identity{ID: "GPU-" + n, Name: "gpu" + n}, Vendor: "nvidia"}})
+		gpus = append(gpus, model.Accelerator{AcceleratorInfo: model.AcceleratorInfo{Identity: model.Identity{ID: "GPU-" + n, Name: "gpu" + n}, Vendor: "nvidia", Backend: "cuda"}})
 	}
 	return gpus
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/vendors"
 )
 
 // The signs and limits in this file are those of hwaccel:hang:* in deploy/prometheus/rules.yaml.
@@ -38,13 +39,14 @@ type rank struct {
 func (r *rank) spins() bool {
 	d := r.readings
 	limit, known := d.wattsLimit.Get()
+	spin, fitted := vendors.Named(d.vendor).Spin.Get()
 	switch {
-	case known && d.vendor == "nvidia":
-		limit = min(60+0.2*limit, 0.7*limit)
+	case known && fitted:
+		limit = spin.Watts(limit, limit)
 	case known:
 		limit *= 0.3
 	case strings.HasSuffix(d.model, "GB10"):
-		limit = 25
+		limit = vendors.GB10SpinWatts
 	}
 	return atLeast(d.load, spinLoad) && below(d.watts, limit) && !atLeast(d.memoryBus, quietMemoryBus)
 }

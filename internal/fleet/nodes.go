@@ -11,6 +11,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/schema"
+	"github.com/hwaccel-project/hwaccel/internal/vendors"
 )
 
 const (
@@ -160,7 +161,7 @@ func (r *report) accelerator(id string) schema.FleetAccelerator {
 	}
 	a.Jobs = sortedSet(a.Jobs)
 	unused := float64(otherIdleMemory)
-	if d.vendor == "nvidia" {
+	if vendors.Named(d.vendor).ReserveApart {
 		unused = model.IdleMemory
 	}
 	switch {

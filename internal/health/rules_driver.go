@@ -5,11 +5,10 @@ import (
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/signature"
 )
 
 const (
-	amd = "amd"
-
 	driverSaysSo = "its driver says so"
 	untilReset   = "At a reboot, a reload of the driver, a reset that the GPU shows, or with `hwaccel clear`"
 	oldLine      = "An error from before the start counts only if the kernel log still has it, and the GPU shows that it has had no reset since"
@@ -89,10 +88,8 @@ var driverRules = []Rule{
 		Action:  "Drain; read the collector's and the kernel's logs, and check the power cables",
 		Clears:  "When the driver stops saying so",
 		accelerator: func(f *finding, a *model.Accelerator) {
-			// Only a Gaudi declares the lesser fault for a reset.
 			reset, found := find(model.FaultDriverDegraded, a.History.Faults)
-			inReset := found && a.Vendor != "nvidia" && slices.Contains(a.DriverFaults, model.FaultDriverDegraded)
-			f.raiseIf(inReset && f.now.Sub(reset.Since) >= longestReset, "its reset has not ended")
+			f.raiseIf(a.InReset && found && f.now.Sub(reset.Since) >= longestReset, "its reset has not ended")
 			declared(f, a)
 		},
 	},
@@ -121,11 +118,16 @@ var driverRules = []Rule{
 		// The host gets the lines of GPUs that are not listed. Beside another vendor's
 		// accelerators, that is a processor's own GPU, which no job misses.
 		host: func(f *finding, _ *model.HostDevice) {
-			if len(f.Accelerators) > 0 && !slices.ContainsFunc(f.Accelerators, func(a model.Accelerator) bool { return a.Vendor == amd }) {
-				f.history.Trends = slices.DeleteFunc(f.history.Trends, func(t model.Trend) bool { return t.Reason == f.rule.Reason })
-			}
+			f.history.Trends = slices.DeleteFunc(f.history.Trends, func(t model.Trend) bool {
+				return t.Reason == f.rule.Reason && isOfAnotherVendor(signature.Lookup(t.Name), f.Accelerators)
+			})
 		},
 	},
+}
+
+// isOfAnotherVendor is false on a node without accelerators.
+func isOfAnotherVendor(line *signature.Signature, accelerators []model.Accelerator) bool {
+	return line != nil && len(accelerators) > 0 && !slices.ContainsFunc(accelerators, func(a model.Accelerator) bool { return a.Vendor == line.Vendor })
 }
 
 // lastRecovery is empty where the driver asks for nothing, or does not answer.

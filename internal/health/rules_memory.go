@@ -35,7 +35,7 @@ var memoryRules = []Rule{
 		Clears:      "After the reset",
 		accelerator: func(f *finding, a *model.Accelerator) {
 			for _, repair := range a.Repairs {
-				f.is(and(repair.Pending, !onlyCorrected(repair) && a.Vendor != amd), "%s is pending", repair.Method)
+				f.is(and(repair.Pending, !onlyCorrected(repair) && !repair.WhenFreed), "%s is pending", repair.Method)
 				f.measure(repair.Pending.Is(true), string(repair.Method), float64(valueOf(repair.Uncorrected)))
 			}
 		},
@@ -78,9 +78,8 @@ var memoryRules = []Rule{
 		accelerator: func(f *finding, a *model.Accelerator) {
 			uncorrected(f, a, model.Uncorrected, contained(a))
 			uncorrected(f, a, model.Deferred, true)
-			// No reset is needed for it (Linux, amdgpu_vram_mgr_del).
 			for _, repair := range a.Repairs {
-				if a.Vendor == amd {
+				if repair.WhenFreed {
 					f.raiseIf(repair.Pending.Is(true), "a bad page is still in use")
 					f.clearIf(!a.HealthIncomplete)
 				}

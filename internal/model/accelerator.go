@@ -72,6 +72,8 @@ type Readings struct {
 
 	// DriverFaults are those that the driver itself declares.
 	DriverFaults []Fault
+	// InReset is set while the driver resets the device after trouble.
+	InReset bool
 	// HealthIncomplete is set when a read of DriverFaults or Errors failed or was not made, so their lack clears no fault.
 	HealthIncomplete bool
 	Errors           []ErrorCount

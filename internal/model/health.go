@@ -115,10 +115,12 @@ type MemoryRepair struct {
 	Method      RepairMethod
 	Corrected   Opt[int64]
 	Uncorrected Opt[int64]
-	Pending     Opt[bool] // takes effect at the next reset
+	Pending     Opt[bool] // takes effect at the next reset, unless WhenFreed
 	Failed      Opt[bool] // there was nothing left to repair with
 	// Limit is the count at which the vendor calls the spares used up, or 0.
 	Limit int64
+	// WhenFreed is set where a pending repair needs no reset, and takes effect once the job frees the page.
+	WhenFreed bool
 }
 
 // FabricState says how far a GPU has joined its switched fabric.

@@ -50,7 +50,7 @@ func (noPrograms) Run(_ context.Context, name string, _ ...string) ([]byte, erro
 func SkipDrivers(entries []source.Entry, m source.Machine, cfg config.Config, root, setting string) {
 	err := fmt.Errorf("not asked, since %s holds another machine's files; %s asks this machine's driver all the same", root, setting)
 	for i, e := range entries {
-		if e.Name == "nvidia" {
+		if e.AsksDriver {
 			entries[i].Source = skippedDriver{pci.New(m, cfg), e.Vendor, err}
 		}
 	}

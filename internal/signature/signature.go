@@ -24,6 +24,8 @@ type Signature struct {
 	// Example is a line that matches.
 	Example string
 
+	// Vendor is set where the line may be about a GPU that is not listed.
+	Vendor string
 	// Ends is set on a line which says that the fault is over.
 	Ends bool
 	// AlsoEnds is a second fault that it ends.

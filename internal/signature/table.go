@@ -66,13 +66,13 @@ var table = []Signature{
 	},
 	{
 		// "ASIC reset failed" is left out, since the driver may try again.
-		Name: "amdgpu_reset_failed", Fault: model.FaultGPUStartFailed,
+		Name: "amdgpu_reset_failed", Fault: model.FaultGPUStartFailed, Vendor: "amd",
 		Pattern: line(amdgpu + `GPU reset\(\d+\) failed`),
 		Source:  amdgpuDir + "amdgpu_device.c",
 		Example: "amdgpu " + example + ": amdgpu: GPU reset(2) failed",
 	},
 	{
-		Name: "amdgpu_init_failed", Fault: model.FaultGPUStartFailed,
+		Name: "amdgpu_init_failed", Fault: model.FaultGPUStartFailed, Vendor: "amd",
 		Pattern: line(amdgpu + `Fatal error during GPU init`),
 		Source:  amdgpuDir + "amdgpu_kms.c",
 		Example: "amdgpu " + example + ": amdgpu: Fatal error during GPU init",

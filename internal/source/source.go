@@ -77,6 +77,8 @@ type Entry struct {
 	SelfNumbered bool
 	// HasDriverErrors is set where the driver announces errors by code.
 	HasDriverErrors bool
+	// AsksDriver is set where the source asks this machine's driver, whatever files it is given.
+	AsksDriver bool
 	// Live is set on a source that talks to a library, socket or stream, and so
 	// cannot be replayed from files.
 	Live bool

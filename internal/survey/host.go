@@ -7,11 +7,12 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source/filesystem"
+	"github.com/hwaccel-project/hwaccel/internal/vendors"
 )
 
 // driverModules are the kernel modules after whose load links and fabrics have to come up again.
 var driverModules = map[model.Class][]string{
-	model.ClassAccelerator: {"nvidia", "amdgpu", "habanalabs"},
+	model.ClassAccelerator: vendors.Modules(),
 	model.ClassPort:        {"mlx5_ib", "bnxt_re", "irdma", "efa", "hfi1"},
 }
 

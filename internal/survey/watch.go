@@ -154,8 +154,8 @@ func (s *Survey) watchBus(accelerators []model.Accelerator, results []sourceResu
 		if shown && !a.Hidden {
 			onBus = append(onBus, a.PCI.Address)
 		}
-		// NVIDIA's driver resets no GPU that a client has open, as we have while we listen for its Xids.
-		if a.Vendor == "nvidia" && slices.ContainsFunc(results, func(r sourceResult) bool { return r.entry.Name == a.Source && r.SeesDriverErrors }) {
+		// A driver resets no GPU that a client has open, as we have while we listen for its errors.
+		if slices.ContainsFunc(results, func(r sourceResult) bool { return r.entry.Name == a.Source && r.SeesDriverErrors }) {
 			held = append(held, a.PCI.Address)
 		}
 		if silent := s.watch.silent[a.PCI.Address]; silent.lasts && a.Status.Answered() {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/vendors"
 )
 
 // The thresholds of the states. docs/workloads.md repeats most. Those of a stall follow the
@@ -17,15 +18,8 @@ const (
 	quietUnit      = 0.01  // a tensor, floating-point or memory unit does no work below this activity
 	quietMemoryBus = 0.02  // likewise, for a reading in whole percent
 	quietLink      = 300e6 // bytes per second; a kernel that polls its peers moves some
-	// quietPower is the part of the power limit below which another vendor's device with a quiet memory bus computes nothing.
+	// quietPower is the part of the power limit below which a device with a quiet memory bus computes nothing, unless its vendor has a Spin.
 	quietPower = 0.4
-	// workPower is the part of the power limit from which an NVIDIA GPU computes, even with quiet units. Integer work shows in none of them.
-	workPower = 0.7
-	// An NVIDIA GPU that spins draws less than spinWatts plus spinPower of its default limit.
-	// A part alone does not fit: a hung T4 draws 41 of 70 W, and a B300 works at 300 of 1100 W.
-	spinWatts, spinPower = 60, 0.2
-	// gb10SpinWatts is the same for a GB10, which has no limit. Hung ones drew 13 and 22 W, and one in training 36 W.
-	gb10SpinWatts = 25
 
 	// starvedWait is the part of an interval for which a cgroup must wait.
 	starvedWait = 0.2
@@ -164,11 +158,11 @@ func drawsLittle(a *model.Accelerator) model.Opt[bool] {
 	watts, measured := a.Power.Watts.Get()
 	limit, limited := a.Power.EnforcedLimit.If(model.Positive).Get()
 	usual, _ := a.Settings.DefaultPowerLimit.Or(a.Power.EnforcedLimit).Get()
-	switch {
+	switch spin, fitted := vendors.Named(a.Vendor).Spin.Get(); {
 	case isGB10(a):
-		return model.When(watts < gb10SpinWatts, measured)
-	case a.Vendor == "nvidia":
-		return model.When(watts < min(spinWatts+spinPower*usual, workPower*limit), measured && limited)
+		return model.When(watts < vendors.GB10SpinWatts, measured)
+	case fitted:
+		return model.When(watts < spin.Watts(usual, limit), measured && limited)
 	}
 	return model.When(watts < quietPower*limit, measured && limited)
 }

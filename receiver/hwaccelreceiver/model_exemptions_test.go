@@ -20,7 +20,7 @@ var shownNowhere = []exemption{
 	{"It only tells whether the hardware is that of an earlier boot", []string{"Environment.Host.Virtual", "Environment.Host.Instance", "Environment.Host.MAC", "Ports.GUID"}},
 	{"Only a baseline uses it, and hwaccel baseline save shows it", []string{"Accelerators.MIG", "Hosts.Kernel", "Hosts.CPULessMemory"}},
 	{"It is read for a rule alone, whose fault or advisory shows when it is wrong", []string{
-		"Accelerators.Holders", "Drivers.DevicePlugin", "Hosts.Packages", "Ports.Enabled", "Ports.Lanes", "Ports.Settings",
+		"Accelerators.Holders", "Accelerators.InReset", "Repairs.WhenFreed", "Drivers.DevicePlugin", "Hosts.Packages", "Ports.Enabled", "Ports.Lanes", "Ports.Settings",
 		"PCIePaths.Address", "PCIePaths.Translated", "PCIePaths.Bridges.Uplink", "PCIePaths.Bridges.Redirects",
 		"PCIePaths.Bridges.Generation", "PCIePaths.Bridges.MaxGeneration", "PCIePaths.Bridges.Width", "PCIePaths.Bridges.MaxWidth",
 	}},

@@ -58,7 +58,7 @@ func TestMI300X(t *testing.T) {
 				{Source: "xgmi_wafl", Type: "uncorrected"},
 				{Source: "xgmi_wafl", Type: "corrected"},
 			},
-			Repairs: []model.MemoryRepair{{Method: model.PageRetirement, Uncorrected: n(0), Pending: model.Some(false), Failed: model.Some(false)}},
+			Repairs: []model.MemoryRepair{{Method: model.PageRetirement, Uncorrected: n(0), Pending: model.Some(false), Failed: model.Some(false), WhenFreed: true}},
 			Interconnects: []model.Interconnect{{
 				Kind: model.XGMI, Peer: "gpu", LinkStats: model.LinkStats{Bandwidth: n(64e9)},
 				Links: []model.Link{{PeerAddress: "0001:23:00.0", LinkStats: model.LinkStats{Bandwidth: n(64e9)}}},
@@ -266,7 +266,7 @@ func TestRAS(t *testing.T) {
 		{Source: "gfx", Type: "uncorrected", Count: 1}, {Source: "memory", Type: "uncorrected", Count: 2}, {Source: "memory", Type: "corrected", Count: 9},
 	}, report.Accelerators[0].Errors)
 	assert.Equal(t, []model.MemoryRepair{
-		{Method: model.PageRetirement, Uncorrected: n(2), Pending: model.Some(true), Failed: model.Some(false)},
+		{Method: model.PageRetirement, Uncorrected: n(2), Pending: model.Some(true), Failed: model.Some(false), WhenFreed: true},
 	}, report.Accelerators[0].Repairs)
 	assert.Equal(t, []source.Problem{{Subject: "/" + gpuDir + "ras/xgmi_wafl_err_count", Cause: "the driver gives no counts"}}, report.Problems)
 

@@ -103,5 +103,6 @@ func parseBadPages(text string) (model.MemoryRepair, error) {
 	}
 	return model.MemoryRepair{
 		Method: model.PageRetirement, Uncorrected: model.Some(pages), Pending: model.Some(pending), Failed: model.Some(failed),
+		WhenFreed: true, // Linux, amdgpu_vram_mgr_del
 	}, nil
 }

@@ -103,7 +103,7 @@ func (c *card) read() (reading, error) {
 	case !known:
 		r.problem = fmt.Errorf("%s/status: unknown status %.40q", c.files.Path(), status)
 	case fault != "":
-		r.DriverFaults = []model.Fault{fault}
+		r.DriverFaults, r.InReset = []model.Fault{fault}, strings.EqualFold(status, "in reset")
 	}
 	r.HealthIncomplete = !known
 	if known && !strings.EqualFold(status, "operational") {

@@ -57,7 +57,7 @@ func entries(m source.Machine, cfg config.Config) []source.Entry {
 		{Name: "filesystem", Source: filesystem.New(m, cfg), Vital: true, Live: true},
 		{Name: "rdma", Source: rdma.New(m, cfg), Ports: true},
 		{Name: "ethtool", Source: ethtool.New(m, cfg), Live: true},
-		{Name: "nvidia", Source: nvidia.New(m, cfg), Vendor: "nvidia", SelfNumbered: true, HasDriverErrors: true, Live: true},
+		{Name: "nvidia", Source: nvidia.New(m, cfg), Vendor: "nvidia", SelfNumbered: true, HasDriverErrors: true, AsksDriver: true, Live: true},
 		{Name: "jetson", Source: jetson.New(m, cfg), Vendor: "nvidia", OffBus: m.Arch == "arm64"},
 		{Name: "amd", Source: amd.New(m, cfg), Vendor: "amd"},
 		{Name: "intel", Source: intel.New(m, cfg), Vendor: "intel"},
