@@ -55,53 +55,6 @@ type AcceleratorInfo struct {
 	PCI        PCI
 }
 
-// Readings is the part of an accelerator that is true of one moment only.
-type Readings struct {
-	Utilization      Utilization
-	Memory           DeviceMemory
-	Temperatures     []Temperature
-	ThermalPressure  ThermalLevel
-	Fan              Fan
-	Power            Power
-	Clocks           Clocks
-	PerformanceState Opt[int64] // 0 is fastest
-	Throttles        []Throttle
-	Engines          []Engine
-	Activity         Activity
-	PCIe             PCIeLink
-
-	// DriverFaults are those that the driver itself declares.
-	DriverFaults []Fault
-	// InReset is set while the driver resets the device after trouble.
-	InReset bool
-	// HealthIncomplete is set when a read of DriverFaults or Errors failed or was not made, so their lack clears no fault.
-	HealthIncomplete bool
-	Errors           []ErrorCount
-	Repairs          []MemoryRepair
-	Fabric           FabricState
-	Recovery         RecoveryAction
-	// Licensed says whether a vGPU license is held. It is false where none is needed.
-	Licensed Opt[bool]
-	// LicenseNeeded is set on a virtual GPU, which its driver cripples without a license.
-	LicenseNeeded bool
-	// RepairPending says whether a faulty unit or memory channel will be replaced at the next reset. It may be minutes old.
-	RepairPending Opt[bool]
-	Settings      Settings
-	Wear          Wear
-	Holders       Holders
-
-	Interconnects []Interconnect
-	// InactiveLinks is a kind of link of which the driver says that none is up, but not how many there are.
-	InactiveLinks LinkKind
-	// MIG is set in MIG mode, with or without instances. It may switch the links off.
-	MIG        bool
-	Partitions []Partition
-	Processes  []Process
-	// UnlistedLoad is set when a process that Processes lacks was busy, such as one that has ended.
-	UnlistedLoad bool
-	Raw          []RawAnswer
-}
-
 // Capability is a CUDA compute capability.
 type Capability struct {
 	Major int
@@ -150,3 +103,20 @@ const (
 	NoLibrary    UnmonitoredReason = "no_library"    // what reads it is not installed
 	Released     UnmonitoredReason = "released"      // the operator asked us to let go of it
 )
+
+// Rack is an accelerator's place in a rack-scale system, such as a GB200 NVL72.
+type Rack struct {
+	Serial string // the chassis's
+	// Slot counts switch trays too, and Tray only compute trays.
+	Slot, Tray Opt[int64]
+	// Cluster and Clique together name the accelerators that can reach each other over NVLink.
+	Cluster string
+	Clique  Opt[int64]
+}
+
+// Asset is what a claim for an accelerator's replacement needs.
+type Asset struct {
+	Serial string
+	Rack   Rack
+	Wear   Wear
+}

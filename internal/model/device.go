@@ -217,3 +217,17 @@ const (
 	PresenceUnbound                 // no driver has it, or it is set aside for a virtual machine
 	PresenceBound
 )
+
+// DriverReadings say whether what a driver needs beside it is there.
+type DriverReadings struct {
+	// FabricManager says whether NVIDIA's daemon runs. It is unknown where the host's processes are hidden.
+	FabricManager Opt[bool]
+	// SharedFabric says whether its config has a mode in which a GPU joins the fabric only with its partition.
+	SharedFabric Opt[bool]
+	// DevicePlugin is set where that config cannot be read, and a Kubernetes device plugin hands out the GPUs.
+	DevicePlugin bool
+	// GPUDirect says whether an RDMA adapter can reach the accelerators' memory.
+	GPUDirect Opt[bool]
+	// Mismatch says how the installed library differs from the loaded kernel module. It is empty unless it does.
+	Mismatch string
+}

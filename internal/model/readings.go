@@ -1,5 +1,52 @@
 package model
 
+// Readings is the part of an accelerator that is true of one moment only.
+type Readings struct {
+	Utilization      Utilization
+	Memory           DeviceMemory
+	Temperatures     []Temperature
+	ThermalPressure  ThermalLevel
+	Fan              Fan
+	Power            Power
+	Clocks           Clocks
+	PerformanceState Opt[int64] // 0 is fastest
+	Throttles        []Throttle
+	Engines          []Engine
+	Activity         Activity
+	PCIe             PCIeLink
+
+	// DriverFaults are those that the driver itself declares.
+	DriverFaults []Fault
+	// InReset is set while the driver resets the device after trouble.
+	InReset bool
+	// HealthIncomplete is set when a read of DriverFaults or Errors failed or was not made, so their lack clears no fault.
+	HealthIncomplete bool
+	Errors           []ErrorCount
+	Repairs          []MemoryRepair
+	Fabric           FabricState
+	Recovery         RecoveryAction
+	// Licensed says whether a vGPU license is held. It is false where none is needed.
+	Licensed Opt[bool]
+	// LicenseNeeded is set on a virtual GPU, which its driver cripples without a license.
+	LicenseNeeded bool
+	// RepairPending says whether a faulty unit or memory channel will be replaced at the next reset. It may be minutes old.
+	RepairPending Opt[bool]
+	Settings      Settings
+	Wear          Wear
+	Holders       Holders
+
+	Interconnects []Interconnect
+	// InactiveLinks is a kind of link of which the driver says that none is up, but not how many there are.
+	InactiveLinks LinkKind
+	// MIG is set in MIG mode, with or without instances. It may switch the links off.
+	MIG        bool
+	Partitions []Partition
+	Processes  []Process
+	// UnlistedLoad is set when a process that Processes lacks was busy, such as one that has ended.
+	UnlistedLoad bool
+	Raw          []RawAnswer
+}
+
 // Utilization is the share of recent time in which each part was busy.
 type Utilization struct {
 	General   Opt[float64]
@@ -132,3 +179,24 @@ type Rates struct {
 	Receive  Opt[float64]
 	Transmit Opt[float64]
 }
+
+// Settings are what an operator can change on an accelerator. They may be a minute old.
+type Settings struct {
+	// PendingECC is the mode after the next reset.
+	ECC, PendingECC   Opt[bool]
+	Persistence       Opt[bool]
+	DefaultPowerLimit Opt[float64]
+	// ApplicationClock is the graphics clock at which programs are set to run.
+	ApplicationClock, DefaultApplicationClock Opt[int64]
+}
+
+// Wear is what an accelerator has recorded of its memory in its whole life. It may be minutes old.
+type Wear struct {
+	DRAM, SRAM LifetimeErrors
+	// SRAMThreshold is set once the SRAM's errors meet the vendor's criteria for a replacement.
+	SRAMThreshold Opt[bool]
+	Unrepairable  Opt[bool]
+}
+
+// LifetimeErrors are counts that no reset clears.
+type LifetimeErrors struct{ Corrected, Uncorrected Opt[int64] }

@@ -147,3 +147,17 @@ type driver struct {
 	GPUDirect     model.Opt[bool] `json:"gpudirect_rdma,omitzero"`         // An RDMA adapter can reach the accelerators' memory
 	Mismatch      string          `json:"version_mismatch,omitempty"`      // How the installed library differs from the loaded kernel module, if it does
 }
+
+type rack struct {
+	Serial  string           `json:"chassis_serial_number,omitempty"` // The chassis's serial number
+	Slot    model.Opt[int64] `json:"slot,omitzero"`                   // The slot in the chassis, counting switch trays too [none]
+	Tray    model.Opt[int64] `json:"tray,omitzero"`                   // The index of the compute tray [none]
+	Cluster string           `json:"cluster_uuid,omitempty"`          // The NVLink domain
+	Clique  model.Opt[int64] `json:"clique,omitzero"`                 // GPUs reach each other over NVLink if cluster and clique are both the same [none]
+}
+
+type asset struct {
+	Serial string     `json:"serial_number,omitempty"`  // The number that is printed on the board
+	Rack   rack       `json:"rack,omitzero"`            // Its place in a rack-scale system
+	Wear   memoryWear `json:"lifetime_errors,omitzero"` // Memory errors that no reset clears
+}

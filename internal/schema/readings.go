@@ -158,3 +158,24 @@ type link struct {
 	BitErrorRatio model.Opt[float64] `json:"bit_error_ratio,omitzero"`   // Bits that are still wrong after correction [ratio]
 	linkStats
 }
+
+type acceleratorSettings struct {
+	ECC                     model.Opt[bool]    `json:"ecc,omitzero"`                             // ECC is on
+	PendingECC              model.Opt[bool]    `json:"pending_ecc,omitzero"`                     // ECC will be on after the next reset
+	Persistence             model.Opt[bool]    `json:"persistence,omitzero"`                     // Persistence mode is on
+	DefaultPowerLimit       model.Opt[float64] `json:"default_power_limit_watts,omitzero"`       // The default power limit [watts]
+	ApplicationClock        model.Opt[int64]   `json:"application_clock_hertz,omitzero"`         // The graphics clock at which programs are set to run [hertz]
+	DefaultApplicationClock model.Opt[int64]   `json:"default_application_clock_hertz,omitzero"` // Its default [hertz]
+}
+
+type memoryWear struct {
+	DRAM          lifetimeErrors  `json:"dram,omitzero"`                    // In the main memory
+	SRAM          lifetimeErrors  `json:"sram,omitzero"`                    // In the caches and registers
+	SRAMThreshold model.Opt[bool] `json:"sram_threshold_exceeded,omitzero"` // The SRAM's errors meet the vendor's criteria for a replacement
+	Unrepairable  model.Opt[bool] `json:"unrepairable,omitzero"`            // The driver says that the memory cannot be repaired
+}
+
+type lifetimeErrors struct {
+	Corrected   model.Opt[int64] `json:"corrected,omitzero"`   // Corrected errors [count]
+	Uncorrected model.Opt[int64] `json:"uncorrected,omitzero"` // Uncorrected errors [count]
+}

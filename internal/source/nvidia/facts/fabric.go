@@ -1,7 +1,9 @@
 package facts
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
@@ -22,4 +24,16 @@ func SettleFabric(gpus []model.Accelerator) {
 			gpus[i].Fabric = meaning
 		}
 	}
+}
+
+// BitErrorRatio unpacks a mantissa of 4 bits and a negative exponent of 8 (nvml.h,
+// NVML_NVLINK_ERROR_COUNTER_BER_GET). The least that they can hold stands for zero.
+func BitErrorRatio(packed int64) model.Opt[float64] {
+	mantissa, exponent := packed>>8&0xf, packed&0xff
+	if exponent == 0xff {
+		return model.Some(0.0)
+	}
+	// Parsing makes 10e-13 exactly 1e-12, which a product is not.
+	ratio, err := strconv.ParseFloat(fmt.Sprintf("%de-%d", mantissa, exponent), 64)
+	return model.When(ratio, err == nil && ratio < 1)
 }

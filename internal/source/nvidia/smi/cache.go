@@ -72,3 +72,17 @@ func (c *cache) followDriver(version string) (replaced bool) {
 	c.driver = version
 	return replaced
 }
+
+// condition holds the readings whose change may change what only -q tells: the clique, and unrepairable memory.
+type condition struct {
+	fabric                model.FabricState
+	uncorrected, remapped model.Opt[int64]
+}
+
+func (g *gpu) condition() condition {
+	c := condition{fabric: g.Fabric, uncorrected: g.Wear.DRAM.Uncorrected, remapped: g.rows.Uncorrected}
+	if !c.uncorrected.Known() {
+		c.remapped = model.Opt[int64]{} // older drivers give it only in -q
+	}
+	return c
+}

@@ -82,3 +82,8 @@ func (c cell) lost() bool { return strings.Contains(strings.ToLower(string(c)), 
 func (c cell) needsReset() bool {
 	return strings.Contains(strings.ToLower(string(c)), "requires reset")
 }
+
+func (c cell) enabled() model.Opt[bool] {
+	w := c.words()
+	return model.When(w == "enabled", w == "enabled" || w == "disabled")
+}

@@ -6,9 +6,11 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/source/nvidia/facts"
 )
 
 var (
@@ -166,4 +168,15 @@ func (g *gpu) keepCounts() {
 			l.Errors = slices.Clone(last.Errors)
 		}
 	}
+}
+
+// bitErrorRatio reads 3e-13. The driver writes 15e-255 for zero.
+func bitErrorRatio(text string) model.Opt[float64] {
+	mantissa, exponent, _ := strings.Cut(strings.TrimSpace(text), "e-")
+	m, badMantissa := strconv.ParseUint(mantissa, 10, 4)
+	e, badExponent := strconv.ParseUint(exponent, 10, 8)
+	if badMantissa != nil || badExponent != nil {
+		return model.Opt[float64]{}
+	}
+	return facts.BitErrorRatio(int64(m<<8 | e))
 }

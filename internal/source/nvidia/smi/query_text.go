@@ -207,3 +207,12 @@ func (g *gpu) placeProcesses(list *node, ids map[slot]string) {
 		g.Processes[i].Partition = partitions[model.Some(p.PID)]
 	}
 }
+
+func parseRack(n *node) model.Rack {
+	platform, fabric := n.child("Platform Info"), n.child("Fabric")
+	return facts.Rack(model.Rack{
+		Serial: platform.child("Chassis Serial Number").value.text(),
+		Slot:   platform.child("Slot Number").value.count(), Tray: platform.child("Tray Index").value.count(),
+		Cluster: fabric.child("ClusterUUID").value.text(), Clique: fabric.child("CliqueId").value.count(),
+	})
+}
