@@ -1,5 +1,10 @@
 package model
 
+import (
+	"math"
+	"slices"
+)
+
 // Readings is the part of an accelerator that is true of one moment only.
 type Readings struct {
 	Utilization      Utilization
@@ -200,3 +205,50 @@ type Wear struct {
 
 // LifetimeErrors are counts that no reset clears.
 type LifetimeErrors struct{ Corrected, Uncorrected Opt[int64] }
+
+// readings gives each number of an accelerator its range. A test fails for one that has none.
+func (c checker) readings(r *Readings) {
+	u := &r.Utilization
+	within(c, "utilization", 0, 1, &u.General, &u.Encoder, &u.Decoder, &u.DLA, &u.MemoryBus)
+	c.memory(&r.Memory)
+	c.activity(&r.Activity)
+	for i := range r.Temperatures {
+		t := &r.Temperatures[i]
+		within(c, "temperature", coldest, hottest, &t.Celsius, &t.Shutdown, &t.Slowdown, &t.Max, &t.Acoustic, &t.Margin)
+	}
+	within(c, "fan speed", 0, mostFan, &r.Fan.Ratio)
+	within(c, "power", 0, mostWatts, &r.Power.Watts, &r.Power.EnforcedLimit, &r.Power.MaxLimit)
+	within(c, "energy", 0, math.MaxFloat64, &r.Power.Joules)
+	for _, clock := range []*Clock{&r.Clocks.Graphics, &r.Clocks.SM, &r.Clocks.Memory} {
+		within(c, "clock", 0, mostHertz, &clock.Current, &clock.Max)
+	}
+	for i := range r.Throttles {
+		within(c, "throttle time", 0, math.MaxFloat64, &r.Throttles[i].Seconds)
+	}
+	c.counts("count", &r.Fan.RPM, &r.PerformanceState, &r.PCIe.Replays)
+	r.Errors = slices.DeleteFunc(r.Errors, func(e ErrorCount) bool { return c.negative(e.Count) })
+	for i := range r.Interconnects {
+		c.linkStats(&r.Interconnects[i].LinkStats)
+		for j := range r.Interconnects[i].Links {
+			c.linkStats(&r.Interconnects[i].Links[j].LinkStats)
+		}
+	}
+	for i := range r.Partitions {
+		c.memory(&r.Partitions[i].Memory)
+		c.activity(&r.Partitions[i].Activity)
+	}
+	for i := range r.Processes {
+		within(c, "process utilization", 0, 1, &r.Processes[i].Utilization)
+		c.counts("process memory", &r.Processes[i].Memory)
+	}
+}
+
+func (c checker) memory(m *DeviceMemory) {
+	c.share("used memory", &m.Used, &m.Total)
+	c.share("reserved memory", &m.Reserved, &m.Total)
+}
+
+func (c checker) activity(a *Activity) {
+	within(c, "activity", 0, 1, &a.Engine, &a.SM, &a.Occupancy, &a.Tensor, &a.FP64, &a.FP32, &a.FP16, &a.DRAM)
+	within(c, "throughput", 0, math.MaxFloat64, &a.PCIe.Receive, &a.PCIe.Transmit, &a.NVLink.Receive, &a.NVLink.Transmit)
+}
