@@ -88,57 +88,19 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *out) {
   for (unsigned i = 0; i < unlisted_count; i++) index += (int)index >= unlisted[i];
   if (index >= MAX_GPUS) return NVML_ERROR_INVALID_ARGUMENT;
   ENTER((int)index);
-  if (!find(&r, d, "name", 0, 0)) return NVML_ERROR_INVALID_ARGUMENT;
+  if (!find(&r, d, "Name", 0, 0)) return NVML_ERROR_INVALID_ARGUMENT;
   *out = HANDLE(d);
   return NVML_SUCCESS;
 }
 
-// Plain getters.
+// A plain getter answers from the rows that have its name, without nvmlDeviceGet.
+// Package fakenvml writes a line of these macros for each, from the header.
+#include "getters.inc"
 
-TEXT(nvmlDeviceGetName, "name")
-TEXT(nvmlDeviceGetUUID, "uuid")
-TEXT(nvmlDeviceGetVbiosVersion, "vbios")
-NUMBER(nvmlDeviceGetMinorNumber, unsigned, "minor")
-NUMBER(nvmlDeviceGetNumGpuCores, unsigned, "cores")
-NUMBER(nvmlDeviceGetFanSpeed, unsigned, "fan")
-NUMBER(nvmlDeviceGetBrand, nvmlBrandType_t, "brand")
-NUMBER(nvmlDeviceGetComputeMode, nvmlComputeMode_t, "compute_mode")
-NUMBER(nvmlDeviceGetPersistenceMode, nvmlEnableState_t, "persistence_mode")
-NUMBER(nvmlDeviceGetVirtualizationMode, nvmlGpuVirtualizationMode_t, "virtualization_mode")
-NUMBER(nvmlDeviceGetPowerManagementLimit, unsigned, "enforced_limit")
-NUMBER(nvmlDeviceGetPowerManagementDefaultLimit, unsigned, "default_limit")
-NUMBER_AT(nvmlDeviceGetApplicationsClock, nvmlClockType_t, unsigned, "application_clock")
-NUMBER_AT(nvmlDeviceGetDefaultApplicationsClock, nvmlClockType_t, unsigned, "default_application_clock")
-TEXT(nvmlDeviceGetSerial, "serial")
-TEXT(nvmlDeviceGetInforomImageVersion, "inforom")
 nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t h, nvmlInforomObject_t object, char *out, unsigned size) {
   ENTER(INDEX(h));
-  return object == NVML_INFOROM_OEM ? text(d, "inforom", out, size) : NVML_ERROR_NOT_SUPPORTED;
+  return object == NVML_INFOROM_OEM ? text(d, "InforomVersion", out, size) : NVML_ERROR_NOT_SUPPORTED;
 }
-NUMBER(nvmlDeviceGetPowerUsage, unsigned, "power")
-NUMBER(nvmlDeviceGetEnforcedPowerLimit, unsigned, "enforced_limit")
-NUMBER(nvmlDeviceGetTotalEnergyConsumption, unsigned long long, "energy")
-NUMBER(nvmlDeviceGetPerformanceState, nvmlPstates_t, "pstate")
-NUMBER(nvmlDeviceGetCurrentClocksEventReasons, unsigned long long, "reasons")
-NUMBER(nvmlDeviceGetCurrentClocksThrottleReasons, unsigned long long, "reasons")
-NUMBER(nvmlDeviceGetCurrPcieLinkGeneration, unsigned, "pcie_generation")
-NUMBER(nvmlDeviceGetMaxPcieLinkGeneration, unsigned, "pcie_max_generation")
-NUMBER(nvmlDeviceGetCurrPcieLinkWidth, unsigned, "pcie_width")
-NUMBER(nvmlDeviceGetMaxPcieLinkWidth, unsigned, "pcie_max_width")
-NUMBER(nvmlDeviceGetMaxMigDeviceCount, unsigned, "mig_slots")
-NUMBER(nvmlDeviceGetGpuInstanceId, unsigned, "gpu_instance")
-NUMBER(nvmlDeviceGetComputeInstanceId, unsigned, "compute_instance")
-NUMBER_AT(nvmlDeviceGetTemperature, nvmlTemperatureSensors_t, unsigned, "temperature")
-NUMBER_AT(nvmlDeviceGetTemperatureThreshold, nvmlTemperatureThresholds_t, unsigned, "threshold")
-NUMBER_AT(nvmlDeviceGetClockInfo, nvmlClockType_t, unsigned, "clock")
-NUMBER_AT(nvmlDeviceGetMaxClockInfo, nvmlClockType_t, unsigned, "max_clock")
-NUMBER_AT(nvmlDeviceGetNvLinkState, unsigned, nvmlEnableState_t, "link_enabled")
-NUMBER_AT(nvmlDeviceGetNvLinkRemoteDeviceType, unsigned, nvmlIntNvLinkDeviceType_t, "link_peer")
-PAIR(nvmlDeviceGetCudaComputeCapability, int, "capability")
-PAIR(nvmlDeviceGetEncoderUtilization, unsigned, "encoder")
-PAIR(nvmlDeviceGetDecoderUtilization, unsigned, "decoder")
-PAIR(nvmlDeviceGetPowerManagementLimitConstraints, unsigned, "power_limits")
-PAIR(nvmlDeviceGetMigMode, unsigned, "mig_mode")
 
 // Getters that fill a struct.
 
@@ -155,7 +117,7 @@ nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t h, nvmlPciInfo_t *out) { ENTER
 
 nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t h, unsigned link, nvmlPciInfo_t *out) {
   ENTER(INDEX(h));
-  return pci(d, "link_peer", link, out);
+  return pci(d, "NvLinkRemoteDeviceType", link, out);
 }
 
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t h, nvmlUtilization_t *out) {
@@ -209,7 +171,7 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t h, nvmlMemory_t *out) {
 nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t h, nvmlTemperature_t *out) {
   ENTER(INDEX(h));
   VERSION(out->version, nvmlTemperature_v1);
-  GET(out->temperature, "temperature", out->sensorType);
+  GET(out->temperature, "Temperature", out->sensorType);
   return NVML_SUCCESS;
 }
 
@@ -311,7 +273,7 @@ nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t h, unsigned slot, 
   ENTER(INDEX(h));
   int mig = MAX_GPUS + d * SLOTS + slot;
   if (slot >= SLOTS) return NVML_ERROR_INVALID_ARGUMENT;
-  if (!find(&r, mig, "uuid", 0, 0)) return NVML_ERROR_NOT_FOUND;
+  if (!find(&r, mig, "UUID", 0, 0)) return NVML_ERROR_NOT_FOUND;
   *out = HANDLE(mig);
   return NVML_SUCCESS;
 }

@@ -99,7 +99,10 @@ func (l Library) beside(name string) string { return filepath.Join(filepath.Dir(
 // Symbols returns the names of all the functions that the stand-in has.
 var Symbols = sync.OnceValues(func() ([]string, error) {
 	source, err := os.ReadFile(testkit.Testdata("nvml/nvml.c"))
-	var names []string
+	if err != nil {
+		return nil, err
+	}
+	names, err := plainGetters()
 	for _, m := range regexp.MustCompile(`(?m)^(?:nvmlReturn_t |const char \*|[A-Z_]+\()(nvml\w+)`).FindAllSubmatch(source, -1) {
 		names = append(names, string(m[1]))
 	}
@@ -146,9 +149,20 @@ func compile() ([]byte, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	binary := filepath.Join(dir, "library")
+	include, binary := filepath.Join(module, "pkg", "nvml"), filepath.Join(dir, "library")
+	header, err := os.ReadFile(filepath.Join(include, "nvml.h"))
+	if err != nil {
+		return nil, err
+	}
+	getters, err := defineGetters(string(header))
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "getters.inc"), []byte(getters), 0o644); err != nil {
+		return nil, err
+	}
 	_, err = run("gcc", "-O1", "-shared", "-fPIC", "-pthread", "-Wall", "-Werror=incompatible-pointer-types",
-		"-DNVML_NO_UNVERSIONED_FUNC_DEFS", "-I", filepath.Join(module, "pkg", "nvml"),
+		"-DNVML_NO_UNVERSIONED_FUNC_DEFS", "-I", include, "-I", dir,
 		"-o", binary, "nvml.c", "scenario.c", "-ldl")
 	if err != nil {
 		return nil, err

@@ -126,6 +126,8 @@ type GPU struct {
 	Brand, ComputeMode, PersistenceMode int64
 	// Fields gives further fields their values, by id.
 	Fields map[int64]int64
+	// Getters gives further plain getters their values, by C function: one, a pair, or one for each selector.
+	Getters map[string][]int64
 
 	Faults Faults
 	// FieldReturns makes single fields fail, by their id.

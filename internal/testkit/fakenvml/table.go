@@ -51,7 +51,7 @@ func (s Scenario) table(epoch time.Time) ([]byte, error) {
 		r.identity(g)
 		r.readings(g)
 		r.health(g)
-		r.upkeep(g)
+		r.settings(g)
 		r.events(g, s.OnlyXidEvents)
 		r.links(g)
 		r.instances(g)
@@ -130,56 +130,57 @@ func (r rows) faults(faults Faults) error {
 }
 
 func (r rows) identity(g *GPU) {
-	r.text("name", g.Name)
-	r.text("uuid", g.UUID)
+	r.text("Name", g.Name)
+	r.text("UUID", g.UUID)
 	r.text("address", g.Address)
-	r.text("vbios", g.VBIOS)
-	r.numbers("minor", g.Minor)
-	r.numbers("cores", g.Cores)
-	r.numbers("capability", int64(g.Capability.Major), int64(g.Capability.Minor))
+	r.text("VbiosVersion", g.VBIOS)
+	r.numbers("MinorNumber", g.Minor)
+	r.numbers("NumGpuCores", g.Cores)
+	r.numbers("CudaComputeCapability", int64(g.Capability.Major), int64(g.Capability.Minor))
 }
 
 func (r rows) readings(g *GPU) {
 	if len(g.MIG) == 0 {
 		const period = 167_000
 		r.numbers("utilization", g.Utilization, g.MemoryBus)
-		r.numbers("encoder", g.Encoder, period)
-		r.numbers("decoder", g.Decoder, period)
+		r.numbers("EncoderUtilization", g.Encoder, period)
+		r.numbers("DecoderUtilization", g.Decoder, period)
 		r.samples(g.Samples)
 	}
 	r.memory(g.Memory)
 	r.activity(g.GPM, 0)
 
-	r.numbers("temperature", g.Temperature)
+	r.numbers("Temperature", g.Temperature)
 	r.optional("margin", 0, g.Margin)
 	if celsius, ok := g.MemoryTemperature.Get(); ok {
 		r.narrow(82, 0, celsius)
 	}
 	t := g.Thresholds
 	for kind, celsius := range []int64{0: t.Shutdown, 1: t.Slowdown, 2: t.MemoryMax, 3: t.Max, 5: t.Acoustic} {
-		r.optional("threshold", int64(kind), model.Some(celsius).If(model.Positive))
+		r.optional("TemperatureThreshold", int64(kind), model.Some(celsius).If(model.Positive))
 	}
-	r.optional("fan", 0, g.Fan)
+	r.optional("FanSpeed", 0, g.Fan)
 
-	r.numbers("power", g.Milliwatts)
+	r.numbers("PowerUsage", g.Milliwatts)
 	r.narrow(185, 0, g.Milliwatts)
-	r.row("energy", 0, 0, g.Millijoules, g.Milliwatts, "")
+	r.row("TotalEnergyConsumption", 0, 0, g.Millijoules, g.Milliwatts, "")
 	r.wide(83, 0, g.Millijoules, g.Milliwatts)
 	if g.MaxLimit > 0 {
-		r.numbers("enforced_limit", g.EnforcedLimit)
+		r.numbers("PowerManagementLimit", g.EnforcedLimit)
+		r.numbers("EnforcedPowerLimit", g.EnforcedLimit)
 		r.narrow(190, 0, g.EnforcedLimit)
-		r.numbers("default_limit", cmp.Or(g.DefaultLimit, g.MaxLimit))
+		r.numbers("PowerManagementDefaultLimit", cmp.Or(g.DefaultLimit, g.MaxLimit))
 		r.narrow(189, 0, cmp.Or(g.DefaultLimit, g.MaxLimit))
-		r.numbers("power_limits", g.MaxLimit/4, g.MaxLimit)
+		r.numbers("PowerManagementLimitConstraints", g.MaxLimit/4, g.MaxLimit)
 	}
 
-	r.numbers("clock", g.Clocks.Graphics, g.Clocks.SM, g.Clocks.Memory)
-	r.numbers("max_clock", g.MaxClocks.Graphics, g.MaxClocks.SM, g.MaxClocks.Memory)
-	r.numbers("pstate", g.PerformanceState)
-	r.numbers("pcie_generation", g.PCIe.Generation)
-	r.numbers("pcie_max_generation", g.PCIe.MaxGeneration)
-	r.numbers("pcie_width", g.PCIe.Width)
-	r.numbers("pcie_max_width", g.PCIe.MaxWidth)
+	r.numbers("ClockInfo", g.Clocks.Graphics, g.Clocks.SM, g.Clocks.Memory)
+	r.numbers("MaxClockInfo", g.MaxClocks.Graphics, g.MaxClocks.SM, g.MaxClocks.Memory)
+	r.numbers("PerformanceState", g.PerformanceState)
+	r.numbers("CurrPcieLinkGeneration", g.PCIe.Generation)
+	r.numbers("MaxPcieLinkGeneration", g.PCIe.MaxGeneration)
+	r.numbers("CurrPcieLinkWidth", g.PCIe.Width)
+	r.numbers("MaxPcieLinkWidth", g.PCIe.MaxWidth)
 }
 
 func (r rows) samples(all []Sample) {
@@ -214,7 +215,8 @@ func (r rows) activity(a *Activity, scope int64) {
 }
 
 func (r rows) health(g *GPU) {
-	r.numbers("reasons", g.ThrottleMask)
+	r.numbers("CurrentClocksEventReasons", g.ThrottleMask)
+	r.numbers("CurrentClocksThrottleReasons", g.ThrottleMask)
 	t := g.Throttled
 	for id, held := range map[int64]time.Duration{74: t.PowerCap, 75: t.Thermal, 76: t.SyncBoost, 269: t.Thermal, 270: t.HWThermal, 271: t.PowerBrake} {
 		r.wide(id, 0, held.Nanoseconds(), 0)
@@ -241,7 +243,7 @@ func (r rows) health(g *GPU) {
 		r.numbers("cluster", f.Cluster, f.Clique)
 	}
 	r.optional("license", 0, g.License)
-	r.optional("virtualization_mode", 0, g.Virtualization)
+	r.optional("VirtualizationMode", 0, g.Virtualization)
 	if u := g.UnitRepairs; u != nil {
 		r.numbers("unit_repairs", flag(u.Channel), flag(u.TPC))
 	}
@@ -251,23 +253,24 @@ func (r rows) health(g *GPU) {
 	if g.OffBus {
 		r.numbers("off_bus", 1)
 	}
+	for function, values := range g.Getters {
+		r.numbers(strings.TrimPrefix(function, getterPrefix), values...)
+	}
 	for id, value := range g.Fields {
 		r.wide(id, 0, value, 0)
 	}
-	r.numbers("brand", g.Brand)
-	r.numbers("compute_mode", g.ComputeMode)
-	r.numbers("persistence_mode", g.PersistenceMode)
-	if g.Serial != "" {
-		r.row("serial", 0, 0, 0, 0, g.Serial)
-	}
+	r.numbers("Brand", g.Brand)
+	r.numbers("ComputeMode", g.ComputeMode)
+	r.numbers("PersistenceMode", g.PersistenceMode)
+	r.text("Serial", g.Serial)
 	for id, ret := range g.FieldReturns {
 		r.row("field_return", id, 0, int64(ret), 0, "")
 	}
 }
 
-func (r rows) upkeep(g *GPU) {
-	r.numbers("application_clock", cmp.Or(g.ApplicationClock, g.MaxClocks.Graphics), g.MaxClocks.SM, g.MaxClocks.Memory)
-	r.optional("default_application_clock", 0, model.Some(g.DefaultApplicationClock).If(model.Positive))
+func (r rows) settings(g *GPU) {
+	r.numbers("ApplicationsClock", cmp.Or(g.ApplicationClock, g.MaxClocks.Graphics), g.MaxClocks.SM, g.MaxClocks.Memory)
+	r.optional("DefaultApplicationsClock", 0, model.Some(g.DefaultApplicationClock).If(model.Positive))
 	if p := g.Platform; p != nil {
 		r.text("chassis", p.Chassis)
 		r.numbers("platform", p.Slot, p.Tray)
@@ -325,12 +328,12 @@ func (r rows) links(g *GPU) {
 	for i, l := range g.Links {
 		n := int64(i)
 		r.narrow(165, n, int64(l.State))
-		r.row("link_enabled", n, 0, flag(l.State != LinkDown), 0, "")
+		r.row("NvLinkState", n, 0, flag(l.State != LinkDown), 0, "")
 		if l.State == LinkDown {
 			continue
 		}
 		r.narrow(164, n, l.MBps)
-		r.row("link_peer", n, 0, 2*flag(l.ToSwitch), 0, l.Peer)
+		r.row("NvLinkRemoteDeviceType", n, 0, 2*flag(l.ToSwitch), 0, l.Peer)
 		sent, received, unit, errors := int64(138), int64(139), int64(1), []int64{161, 162, 163}
 		if g.NVLink5 {
 			sent, received, unit, errors = 202, 204, 1024, []int64{208, 215, 221}
@@ -348,15 +351,15 @@ func (r rows) links(g *GPU) {
 
 func (r rows) instances(g *GPU) {
 	on := flag(len(g.MIG) > 0)
-	r.numbers("mig_mode", on, on)
-	r.numbers("mig_slots", slots)
+	r.numbers("MigMode", on, on)
+	r.numbers("MaxMigDeviceCount", slots)
 	for slot, instance := range g.MIG {
 		mig := r
 		mig.device = maxGPUs + r.device*slots + slot
-		mig.text("uuid", instance.UUID)
-		mig.text("name", g.Name+" MIG "+instance.Profile)
-		mig.numbers("gpu_instance", instance.GPUInstance)
-		mig.numbers("compute_instance", instance.ComputeInstance)
+		mig.text("UUID", instance.UUID)
+		mig.text("Name", g.Name+" MIG "+instance.Profile)
+		mig.numbers("GpuInstanceId", instance.GPUInstance)
+		mig.numbers("ComputeInstanceId", instance.ComputeInstance)
 		mig.memory(instance.Memory)
 		r.activity(instance.GPM, instance.GPUInstance+1)
 	}
