@@ -1,11 +1,6 @@
 package schema
 
-import (
-	"reflect"
-	"slices"
-
-	"github.com/hwaccel-project/hwaccel/internal/model"
-)
+import "github.com/hwaccel-project/hwaccel/internal/model"
 
 type inventory struct {
 	Environment         environment          `json:"environment,omitzero"`           // Where the machine runs
@@ -72,19 +67,4 @@ func (inv *inventory) decodeRest(to *model.Inventory) {
 	for i := range inv.Disks {
 		to.Disks[i].PCIe = Decode[model.PCIeLink](&inv.Disks[i].PCI.Link)
 	}
-}
-
-// impliedStatus reads the reports of the first release (c1aa28c), which had no status.
-func (a *accelerator) impliedStatus() model.Status {
-	switch {
-	case slices.Contains(a.Faults, model.FaultLost):
-		return model.StatusLost
-	case slices.Contains(a.Faults, model.FaultUnresponsive):
-		return model.StatusUnresponsive
-	case a.Asleep:
-		return model.StatusSuspended
-	case slices.Contains(a.Faults, model.FaultResetRequired) && reflect.ValueOf(a.readings).IsZero():
-		return model.StatusAwaitingReset
-	}
-	return ""
 }

@@ -51,11 +51,7 @@ func NewReport(from *source.Report, errors []model.DriverError) Report {
 func (r *Report) Decode() (source.Report, []model.DriverError) {
 	report := Decode[source.Report](r)
 	r.decodeRest(&report.Inventory)
-	report.SeesDriverErrors = !r.SeesDriverErrors.Is(false) // the first release did not say
-	for _, address := range r.Withheld {
-		var a model.Accelerator
-		a.PCI.Address, a.Status = address, model.StatusDenied
-		report.Accelerators = append(report.Accelerators, a)
-	}
+	report.SeesDriverErrors = r.SeesDriverErrors.Is(true)
+	r.decodeFirstRelease(&report)
 	return report, Decode[[]model.DriverError](&r.DriverErrors)
 }
