@@ -13,14 +13,14 @@ import (
 
 // Past is what the engine remembers, besides each device's [model.History].
 type Past struct {
-	Node model.NodeHistory
+	Node model.NodeHistory `json:"node,omitzero"`
 	// Offenses outlast a reboot.
-	Offenses []Offense
+	Offenses []Offense `json:"offenses,omitempty"`
 	// Silences outlast a reboot too.
-	Silences []model.Silence
-	Tests    Tests
+	Silences []model.Silence `json:"silences,omitempty"`
+	Tests    Tests           `json:"tests,omitzero"`
 	// WaitingLines are lines of the kernel log whose devices have not been listed yet.
-	WaitingLines []LogLine
+	WaitingLines []LogLine `json:"waiting_lines,omitempty"`
 }
 
 // Engine gives the verdicts on one machine. Each scrape calls JudgeDevices, and later JudgeNode.

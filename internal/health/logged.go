@@ -25,9 +25,10 @@ const (
 
 // LogLine is a line of the kernel log that has a signature.
 type LogLine struct {
-	Time time.Time
+	Time time.Time `json:"time"`
 	// Device is a PCI address or a block device's name, or empty.
-	Device, Text string
+	Device string `json:"device,omitempty"`
+	Text   string `json:"text,omitempty"`
 	model.Match
 }
 

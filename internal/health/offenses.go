@@ -16,20 +16,21 @@ const maxOffenses = 1024
 
 // Offense is one hardware fault of one device, over several boots.
 type Offense struct {
-	Device model.Identity
+	Device model.Identity `json:"device"`
 	// HardwareID finds the device in any boot. Slot does where it has none, or cannot give it.
-	Slot, HardwareID string
-	Reason           model.Fault
+	Slot       string      `json:"slot,omitempty"`
+	HardwareID string      `json:"serial,omitempty"`
+	Reason     model.Fault `json:"reason"`
 	// Times holds when the fault began, in each boot in which it took the node out.
-	Times []time.Time
+	Times []time.Time `json:"times"`
 	// BootID is the boot of the last time.
-	BootID string
+	BootID string `json:"boot_id,omitempty"`
 	// Recovered is set once the node has been healthy since the last time.
-	Recovered bool
+	Recovered bool `json:"recovered,omitempty"`
 	// Held is set once it has reached the limit. The hold lasts until `hwaccel clear` or a replacement.
-	Held bool
+	Held bool `json:"held,omitempty"`
 	// Unplaced is set on the offense of an accelerator that has left its slot, and may be one that we are not shown.
-	Unplaced bool
+	Unplaced bool `json:"unplaced,omitempty"`
 }
 
 func (o *Offense) fault() model.ActiveFault {

@@ -11,17 +11,17 @@ import (
 
 // TestDebt is one reason why the node owes the test that health.require_test names.
 type TestDebt struct {
-	Device model.Identity
+	Device model.Identity `json:"device"`
 	// Reason is the hardware fault. It is empty for a replaced device.
-	Reason model.Fault
+	Reason model.Fault `json:"reason,omitempty"`
 	// Since is when the test became due.
-	Since time.Time
+	Since time.Time `json:"since"`
 	// After is when the fault was last seen in this boot. A run that began earlier does not count.
-	After time.Time
+	After time.Time `json:"after,omitzero"`
 	// Standing is set while the fault lasts. The test is due only after it.
-	Standing bool
+	Standing bool `json:"standing,omitempty"`
 	// Attempt says why the last run did not settle it.
-	Attempt string
+	Attempt string `json:"attempt,omitempty"`
 }
 
 func (d *TestDebt) is(f *model.NodeFault) bool {

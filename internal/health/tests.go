@@ -20,16 +20,16 @@ const (
 // Tests is what is remembered of hwaccel test. It outlasts a reboot.
 type Tests struct {
 	// Required is the collector's health.require_test, so that a command without its settings agrees with it.
-	Required model.TestLevel
+	Required model.TestLevel `json:"required_level,omitempty"`
 	// Results holds the last result of each test on each device.
-	Results []model.TestResult
+	Results []model.TestResult `json:"results,omitempty"`
 	// Failures holds those that no pass has followed.
-	Failures []model.TestResult
-	Debts    []TestDebt
+	Failures []model.TestResult `json:"failures,omitempty"`
+	Debts    []TestDebt         `json:"owed,omitempty"`
 	// Running is a run that has announced its load, and has not ended.
-	Running model.TestRun
+	Running model.TestRun `json:"running,omitzero"`
 	// BootID is the last boot in which these were known to be this machine's.
-	BootID string
+	BootID string `json:"boot_id,omitempty"`
 }
 
 // InNextBoot drops the times that only the last boot's clock can be compared with.

@@ -16,22 +16,26 @@ const resizeShare = 0.2
 // Machine tells one machine from another that was given its disk.
 type Machine struct {
 	// These are those of [model.Host].
-	ID, Type, Instance, MAC string
-	Virtual                 bool
-	Memory                  model.Opt[int64]
+	ID       string           `json:"id,omitempty"`
+	Type     string           `json:"type,omitempty"`
+	Instance string           `json:"instance,omitempty"`
+	MAC      string           `json:"mac_address,omitempty"`
+	Virtual  bool             `json:"virtual,omitempty"`
+	Memory   model.Opt[int64] `json:"memory_bytes,omitzero"`
 	// Accelerator is the model of the first one that answered.
-	Accelerator string
+	Accelerator string `json:"accelerator_model,omitempty"`
 	// Unmonitored holds the addresses of the accelerators and adapters on the bus that were never read.
-	Unmonitored []string
+	Unmonitored []string `json:"unmonitored,omitempty"`
 }
 
 // Earlier is the machine that the inherited records come from, and how this one compares.
 type Earlier struct {
-	Machine Machine
+	Machine Machine `json:"machine,omitzero"`
 	// Recognized is set once a hardware id of that machine has been seen, and Changed once another has been in the place of one.
-	Recognized, Changed bool
+	Recognized bool `json:"recognized,omitempty"`
+	Changed    bool `json:"changed,omitempty"`
 	// Other is set while this seems to be another machine. Hardware that appears late may still show that it is the same.
-	Other bool
+	Other bool `json:"other,omitempty"`
 }
 
 // update keeps what a late source leaves unknown.

@@ -9,14 +9,15 @@ import (
 // Mount is a file system that the node needs, and what shows that a boot makes it.
 type Mount struct {
 	model.Identity
-	Source string
+	Source string `json:"source"`
 	// InFstab is set if /etc/fstab had it, and AtBoot if it came within health.boot_grace:
 	// before our first read, or in two boots in a row. A job's own mount does neither.
-	InFstab, AtBoot bool
+	InFstab bool `json:"in_fstab,omitempty"`
+	AtBoot  bool `json:"at_boot,omitempty"`
 	// New is set on one that came with this boot, at a place where the last boot had none.
-	New bool
+	New bool `json:"new,omitempty"`
 	// Inherited is set on one of an earlier boot that has not been seen in this one.
-	Inherited bool
+	Inherited bool `json:"inherited,omitempty"`
 }
 
 func (r *Records) inheritMounts() []Mount {

@@ -10,26 +10,26 @@ import (
 
 // Records are the devices of this boot, and those of earlier boots that have not been seen in it.
 type Records struct {
-	Machine Machine
-	Earlier Earlier
+	Machine Machine `json:"machine,omitzero"`
+	Earlier Earlier `json:"earlier,omitzero"`
 
-	Accelerators []Record[model.AcceleratorInfo]
-	Ports        []Record[model.PortInfo]
-	Disks        []Record[model.DiskInfo]
-	Arrays       []Record[model.ArrayInfo]
-	FileSystems  []Record[model.FileSystemInfo]
-	Switches     []Record[model.SwitchInfo]
-	Drivers      []Record[model.Identity]
-	Hosts        []Record[model.Identity]
+	Accelerators []Record[model.AcceleratorInfo] `json:"accelerators,omitempty"`
+	Ports        []Record[model.PortInfo]        `json:"ports,omitempty"`
+	Disks        []Record[model.DiskInfo]        `json:"disks,omitempty"`
+	Arrays       []Record[model.ArrayInfo]       `json:"arrays,omitempty"`
+	FileSystems  []Record[model.FileSystemInfo]  `json:"filesystems,omitempty"`
+	Switches     []Record[model.SwitchInfo]      `json:"switches,omitempty"`
+	Drivers      []Record[model.Identity]        `json:"drivers,omitempty"`
+	Hosts        []Record[model.Identity]        `json:"hosts,omitempty"`
 
-	Mounts []Mount
+	Mounts []Mount `json:"mounts,omitempty"`
 }
 
 // Record is what is remembered of one device.
 type Record[I any] struct {
-	Source  string
-	Info    I
-	History model.History
+	Source  string        `json:"source"`
+	Info    I             `json:"info"`
+	History model.History `json:"history,omitzero"`
 }
 
 // Devices returns copies of the recorded devices.

@@ -23,42 +23,42 @@ type Accelerator struct {
 type AcceleratorInfo struct {
 	// Identity.ID is the vendor's UUID, else the PCI address. Sources leave Name empty.
 	Identity
-	Vendor string // lower case
-	Kind   Kind
+	Vendor string `json:"vendor"` // lower case
+	Kind   Kind   `json:"kind"`
 	// Number is the number in Name. It lasts until the next boot.
-	Number int
+	Number int `json:"number"`
 	// Index is the driver's present index, which may shift. A source sets it only
 	// where users know the vendor's own numbering. Elsewhere it equals Number.
-	Index Opt[int]
+	Index Opt[int] `json:"index,omitzero"`
 	// Ordinal is the number by which a program addresses the device, after the
 	// visibility variables.
-	Ordinal Opt[int]
+	Ordinal Opt[int] `json:"ordinal,omitzero"`
 	// Hidden is set when a visibility variable excludes the device. It keeps its
 	// number, and is left out of the snapshot.
-	Hidden bool
+	Hidden bool `json:"hidden,omitempty"`
 	// Nodes are its device files, without /dev: nvidia3, dri/renderD128, accel/accel0.
-	Nodes []string
+	Nodes []string `json:"nodes,omitempty"`
 	// Serial is the number that is printed on the board.
-	Serial string
-	Rack   Rack
+	Serial string `json:"serial_number,omitempty"`
+	Rack   Rack   `json:"rack,omitzero"`
 
-	Architecture      string // lower case: hopper, gfx942
-	Backend           string // lower case: cuda, rocm, metal
-	ComputeCapability Opt[Capability]
-	Cores             Opt[int64]
-	Driver            string
-	Firmware          string
+	Architecture      string          `json:"architecture,omitempty"` // lower case: hopper, gfx942
+	Backend           string          `json:"backend,omitempty"`      // lower case: cuda, rocm, metal
+	ComputeCapability Opt[Capability] `json:"compute_capability,omitzero"`
+	Cores             Opt[int64]      `json:"cores,omitzero"`
+	Driver            string          `json:"driver_version,omitempty"`
+	Firmware          string          `json:"firmware_version,omitempty"`
 	// Partitioned is set when the accelerator is divided, also if Partitions lists none or only some.
-	Partitioned bool
+	Partitioned bool `json:"partitioned,omitempty"`
 	// MemorySize is the last known Memory.Total. Sources leave it unknown.
-	MemorySize Opt[int64]
-	PCI        PCI
+	MemorySize Opt[int64] `json:"memory_bytes,omitzero"`
+	PCI        PCI        `json:"pci,omitzero"`
 }
 
 // Capability is a CUDA compute capability.
 type Capability struct {
-	Major int
-	Minor int
+	Major int `json:"major"`
+	Minor int `json:"minor"`
 }
 
 func (c Capability) String() string { return fmt.Sprintf("%d.%d", c.Major, c.Minor) }
@@ -106,12 +106,13 @@ const (
 
 // Rack is an accelerator's place in a rack-scale system, such as a GB200 NVL72.
 type Rack struct {
-	Serial string // the chassis's
+	Serial string `json:"chassis_serial_number,omitempty"` // the chassis's
 	// Slot counts switch trays too, and Tray only compute trays.
-	Slot, Tray Opt[int64]
+	Slot Opt[int64] `json:"slot,omitzero"`
+	Tray Opt[int64] `json:"tray,omitzero"`
 	// Cluster and Clique together name the accelerators that can reach each other over NVLink.
-	Cluster string
-	Clique  Opt[int64]
+	Cluster string     `json:"cluster_uuid,omitempty"`
+	Clique  Opt[int64] `json:"clique,omitzero"`
 }
 
 // Asset is what a claim for an accelerator's replacement needs.

@@ -4,9 +4,9 @@ import "time"
 
 // Identity names a device on every point and event about it.
 type Identity struct {
-	ID    string
-	Name  string
-	Model string
+	ID    string `json:"id"`
+	Name  string `json:"name"`
+	Model string `json:"model"`
 }
 
 // UnknownModel is the Identity.Model of a device that nothing names.
@@ -56,65 +56,68 @@ func (c *Condition) Failed() bool {
 // History is what the verdict on a device needs of its past in this boot.
 type History struct {
 	// EverAnswered is set once the device has given readings.
-	EverAnswered bool
+	EverAnswered bool `json:"ever_answered,omitempty"`
 	// FullyRead is set once an accelerator has given all the readings that its verdict needs.
-	FullyRead bool
+	FullyRead bool `json:"fully_read,omitempty"`
 	// Ready holds the faults of a booting node that the device has been seen without, during health.boot_grace.
-	Ready []Fault
+	Ready []Fault `json:"ready,omitempty"`
 	// Inherited is set on a device of an earlier boot that has not been seen in this one, and WasLost if it was lost then too.
-	Inherited, WasLost bool
+	Inherited bool `json:"inherited,omitempty"`
+	WasLost   bool `json:"was_lost,omitempty"`
 	// Needed is set on a device whose loss takes the node out, also once nothing else shows what it served.
-	Needed bool
+	Needed bool `json:"needed,omitempty"`
 	// Excused holds the faults that it shares with all of its kind, and that count toward no hold.
-	Excused []Fault
+	Excused []Fault `json:"excused,omitempty"`
 	// Trends follow the readings that are judged over time.
-	Trends []Trend
+	Trends []Trend `json:"trends,omitempty"`
 	// FastestPCIe is the highest generation that its PCIe link has had.
-	FastestPCIe int64
+	FastestPCIe int64 `json:"fastest_pcie,omitempty"`
 	// Faults and Advisories are those of the last verdict.
-	Faults, Advisories []ActiveFault
+	Faults     []ActiveFault `json:"faults,omitempty"`
+	Advisories []ActiveFault `json:"advisories,omitempty"`
 	// RepeatFault is the fault of a repeat offender. It follows from earlier boots, and is not stored here.
-	RepeatFault ActiveFault
+	RepeatFault ActiveFault `json:"-"`
 	// Latched holds the faults that an event raised, and that no reading clears.
-	Latched []ActiveFault
+	Latched []ActiveFault `json:"latched,omitempty"`
 	// JoulesAtLatch is the energy counter when a fault was latched. A reset starts it again.
-	JoulesAtLatch Opt[float64]
+	JoulesAtLatch Opt[float64] `json:"joules_at_latch,omitzero"`
 	// WidestPCIe is the most lanes that its PCIe link has had.
-	WidestPCIe int64
+	WidestPCIe int64 `json:"widest_pcie,omitempty"`
 	// Slowdowns counts the readings in a row, up to two, that had [ThrottleHardware].
-	Slowdowns int
+	Slowdowns int `json:"slowdowns,omitempty"`
 	// Recovery is the last recovery action that the driver gave.
-	Recovery RecoveryAction
-	Port     PortHistory
-	Links    []LinkHistory
-	Storage  StorageHistory
+	Recovery RecoveryAction `json:"recovery_action,omitempty"`
+	Port     PortHistory    `json:"port,omitzero"`
+	Links    []LinkHistory  `json:"links,omitempty"`
+	Storage  StorageHistory `json:"storage,omitzero"`
 }
 
 // PortHistory is the past of a port's link.
 type PortHistory struct {
-	EverUp bool
+	EverUp bool `json:"ever_up,omitempty"`
 	// Up and Downs are the last readings that were known.
-	Up    Opt[bool]
-	Downs Opt[int64]
+	Up    Opt[bool]  `json:"up,omitzero"`
+	Downs Opt[int64] `json:"downs,omitzero"`
 	// LastDrop and PreviousDrop are the last two times that the link went down.
-	LastDrop, PreviousDrop time.Time
+	LastDrop     time.Time `json:"last_drop,omitzero"`
+	PreviousDrop time.Time `json:"previous_drop,omitzero"`
 	// Seen is, to within minutes, when Up was last known.
-	Seen time.Time
+	Seen time.Time `json:"seen,omitzero"`
 	// MostLanes is the widest that the link has been.
-	MostLanes int64
+	MostLanes int64 `json:"most_lanes,omitempty"`
 }
 
 // LinkHistory is the past of an accelerator's links of one kind.
 type LinkHistory struct {
-	Kind LinkKind
+	Kind LinkKind `json:"kind"`
 	// Usable is the last known count of links that were up or asleep.
-	Usable int
+	Usable int `json:"usable"`
 	// MostUsable is the highest such count.
-	MostUsable int
+	MostUsable int `json:"most_usable,omitempty"`
 	// Switched is set once the links have been seen to end at a switch.
-	Switched bool
+	Switched bool `json:"switched,omitempty"`
 	// Inherited is set while the counts are from an earlier boot.
-	Inherited bool
+	Inherited bool `json:"inherited,omitempty"`
 }
 
 // Class is a kind of device.

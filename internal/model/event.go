@@ -66,12 +66,12 @@ const (
 
 // DriverErrorTotal counts one code on one device.
 type DriverErrorTotal struct {
-	Device Identity
-	Kind   DriverErrorKind
-	Code   int64
-	Blame  Blame
-	Count  int64
-	Last   time.Time
+	Device Identity        `json:"device"`
+	Kind   DriverErrorKind `json:"kind"`
+	Code   int64           `json:"code"`
+	Blame  Blame           `json:"blame"`
+	Count  int64           `json:"count"`
+	Last   time.Time       `json:"last_time"`
 }
 
 // EventName is the sort of thing that happened.

@@ -17,16 +17,16 @@ type Health struct {
 
 // ActiveFault is a fault or an advisory that a device has now.
 type ActiveFault struct {
-	Reason Fault
+	Reason Fault `json:"reason"`
 	// Evidence says what was seen, and what it was compared with.
-	Evidence string
-	Since    time.Time
+	Evidence string    `json:"evidence,omitempty"`
+	Since    time.Time `json:"since"`
 	// Unconfirmed is set when the readings that show it are missing this time.
-	Unconfirmed bool
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Symptoms measure the fault, so that a silence can tell when it has got worse.
-	Symptoms []Symptom
+	Symptoms []Symptom `json:"symptoms,omitempty"`
 	// Silence is the one that covers the fault, if any.
-	Silence SilenceTerms
+	Silence SilenceTerms `json:"silence,omitzero"`
 }
 
 // Has reports whether f is among the faults.

@@ -31,15 +31,15 @@ type Disk struct {
 type DiskInfo struct {
 	Identity
 	// WWID is the same on every path to one volume. It is empty where it cannot be trusted.
-	WWID string
-	Kind DiskKind
+	WWID string   `json:"wwid,omitempty"`
+	Kind DiskKind `json:"kind"`
 	// Removable is set on a disk that is meant to come and go, such as one on USB.
-	Removable bool
-	Size      Opt[int64]
+	Removable bool       `json:"removable,omitempty"`
+	Size      Opt[int64] `json:"size_bytes,omitzero"`
 	// ReadBandwidth is an estimate for sequential reads, and Basis its ground.
-	ReadBandwidth Opt[int64]
-	Basis         Basis
-	PCI           PCI
+	ReadBandwidth Opt[int64] `json:"read_bandwidth_bytes_per_second,omitzero"`
+	Basis         Basis      `json:"read_bandwidth_basis,omitempty"`
+	PCI           PCI        `json:"pci,omitzero"`
 }
 
 // DiskReadings is the part of a disk that is true of one moment only.

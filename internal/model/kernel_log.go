@@ -32,8 +32,8 @@ const (
 // Match is what a line of the kernel log says besides its device.
 type Match struct {
 	// Signature is the name of the signature that the line matches.
-	Signature string
+	Signature string `json:"signature,omitempty"`
 	// Server is the file server that it names, and PID the process.
-	Server string
-	PID    int
+	Server string `json:"server,omitempty"`
+	PID    int    `json:"pid,omitempty"`
 }

@@ -48,20 +48,20 @@ type Port struct {
 type PortInfo struct {
 	Identity // mlx5_0:1, mlx5_0, and the adapter's model
 	// Number is the port's number on its adapter, as the kernel spells it.
-	Number string
+	Number string `json:"number"`
 	// GUID is that of its adapter's function. It is empty where the adapter has none.
-	GUID      string
-	Kind      LinkKind
-	Firmware  string
-	Interface string
-	PCI       PCI
+	GUID      string   `json:"guid,omitempty"`
+	Kind      LinkKind `json:"kind,omitempty"`
+	Firmware  string   `json:"firmware_version,omitempty"`
+	Interface string   `json:"interface,omitempty"`
+	PCI       PCI      `json:"pci,omitzero"`
 	// Management is set on a port that manages switches, and carries no job's data.
-	Management bool
+	Management bool `json:"management,omitempty"`
 	// Virtual is set on a virtual function or a software device, whose removal is no fault.
-	Virtual bool
+	Virtual bool `json:"virtual,omitempty"`
 	// Parent is the PCI address of the function whose cable a virtual function or
 	// subfunction shares. A guest sees none, so there such a port counts as physical.
-	Parent string
+	Parent string `json:"parent_pci_address,omitempty"`
 }
 
 // PortReadings is the part of a port that is true of one moment only.
@@ -174,8 +174,8 @@ type Switch struct {
 
 // SwitchInfo is who an NVSwitch is.
 type SwitchInfo struct {
-	Identity // the PCI address, nvswitch0, and the PCI name
-	PCI      PCI
+	Identity     // the PCI address, nvswitch0, and the PCI name
+	PCI      PCI `json:"pci,omitzero"`
 }
 
 // Basis says where an estimate comes from.
@@ -191,10 +191,10 @@ const (
 
 // PCI is a device's place on the PCI bus.
 type PCI struct {
-	Address  string // as in sysfs: 0000:1b:00.0
-	NUMANode Opt[int]
+	Address  string   `json:"address,omitempty"` // as in sysfs: 0000:1b:00.0
+	NUMANode Opt[int] `json:"numa_node,omitzero"`
 	// Path leads from the root complex (pci0000:16) through each bridge to Address.
-	Path []string
+	Path []string `json:"path,omitempty"`
 }
 
 // PCIeLink is the state of a PCI Express link. The maxima are those of device

@@ -61,30 +61,30 @@ const (
 
 // NodeHistory is what the verdict on the node needs of its past in this boot.
 type NodeHistory struct {
-	State NodeState
-	Since time.Time
+	State NodeState `json:"state"`
+	Since time.Time `json:"since"`
 	// Cause is the summary of the last unhealthy verdict.
-	Cause string
+	Cause string `json:"cause,omitempty"`
 	// QuietSince is when the last cause of an unhealthy verdict went away.
-	QuietSince time.Time
+	QuietSince time.Time `json:"quiet_since,omitzero"`
 	// PausedSince is when the wait after that was paused, since something could not be read.
-	PausedSince      time.Time
-	UnsatisfiedSince time.Time
-	EverHealthy      bool
+	PausedSince      time.Time `json:"paused_since,omitzero"`
+	UnsatisfiedSince time.Time `json:"unsatisfied_since,omitzero"`
+	EverHealthy      bool      `json:"ever_healthy,omitempty"`
 	// ServingPorts holds the slots of the ports that served accelerators when all were last up.
-	ServingPorts []string
-	DriverStarts []DriverStart
+	ServingPorts []string      `json:"serving_ports,omitempty"`
+	DriverStarts []DriverStart `json:"driver_starts,omitempty"`
 }
 
 // DriverStart follows the reloads of the drivers of one class.
 type DriverStart struct {
-	Class Class
+	Class Class `json:"class"`
 	// Modules is the last [Scrape.Modules].
-	Modules []uint64
+	Modules []uint64 `json:"modules,omitempty"`
 	// Released is set while the operator has us leave the devices alone.
-	Released bool
+	Released bool `json:"released,omitempty"`
 	// Since is when a driver was loaded or given back. It is zero once the node has been healthy since.
-	Since time.Time
+	Since time.Time `json:"since,omitzero"`
 }
 
 // Headline returns the state and the summary in at most 80 bytes, which is what

@@ -4,32 +4,35 @@ import "time"
 
 // SilenceTerms says who silenced a reason, why, and for how long.
 type SilenceTerms struct {
-	Reason       Fault
-	User, Note   string
-	Since, Until time.Time
+	Reason Fault     `json:"reason"`
+	User   string    `json:"user"`
+	Note   string    `json:"note,omitempty"`
+	Since  time.Time `json:"since"`
+	Until  time.Time `json:"until"`
 }
 
 // Silence keeps one reason on one device from draining the node and from paging.
 type Silence struct {
 	// Device is [HostIdentity] for a fault of the node as a whole.
-	Device Identity
+	Device Identity `json:"device"`
 	// HardwareID finds the device in any boot. Slot does where it has none, or cannot give it.
-	Slot, HardwareID string
+	Slot       string `json:"slot,omitempty"`
+	HardwareID string `json:"hardware_id,omitempty"`
 	SilenceTerms
 	// BootID is the boot whose clock its times were read from.
-	BootID string
+	BootID string `json:"boot_id,omitempty"`
 	// Seen is set once the fault has shown. Accepted then holds its symptoms at that time.
-	Seen     bool
-	Accepted []Symptom
+	Seen     bool      `json:"seen,omitempty"`
+	Accepted []Symptom `json:"accepted,omitempty"`
 	// Exceeded is set while the fault is worse than that, and so is not covered.
-	Exceeded bool
+	Exceeded bool `json:"exceeded,omitempty"`
 }
 
 // Symptom is one way in which a fault shows, such as one counter or one sensor.
 type Symptom struct {
-	Name string
+	Name string `json:"name"`
 	// Level is higher for a worse reading. Only levels of one name can be compared.
-	Level float64
+	Level float64 `json:"level,omitempty"`
 }
 
 // Silenced reports whether a silence covers the fault.

@@ -3,6 +3,8 @@
 // Numbers are in base units: bytes, seconds, hertz, watts, joules, degrees
 // Celsius, and ratios from 0 to 1. An unknown number is an unknown [Opt], and
 // unknown text is empty.
+//
+// A field with a json tag is stored in the state file, so the tag never changes.
 package model
 
 import "time"

@@ -67,9 +67,9 @@ type Array struct {
 type ArrayInfo struct {
 	Identity
 	// Level is the kernel's word, such as raid0 or linear.
-	Level string
+	Level string `json:"level,omitempty"`
 	// Members names the disks and arrays that it is made of.
-	Members []string
+	Members []string `json:"members,omitempty"`
 }
 
 // ArrayReadings is the part of an array that is true of one moment only.
@@ -118,12 +118,12 @@ func (f *FileSystem) IsOwn() bool {
 type FileSystemInfo struct {
 	Identity
 	// Required is set on one that filesystems.required names.
-	Required bool
-	Network  bool
+	Required bool `json:"required,omitempty"`
+	Network  bool `json:"network,omitempty"`
 	// Mount tells this mount from an earlier one in the same place.
-	Mount string
+	Mount string `json:"mount,omitempty"`
 	// Devices names the disks and arrays that it is on.
-	Devices []string
+	Devices []string `json:"devices,omitempty"`
 }
 
 // FileSystemReadings is the part of a file system that is true of one moment only.
@@ -173,13 +173,13 @@ func (f *FileSystem) Device() Device {
 // StorageHistory is the past of a disk or a file system.
 type StorageHistory struct {
 	// MostPaths is the most usable paths that a disk has had.
-	MostPaths int
+	MostPaths int `json:"most_paths,omitempty"`
 	// Mount is the mount that the rest is about.
-	Mount string
+	Mount string `json:"mount,omitempty"`
 	// StartedWritable is set if it was writable when first seen.
-	StartedWritable bool
+	StartedWritable bool `json:"started_writable,omitempty"`
 	// Local is set once it has been seen on a local disk, which may be gone by now.
-	Local bool
+	Local bool `json:"local,omitempty"`
 }
 
 // GPUDirectStorage counts the failed transfers of NVIDIA's nvidia-fs driver.

@@ -51,16 +51,16 @@ const EventTestFinished EventName = "hwaccel.test.finished"
 // TestResult is the outcome of one test on one device.
 type TestResult struct {
 	// Test is LEVEL/FILE for a site's program. The name of a built-in test has no slash.
-	Test  string
-	Level TestLevel
+	Test  string    `json:"test"`
+	Level TestLevel `json:"level"`
 	// Device is [HostIdentity] for a result of the whole node.
-	Device  Identity
-	Outcome TestOutcome
+	Device  Identity    `json:"device"`
+	Outcome TestOutcome `json:"outcome"`
 	// Evidence says what was seen, or why nothing was. On a pass it may note an oddity.
-	Evidence string
-	Rates    []TestRate
+	Evidence string     `json:"evidence,omitempty"`
+	Rates    []TestRate `json:"rates,omitempty"`
 	// Time is when it ended.
-	Time time.Time
+	Time time.Time `json:"time"`
 }
 
 // IsProgram reports whether the test is a site's program.
@@ -77,9 +77,9 @@ func (r *TestResult) Describe() string {
 
 // TestRate is a speed that a test measured.
 type TestRate struct {
-	Name  string // host_to_device
-	Value float64
-	Unit  string // BytesPerSecond or OperationsPerSecond
+	Name  string  `json:"name"` // host_to_device
+	Value float64 `json:"value"`
+	Unit  string  `json:"unit"` // BytesPerSecond or OperationsPerSecond
 }
 
 // The units of a [TestRate].
@@ -90,13 +90,14 @@ const (
 
 // TestRun is one run of hwaccel test.
 type TestRun struct {
-	Level TestLevel
-	Seed  uint64
+	Level TestLevel `json:"level"`
+	Seed  uint64    `json:"seed"`
 	// End is a deadline while the run lasts.
-	Start, End time.Time
+	Start time.Time `json:"start_time"`
+	End   time.Time `json:"end_time"`
 	// Devices holds the ids of the accelerators that it was to test.
-	Devices []string
-	Results []TestResult
+	Devices []string     `json:"devices,omitempty"`
+	Results []TestResult `json:"results,omitempty"`
 }
 
 // Outcome is that of the whole run, with the result that decides it.

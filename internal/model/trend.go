@@ -16,31 +16,31 @@ const (
 // when it rises fast or lasts.
 type Trend struct {
 	// Reason and Name together identify it on its device.
-	Reason Fault
-	Name   string
+	Reason Fault  `json:"reason"`
+	Name   string `json:"name"`
 	// Logged is set on one that follows lines of the kernel log. Name is then their
 	// signature, Subject the device or server that they name, and Time that of the last.
-	Logged  bool
-	Subject string
+	Logged  bool   `json:"logged,omitempty"`
+	Subject string `json:"subject,omitempty"`
 	// Evidence is set while it shows the fault.
-	Evidence string
+	Evidence string `json:"evidence,omitempty"`
 	// Level is that of its [Symptom], as of Evidence.
-	Level float64
+	Level float64 `json:"level,omitempty"`
 	// Unread is set when the last scrape lacked its reading.
-	Unread bool
+	Unread bool `json:"unread,omitempty"`
 	// Time is when a counter last passed its limit, or when Seconds was last counted.
-	Time time.Time
+	Time time.Time `json:"time,omitzero"`
 
 	// Marks holds a counter's recent values, oldest first. Links is how many links they sum.
-	Marks []Mark
-	Links int
+	Marks []Mark `json:"marks,omitempty"`
+	Links int    `json:"links,omitempty"`
 
 	// Seconds is how much longer a condition has been present than absent.
-	Seconds float64
+	Seconds float64 `json:"seconds,omitempty"`
 }
 
 // Mark is a value of a counter, and a time at which it had that value.
 type Mark struct {
-	Time  time.Time
-	Count int64
+	Time  time.Time `json:"time"`
+	Count int64     `json:"count"`
 }

@@ -58,3 +58,12 @@ type Health struct {
 
 // NewHealth returns the JSON of a verdict.
 func NewHealth(n *model.Node) Health { return Health{commandVersion, Encode[Node](n), n.Remembered} }
+
+type activeFault struct {
+	Reason      string    `json:"reason"`                // The name of the fault or advisory
+	Evidence    string    `json:"evidence,omitempty"`    // What was seen, and what it was compared with
+	Since       time.Time `json:"since"`                 // When it began
+	Unconfirmed bool      `json:"unconfirmed,omitempty"` // The readings that show it were missing this time
+
+	Silence silenceTerms `json:"silence,omitzero"` // The silence that covers it. It then neither drains nor pages
+}

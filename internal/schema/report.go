@@ -55,3 +55,9 @@ func (r *Report) Decode() (source.Report, []model.DriverError) {
 	r.decodeFirstRelease(&report)
 	return report, Decode[[]model.DriverError](&r.DriverErrors)
 }
+
+type match struct {
+	Signature string `json:"signature,omitempty"`
+	Server    string `json:"server,omitempty"`
+	PID       int    `json:"pid,omitempty"`
+}

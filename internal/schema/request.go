@@ -1,6 +1,10 @@
 package schema
 
-import "time"
+import (
+	"time"
+
+	"github.com/hwaccel-project/hwaccel/internal/model"
+)
 
 // RequestHeader opens a request to the collector. A new field or kind needs no new version.
 var RequestHeader = Header{Format: "hwaccel-request", Version: 1}
@@ -14,6 +18,6 @@ type Request struct {
 	BootID   string        `json:"boot_id,omitempty"`
 	BootTime time.Time     `json:"boot_time,omitzero"`
 	Device   identity      `json:"device,omitzero"`
-	Silence  storedSilence `json:"silence,omitzero"`
+	Silence  model.Silence `json:"silence,omitzero"`
 	Test     testRun       `json:"test,omitzero"`
 }

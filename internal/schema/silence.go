@@ -20,25 +20,6 @@ type silence struct {
 	Exceeded bool `json:"exceeded,omitempty"` // The fault is worse than when it was silenced, and so is not covered
 }
 
-type storedSilence struct {
-	silence
-	Slot       string    `json:"slot,omitempty"`
-	HardwareID string    `json:"hardware_id,omitempty"`
-	BootID     string    `json:"boot_id,omitempty"`
-	Seen       bool      `json:"seen,omitempty"`
-	Accepted   []symptom `json:"accepted,omitempty"`
-}
-
-type symptom struct {
-	Name  string  `json:"name"`
-	Level float64 `json:"level,omitempty"`
-}
-
-type storedFault struct {
-	activeFault
-	Symptoms []symptom `json:"symptoms,omitempty"`
-}
-
 // Silences is the output of hwaccel silence.
 type Silences struct {
 	Version  int       `json:"schema_version"`     // The version of this format: 1 [none]

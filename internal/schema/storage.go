@@ -75,13 +75,6 @@ type gpuDirectStorage struct {
 	WriteErrors model.Opt[int64] `json:"write_errors,omitzero"` // Total failed writes [count]
 }
 
-type storageHistory struct {
-	MostPaths       int    `json:"most_paths,omitempty"`
-	Mount           string `json:"mount,omitempty"`
-	StartedWritable bool   `json:"started_writable,omitempty"`
-	Local           bool   `json:"local,omitempty"`
-}
-
 func (inv *inventory) encodeStorage(from *model.Inventory) {
 	for i := range inv.Arrays {
 		inv.Arrays[i].Faults = from.Arrays[i].Reasons()

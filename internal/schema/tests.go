@@ -45,22 +45,3 @@ func NewTest(run *model.TestRun, notes []string) Test {
 	outcome, why := run.Outcome()
 	return Test{commandVersion, string(outcome), why, Encode[testRun](run), notes}
 }
-
-// storedTests is the part of the state file that is about tests.
-type storedTests struct {
-	Required string       `json:"required_level,omitempty"`
-	Results  []testResult `json:"results,omitempty"`
-	Failures []testResult `json:"failures,omitempty"`
-	Debts    []testDebt   `json:"owed,omitempty"`
-	Running  testRun      `json:"running,omitzero"`
-	BootID   string       `json:"boot_id,omitempty"`
-}
-
-type testDebt struct {
-	Device   identity  `json:"device"`
-	Reason   string    `json:"reason,omitempty"`
-	Since    time.Time `json:"since"`
-	After    time.Time `json:"after,omitzero"`
-	Standing bool      `json:"standing,omitempty"`
-	Attempt  string    `json:"attempt,omitempty"`
-}

@@ -10,8 +10,20 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/schema"
 )
+
+// header opens the state file. A new field needs no new version.
+var header = schema.Header{Format: "hwaccel-state", Version: 1}
+
+// contents is the state file. The json tags below [State] are its format, so none may change once released.
+type contents struct {
+	schema.Header
+	State
+	// Usage has the form that the status file gives it.
+	Usage schema.Usage `json:"usage,omitzero"`
+}
 
 // File is where one receiver's state is stored.
 type File string
@@ -23,14 +35,15 @@ func FileIn(directory, receiverID string) File {
 
 // Load returns the stored state, which is empty if there is no file.
 func (f File) Load() (State, error) {
-	stored, err := schema.ReadFile[schema.State](string(f), schema.StateHeader)
+	stored, err := schema.ReadFile[contents](string(f), header)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return State{}, nil
 	case err != nil:
 		return State{}, err
 	}
-	return schema.Decode[State](&stored), nil
+	stored.State.Usage = schema.Decode[model.Usage](&stored.Usage)
+	return stored.State, nil
 }
 
 // RemoveLeftovers removes the temporary files of writes that a crash cut short.
@@ -52,8 +65,7 @@ func (f File) SetAside() error { return os.Rename(string(f), string(f)+".unreada
 
 // Save replaces the file. A crash at any moment leaves the old state or the new.
 func (f File) Save(s State) error {
-	stored := schema.Encode[schema.State](&s)
-	stored.Header = schema.StateHeader
+	stored := contents{header, s, schema.Encode[schema.Usage](&s.Usage)}
 	mode := schema.PublicFile
 	if s.Usage.Private {
 		mode = schema.PrivateFile

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"testing"
 	"time"
 
@@ -70,9 +71,26 @@ func TestLeftoversOfACrashAreRemoved(t *testing.T) {
 	assert.Equal(t, "[- .tmp-other.json123]", fmt.Sprint(left))
 }
 
-// The file was written by the first release that stored state, with every field set. It never changes.
-func TestVersion1OpensWhole(t *testing.T) {
-	const released = "testdata/version1.json"
+// A field without a tag would be stored under its Go name, and be lost when that changes.
+func TestEveryStoredFieldHasATag(t *testing.T) {
+	var full store.State
+	fill(t, reflect.ValueOf(&full).Elem())
+	file := store.FileIn(t.TempDir(), "hwaccel")
+	require.NoError(t, file.Save(full))
+	text, err := os.ReadFile(string(file))
+	require.NoError(t, err)
+	assert.Empty(t, regexp.MustCompile(`"[A-Z]\w*":`).FindAllString(string(text), -1))
+}
+
+// Each file was written by a release, with every field set. They never change.
+func TestStoredFilesOpenWhole(t *testing.T) {
+	for _, released := range []string{"testdata/version1.json", "testdata/version1-0.2.0.json"} {
+		t.Run(released, func(t *testing.T) { opensWhole(t, released) })
+	}
+}
+
+func opensWhole(t *testing.T, released string) {
+	t.Helper()
 	loaded, err := store.File(released).Load()
 	require.NoError(t, err)
 	file := store.FileIn(t.TempDir(), "hwaccel")

@@ -16,13 +16,13 @@ import (
 // State is all that is remembered, as one value that can be stored. A slice in
 // it is replaced and never changed, so a copy stays as it was.
 type State struct {
-	BootID string
+	BootID string `json:"boot_id"`
 	// BootTime is when the machine booted, by the clock that the other times are on.
-	BootTime time.Time
+	BootTime time.Time `json:"boot_time,omitzero"`
 	// Since is when watching began in this boot. Older driver errors send no event.
-	Since time.Time
+	Since time.Time `json:"since"`
 	// DoneRequests holds the ids of the requests that have been carried out, until their files are gone.
-	DoneRequests []string
+	DoneRequests []string `json:"done_requests,omitempty"`
 
 	identity.Records
 	xid.Counts

@@ -26,9 +26,9 @@ const (
 
 // Ledger is the accounts of a boot.
 type Ledger struct {
-	Usage model.Usage
+	Usage model.Usage `json:"-"`
 	// UsageFinal is set when the collector stopped cleanly, so that no scrape followed Usage.
-	UsageFinal bool
+	UsageFinal bool `json:"usage_final,omitempty"`
 }
 
 // Account follows each holding from its start to its end, and charges it for the time since the last

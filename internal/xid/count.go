@@ -26,14 +26,14 @@ const (
 type Counter struct {
 	model.DriverErrorTotal
 	// Key is the device's PCI address, else its id.
-	Key    string
-	Hidden bool
+	Key    string `json:"key"`
+	Hidden bool   `json:"hidden,omitempty"`
 	// LastFatal is when a line last called this code fatal.
-	LastFatal time.Time
+	LastFatal time.Time `json:"last_fatal,omitzero"`
 	// LeadingSource has seen Lead errors more than the other, the last at LeadTime.
-	LeadingSource string
-	Lead          int64
-	LeadTime      time.Time
+	LeadingSource string    `json:"leading_source,omitempty"`
+	Lead          int64     `json:"lead,omitempty"`
+	LeadTime      time.Time `json:"lead_time,omitzero"`
 }
 
 // Sighting is one source's word of an error.

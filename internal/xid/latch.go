@@ -20,9 +20,9 @@ const (
 type PendingFault struct {
 	model.ActiveFault
 	// Device is a PCI address, else an id.
-	Device string
+	Device string `json:"device"`
 	// OffBus is set for a fall off the bus.
-	OffBus bool
+	OffBus bool `json:"off_bus,omitempty"`
 }
 
 // fatalError is a fault that is not latched yet.

@@ -8,10 +8,10 @@ import (
 
 // Counts is what is remembered of a boot's driver errors, besides the faults in each device's history.
 type Counts struct {
-	Errors  []Counter
-	Pending []PendingFault
+	Errors  []Counter      `json:"driver_errors,omitempty"`
+	Pending []PendingFault `json:"pending_faults,omitempty"`
 	// NextKernelRecord is the sequence number after the last error counted from the kernel log.
-	NextKernelRecord uint64
+	NextKernelRecord uint64 `json:"next_kernel_record,omitempty"`
 }
 
 // Tracker counts a machine's driver errors, and holds the faults of the fatal ones until a reset.
