@@ -66,7 +66,7 @@ type FleetJob struct {
 	Job       string             `json:"job"`                    // Such as `slurm/77` or `ml/PyTorchJob/llm`
 	User      string             `json:"user,omitempty"`         // A Slurm job's user
 	Summary   string             `json:"summary"`                // What holds the job up, in one sentence. The wording may change
-	Culprit   string             `json:"culprit,omitempty"`      // The [sign](alerts.md#what-holds-a-job-up) that stands out, or `none` if ranks spin and none does
+	Culprit   string             `json:"culprit,omitempty"`      // The sign that stands out, or `none` if ranks spin and none does. See docs/alerts.md#what-holds-a-job-up
 	Since     time.Time          `json:"since,omitzero"`         // Since when ranks have spun. It needs Prometheus with the alert rules
 	Ranks     []Rank             `json:"ranks,omitempty"`        // Its accelerators and partitions, the culprits first
 	Times     []StateTotal       `json:"times,omitempty"`        // Its devices' time in each state, on the nodes that report
