@@ -94,6 +94,6 @@ type Rank struct {
 
 // StateTotal is the time that a job's devices spent in a state.
 type StateTotal struct {
-	State   string  `json:"state"`   // One of the [states](workloads.md#states)
+	State   string  `json:"state"`   // One of the states in docs/workloads.md#states
 	Seconds float64 `json:"seconds"` // Summed over the devices [seconds]
 }
