@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -35,7 +36,7 @@ func FileIn(directory, receiverID string) File {
 
 // Load returns the stored state, which is empty if there is no file.
 func (f File) Load() (State, error) {
-	stored, err := schema.ReadFile[contents](string(f), header)
+	stored, err := readStorable[contents](string(f), header)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return State{}, nil
@@ -44,6 +45,18 @@ func (f File) Load() (State, error) {
 	}
 	stored.State.Usage = schema.Decode[model.Usage](&stored.Usage)
 	return stored.State, nil
+}
+
+// readStorable refuses content that would make every later Save fail. Go reads times that it does not write, as in the zone +24:00.
+func readStorable[T any](name string, want schema.Header) (T, error) {
+	content, err := schema.ReadFile[T](name, want)
+	if err != nil {
+		return content, err
+	}
+	if _, err := json.Marshal(&content); err != nil {
+		return *new(T), fmt.Errorf("%s is damaged: %w", name, err)
+	}
+	return content, nil
 }
 
 // RemoveLeftovers removes the temporary files of writes that a crash cut short.

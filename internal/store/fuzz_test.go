@@ -19,6 +19,7 @@ func FuzzRequest(f *testing.F) {
 	f.Add(start + `"kind":"clear","device":{"id":"GPU-1"}}`)
 	f.Add(start + `"kind":"silence","silence":{"reason":"lost","until":"2026-01-02T00:00:00+01:00","accepted":[{"name":"a","level":1}]}}`)
 	f.Add(start + `"kind":"finish_test","test":{"level":"quick","results":[{"test":"memory","outcome":"failed","rates":[{"name":"a","value":1e9}]}]}}`)
+	f.Add(start + `"kind":"silence","silence":{"until":"2026-01-02T00:00:00+24:00"}}`)
 	file := store.FileIn(f.TempDir(), "hwaccel")
 	f.Fuzz(func(t *testing.T, content string) {
 		require.NoError(t, os.WriteFile(string(file)+".request.1", []byte(content), 0o644))
@@ -37,10 +38,10 @@ func FuzzStateFile(f *testing.F) {
 	released, err := os.ReadFile("testdata/version1.json")
 	require.NoError(f, err)
 	f.Add(released)
+	f.Add([]byte(`{"format":"hwaccel-state","version":1,"since":"2026-01-01T00:00:00+24:00"}`))
 	f.Add([]byte(`{"format":"hwaccel-state","version":1,"boot_id":"b","since":"2026-01-01T00:00:00Z","done_requests":["a"],"tests":{},` +
 		`"silences":[{"reason":"lost","until":"2026-01-02T00:00:00Z"}],"mounts":[{}],"waiting_lines":[{}]}`))
 	file := store.FileIn(f.TempDir(), "hwaccel")
-	// Save would wait for the disk.
 	rewrite := func(t *testing.T, content []byte) ([]byte, error) {
 		t.Helper()
 		require.NoError(t, os.WriteFile(string(file), content, 0o644))
@@ -48,12 +49,9 @@ func FuzzStateFile(f *testing.F) {
 		if err != nil {
 			return nil, err
 		}
-		stored := schema.Encode[schema.State](&state)
-		stored.Header = schema.StateHeader
-		content, err = json.Marshal(&stored)
-		require.NoError(t, err, "what is loaded can be saved")
+		require.NoError(t, file.Save(state), "what is loaded can be saved")
 		assert.Equal(t, "b", store.Resume(state, "b", time.Unix(1.8e9, 0)).BootID)
-		return content, nil
+		return os.ReadFile(string(file))
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
 		first, err := rewrite(t, content)

@@ -131,7 +131,7 @@ func (f File) readRequest(id string) (model.Request, error) {
 	if !info.Mode().IsRegular() || info.Size() > maxRequestSize {
 		return model.Request{}, fmt.Errorf("%s is not a plain file of at most %d MiB; %w", name, maxRequestSize>>20, errBadRequest)
 	}
-	stored, err := schema.ReadFile[schema.Request](name, schema.RequestHeader)
+	stored, err := readStorable[schema.Request](name, schema.RequestHeader)
 	if _, failedRead := errors.AsType[*fs.PathError](err); failedRead {
 		return model.Request{}, err
 	}
