@@ -63,7 +63,7 @@ func (d *Dir) ReadLink(name string) (string, error) {
 func (d *Dir) Resolve(name string) (string, error) {
 	switch exists, known := d.existsWithoutLinks(name).Get(); {
 	case exists:
-		return name, nil
+		return path.Clean(name), nil
 	case known:
 		return "", pathError("resolve", name, syscall.ENOENT)
 	}
