@@ -9,6 +9,7 @@ import (
 
 	"github.com/maruel/natural"
 
+	"github.com/hwaccel-project/hwaccel/internal/hostlist"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
@@ -81,7 +82,7 @@ func gresLine(line, node string) (map[string]string, error) {
 		keys[key], line = value, rest
 	}
 	if keys["nodename"] != "" {
-		if nodes, err := expand(keys["nodename"]); !slices.Contains(nodes, node) {
+		if nodes, err := hostlist.Expand(keys["nodename"]); !slices.Contains(nodes, node) {
 			return map[string]string{}, err
 		}
 	}
@@ -94,12 +95,14 @@ func (c *gresConf) addDevices(keys map[string]string) error {
 	if list == "" || !slices.Contains([]string{"gpu", "shard", "mps"}, name) {
 		return nil
 	}
-	files, err := expand(list)
+	files, err := hostlist.Expand(list)
 	switch {
 	case err != nil:
 		return err
-	case len(c.files)+len(c.shared)+len(files) > maxNames:
-		return fmt.Errorf("it lists more than %d files", maxNames)
+	case len(files) == 0:
+		return fmt.Errorf("%.60q names no file", list)
+	case len(c.files)+len(c.shared)+len(files) > hostlist.Max:
+		return fmt.Errorf("it lists more than %d files", hostlist.Max)
 	case strings.Contains(list, "nvidia-caps"):
 		return errors.New("it lists MIG instances by their files; AutoDetect=nvml gives their UUIDs")
 	case keys["multiplefiles"] != "":

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/hwaccel-project/hwaccel/internal/hostlist"
 )
 
 func TestSlurmsNumbers(t *testing.T) {
@@ -47,8 +49,9 @@ func TestSlurmsNumbers(t *testing.T) {
 		"Name=gpu Type=a File=/dev/nvidia0\nName=gpu Type=b File=/dev/nvidia1":   "several types",
 		"Name=gpu File=/dev/nvidia[0-1]\nName=shard Count=8 File=/dev/nvidia1":   "shards",
 		"Name=gpu MultipleFiles=/dev/nvidia0,/dev/nvidia-caps/nvidia-cap[12,13]": "MIG",
-		"NodeName=a[0-999]b[0-999] Name=gpu":                                     "up to 65536 names",
-		"Name=gpu File=/dev/nvidia[0-1":                                          "is no list",
+		"NodeName=a[0-999]b[0-999] Name=gpu":                                     "more than 65536 hosts",
+		"Name=gpu File=/dev/nvidia[0-1":                                          "a bracket without its partner",
+		"Name=gpu MultipleFiles=,":                                               "names no file",
 	} {
 		_, err := order(text)
 		require.ErrorContains(t, err, want, text)
@@ -63,7 +66,7 @@ func FuzzGRESConf(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		conf, _ := parseGRESConf(text, "n01")
 		files, _ := conf.order(nil, nil)
-		assert.LessOrEqual(t, len(files), maxNames)
+		assert.LessOrEqual(t, len(files), hostlist.Max)
 	})
 }
 
