@@ -83,6 +83,12 @@ func (f FS) Int(name string) model.Opt[int64] {
 	return model.When(v, err == nil)
 }
 
+// ParseCount returns a decimal number that is a part of a file's text. A negative one is unknown.
+func ParseCount(text string) model.Opt[int64] {
+	n, err := strconv.ParseInt(text, 10, 64)
+	return model.When(n, err == nil && n >= 0)
+}
+
 // Hex returns a file's hexadecimal number, with or without 0x.
 func (f FS) Hex(name string) model.Opt[uint64] {
 	v, err := strconv.ParseUint(strings.TrimPrefix(f.Text(name), "0x"), 16, 64)

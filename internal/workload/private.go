@@ -25,22 +25,18 @@ func VisibleTo(s *model.Snapshot, uid string) *model.Snapshot {
 		return !visible
 	}
 	view := *s
-	view.Assignments = without(s.Assignments, func(a model.Assignment) bool { return hides(a.Workload, &a.Owner) })
+	view.Assignments = model.Without(s.Assignments, func(a model.Assignment) bool { return hides(a.Workload, &a.Owner) })
 	// Without its boot, no collector goes on from a part of the usage.
-	view.Usage = model.Usage{Time: s.Usage.Time, Holdings: without(s.Usage.Holdings, func(h model.Holding) bool { return hides(h.Workload, &h.Owner) })}
+	view.Usage = model.Usage{Time: s.Usage.Time, Holdings: model.Without(s.Usage.Holdings, func(h model.Holding) bool { return hides(h.Workload, &h.Owner) })}
 	hidden := func(w model.Workload) bool { return w.SlurmJob != "" && !own[w] }
-	view.WorkloadHosts = without(s.WorkloadHosts, func(h model.WorkloadHost) bool { return hidden(h.Workload) })
-	view.ProcessOwners = without(s.ProcessOwners, func(p model.ProcessOwner) bool { return hidden(p.Workload) })
+	view.WorkloadHosts = model.Without(s.WorkloadHosts, func(h model.WorkloadHost) bool { return hidden(h.Workload) })
+	view.ProcessOwners = model.Without(s.ProcessOwners, func(p model.ProcessOwner) bool { return hidden(p.Workload) })
 	view.Events = nil
 	for _, faults := range []*[]model.NodeFault{&view.Node.Faults, &view.Node.Advisories} {
 		*faults = slices.Clone(*faults)
 		for i := range *faults {
-			(*faults)[i].Workloads = without((*faults)[i].Workloads, hidden)
+			(*faults)[i].Workloads = model.Without((*faults)[i].Workloads, hidden)
 		}
 	}
 	return &view
-}
-
-func without[T any](list []T, drop func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(list), drop)
 }

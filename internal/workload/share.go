@@ -65,7 +65,7 @@ func useByJob(s Signals, jobs map[model.Workload]float64, owners ProcessOwners) 
 		}
 		load, measured := p.Utilization.Get()
 		// A process outside its user's jobs counts for each of them in equal parts.
-		own := without(owners[p.PID], func(job model.Workload) bool { return jobs[job] == 0 })
+		own := model.Without(owners[p.PID], func(job model.Workload) bool { return jobs[job] == 0 })
 		complete, listed = complete && measured && (len(own) > 0 || load == 0), true
 		for _, job := range own {
 			loads[job] += load / float64(len(own))

@@ -3,7 +3,6 @@
 package cgroup
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/hostfs"
@@ -100,7 +99,7 @@ func Populated(dir hostfs.FS) model.Opt[bool] {
 func keyed(text, key string) model.Opt[int64] {
 	for line := range strings.SplitSeq(text, "\n") {
 		if value, found := strings.CutPrefix(line, key+" "); found {
-			return count(value)
+			return hostfs.ParseCount(value)
 		}
 	}
 	return model.Opt[int64]{}
@@ -110,12 +109,7 @@ func keyed(text, key string) model.Opt[int64] {
 func somePressure(text string) model.Opt[int64] {
 	line, _, _ := strings.Cut(text, "\n")
 	_, total, _ := strings.Cut(line, " total=")
-	return count(total).If(func(int64) bool { return strings.HasPrefix(line, "some ") })
-}
-
-func count(text string) model.Opt[int64] {
-	n, err := strconv.ParseInt(text, 10, 64)
-	return model.When(n, err == nil && n >= 0)
+	return hostfs.ParseCount(total).If(func(int64) bool { return strings.HasPrefix(line, "some ") })
 }
 
 func seconds(microseconds model.Opt[int64]) model.Opt[float64] { return model.Div(microseconds, 1e6) }

@@ -20,7 +20,7 @@ func Processes(g Group) (owners []model.ProcessOwner) {
 	var walk func(dir hostfs.FS, depth int)
 	walk = func(dir hostfs.FS, depth int) {
 		for line := range strings.FieldsSeq(dir.Text("cgroup.procs")) {
-			if pid, seen := count(line).If(model.Positive).Get(); seen && len(owners) < maxProcesses {
+			if pid, seen := hostfs.ParseCount(line).If(model.Positive).Get(); seen && len(owners) < maxProcesses {
 				owners = append(owners, model.ProcessOwner{PID: int(pid), Workload: g.Workload})
 			}
 		}

@@ -3,6 +3,7 @@ package filesystem
 import (
 	"strings"
 
+	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
@@ -15,9 +16,9 @@ func parseGPUDirect(text string) (g model.GPUDirectStorage) {
 		for field := range strings.FieldsSeq(counts) {
 			switch count, isErrors := strings.CutPrefix(field, "err="); {
 			case isErrors && strings.TrimSpace(name) == "Reads":
-				g.ReadErrors = parseCount(count)
+				g.ReadErrors = hostfs.ParseCount(count)
 			case isErrors && strings.TrimSpace(name) == "Writes":
-				g.WriteErrors = parseCount(count)
+				g.WriteErrors = hostfs.ParseCount(count)
 			}
 		}
 	}

@@ -145,9 +145,9 @@ func parseLustre(text string) model.FileSystemTraffic {
 		}
 		var total model.Opt[int64]
 		if len(fields) > 6 {
-			total = parseCount(fields[6])
+			total = hostfs.ParseCount(fields[6])
 		}
-		calls := model.Operations{Count: parseCount(fields[1])}
+		calls := model.Operations{Count: hostfs.ParseCount(fields[1])}
 		if strings.HasPrefix(fields[3], "[usec") {
 			calls.Seconds = model.Div(total, 1e6)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 )
@@ -73,7 +74,7 @@ func (p *statsParser) parse(line string) {
 	name, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
 	switch fields := strings.Fields(rest); {
 	case name == "bytes" && len(fields) > serverWritten:
-		t.ReadBytes, t.WrittenBytes = parseCount(fields[serverRead]), parseCount(fields[serverWritten])
+		t.ReadBytes, t.WrittenBytes = hostfs.ParseCount(fields[serverRead]), hostfs.ParseCount(fields[serverWritten])
 	case name == "per-op statistics":
 		t.Read, t.Write, t.Metadata, p.perOperation = noOperations, noOperations, noOperations, true
 	case p.perOperation && len(fields) > totalMilliseconds:
@@ -84,6 +85,6 @@ func (p *statsParser) parse(line string) {
 		case "WRITE":
 			total = &t.Write
 		}
-		*total = sumOperations(*total, model.Operations{Count: parseCount(fields[count]), Seconds: model.Div(parseCount(fields[totalMilliseconds]), 1e3)})
+		*total = sumOperations(*total, model.Operations{Count: hostfs.ParseCount(fields[count]), Seconds: model.Div(hostfs.ParseCount(fields[totalMilliseconds]), 1e3)})
 	}
 }

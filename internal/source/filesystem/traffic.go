@@ -1,15 +1,6 @@
 package filesystem
 
-import (
-	"strconv"
-
-	"github.com/hwaccel-project/hwaccel/internal/model"
-)
-
-func parseCount(text string) model.Opt[int64] {
-	n, err := strconv.ParseInt(text, 10, 64)
-	return model.When(n, err == nil && n >= 0)
-}
+import "github.com/hwaccel-project/hwaccel/internal/model"
 
 // sum is unknown if either part is, or if it does not fit.
 func sum[T int64 | float64](a, b model.Opt[T]) model.Opt[T] {

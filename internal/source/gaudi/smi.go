@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/command"
+	"github.com/hwaccel-project/hwaccel/internal/hostfs"
 	"github.com/hwaccel-project/hwaccel/internal/inflight"
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
@@ -134,8 +135,7 @@ func parseRow(line string, columns []string) (row, bool) {
 }
 
 func parseCount(cell, unit string) model.Opt[int64] {
-	n, err := strconv.ParseInt(strings.TrimSpace(strings.TrimSuffix(cell, unit)), 10, 64)
-	return model.When(n, err == nil && n >= 0)
+	return hostfs.ParseCount(strings.TrimSpace(strings.TrimSuffix(cell, unit)))
 }
 
 func parseMeasurement(cell, unit string) model.Opt[float64] {

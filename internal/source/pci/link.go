@@ -84,8 +84,7 @@ func (d Device) Errors() model.PCIeLink {
 func aerTotal(text, label string) model.Opt[int64] {
 	_, rest, _ := strings.Cut(text, label+" ")
 	line, _, _ := strings.Cut(rest, "\n")
-	n, err := strconv.ParseInt(strings.TrimSpace(line), 10, 64)
-	return model.When(n, err == nil && n >= 0)
+	return hostfs.ParseCount(strings.TrimSpace(line))
 }
 
 // speed reads "16.0 GT/s PCIe", which kernels before 5.7 spell "16 GT/s".

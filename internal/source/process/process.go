@@ -179,11 +179,11 @@ func parseStatus(text string) (s status) {
 			s.state = value
 		case "Uid":
 			id, _, _ := strings.Cut(value, "\t")
-			s.uid = parseCount(id)
+			s.uid = hostfs.ParseCount(id)
 		case "Threads":
-			s.threads = parseCount(value)
+			s.threads = hostfs.ParseCount(value)
 		case "voluntary_ctxt_switches":
-			s.switches = parseCount(value)
+			s.switches = hostfs.ParseCount(value)
 		case "CapEff":
 			bits, err := strconv.ParseUint(value, 16, 64)
 			s.capabilities = model.When(bits, err == nil)
@@ -199,10 +199,5 @@ func parseMemlock(text string) model.Opt[int64] {
 	if soft == "unlimited" {
 		return model.Some[int64](math.MaxInt64)
 	}
-	return parseCount(soft)
-}
-
-func parseCount(text string) model.Opt[int64] {
-	n, err := strconv.ParseInt(text, 10, 64)
-	return model.When(n, err == nil && n >= 0)
+	return hostfs.ParseCount(soft)
 }
