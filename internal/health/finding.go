@@ -132,7 +132,7 @@ func (f *finding) counts(c counter) {
 	if i < 0 {
 		i, f.history.Trends = len(f.history.Trends), append(f.history.Trends, model.Trend{Reason: f.rule.Reason, Name: c.name})
 	}
-	t, window, limit := &f.history.Trends[i], f.rule.When.time, valueOf(c.limit.Or(model.Some(f.rule.When.limit)))
+	t, window, limit := &f.history.Trends[i], f.rule.When.time, c.limit.Or(model.Some(f.rule.When.limit)).OrZero()
 	t.Unread = false
 	if f.now.Sub(t.Time).Abs() >= window {
 		t.Evidence, t.Time = "", time.Time{}

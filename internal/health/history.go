@@ -13,7 +13,7 @@ import (
 func remember(inv *model.Inventory, scrape *model.Scrape, starting bool) map[string][]model.Event {
 	events := map[string][]model.Event{}
 	rememberPCIe := func(h *model.History, link model.PCIeLink) {
-		h.FastestPCIe, h.WidestPCIe = max(h.FastestPCIe, valueOf(link.Generation)), max(h.WidestPCIe, valueOf(link.Width))
+		h.FastestPCIe, h.WidestPCIe = max(h.FastestPCIe, link.Generation.OrZero()), max(h.WidestPCIe, link.Width.OrZero())
 	}
 	for i := range inv.Accelerators {
 		a := &inv.Accelerators[i]

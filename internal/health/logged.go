@@ -48,7 +48,7 @@ func (e *Engine) TakeLines(inv *model.Inventory, scrape *model.Scrape) {
 	lines := model.Without(scrape.Errors, func(e model.DriverError) bool { return e.Signature == "" })
 	// The queue folds a storm into an earlier place.
 	slices.SortStableFunc(lines, func(a, b model.DriverError) int {
-		return cmp.Compare(valueOf(a.Sequence), valueOf(b.Sequence))
+		return cmp.Compare(a.Sequence.OrZero(), b.Sequence.OrZero())
 	})
 	waiting := slices.Clone(e.past.WaitingLines)
 	for _, line := range lines {

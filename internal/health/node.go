@@ -108,10 +108,10 @@ func decide(node *model.Node, h *model.NodeHistory, unknown string, now time.Tim
 	case causes != "":
 		node.State, node.Summary, h.Cause = model.NodeUnhealthy, causes, causes
 		return
-	case h.State == model.NodeUnhealthy && (!waited.Known() || valueOf(waited) < clearAfter):
+	case h.State == model.NodeUnhealthy && (!waited.Known() || waited.OrZero() < clearAfter):
 		node.State, node.Summary = model.NodeUnhealthy, h.Cause
 		if waited.Known() {
-			node.HealthyAt = now.Add(clearAfter - valueOf(waited))
+			node.HealthyAt = now.Add(clearAfter - waited.OrZero())
 		}
 		return
 	case unknown != "":

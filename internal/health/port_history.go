@@ -61,7 +61,7 @@ func countDrops(p *model.Port, h *model.PortHistory) (drops int64) {
 	if h.Up.Is(true) && p.Up.Is(false) {
 		drops = 1
 	}
-	switch rise := valueOf(model.Growth(h.Downs, p.Downs)); {
+	switch rise := model.Growth(h.Downs, p.Downs).OrZero(); {
 	case rise > countsOfOneDrop:
 		return rise
 	// While the port is down, such a rise is the late count of the drop already seen.

@@ -7,23 +7,17 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/requirement"
 )
 
-// valueOf is for a reading that is known, or for which zero decides nothing.
-func valueOf[T comparable](reading model.Opt[T]) T {
-	value, _ := reading.Get()
-	return value
-}
-
-func above0(reading model.Opt[int64]) bool { return valueOf(reading) > 0 }
+func above0(reading model.Opt[int64]) bool { return reading.OrZero() > 0 }
 
 func below[T model.Number](value, limit model.Opt[T]) model.Opt[bool] {
 	return requirement.FallsShort(value, limit)
 }
 
-func not(flag model.Opt[bool]) model.Opt[bool] { return model.When(!valueOf(flag), flag.Known()) }
+func not(flag model.Opt[bool]) model.Opt[bool] { return model.When(!flag.OrZero(), flag.Known()) }
 
 // and is unknown whenever its flag is.
 func and(flag model.Opt[bool], also bool) model.Opt[bool] {
-	return model.When(valueOf(flag) && also, flag.Known())
+	return model.When(flag.OrZero() && also, flag.Known())
 }
 
 func count[D any](devices []D, matches func(D) bool) (n int) {

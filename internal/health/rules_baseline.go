@@ -152,7 +152,7 @@ func LinksOff(inv *model.Inventory) func(*model.Accelerator) model.Comparison {
 	f := sync.OnceValue(func() *finding { return &finding{peers: peersOf(inv)} })
 	return func(a *model.Accelerator) model.Comparison {
 		switch usable, _ := a.UsableLinks(model.NVLink); {
-		case a.MIG && valueOf(usable) == 0, usable.Is(0) && mayAwaitPartition(f(), a), awaitsFabric(a) && mayBeShared(inv.Drivers, a):
+		case a.MIG && usable.OrZero() == 0, usable.Is(0) && mayAwaitPartition(f(), a), awaitsFabric(a) && mayBeShared(inv.Drivers, a):
 			return model.DiffSkipped
 		case awaitsFabric(a):
 			return model.DiffUnread

@@ -91,7 +91,7 @@ var diskRules = []Rule{
 		Action:  "Plan its replacement",
 		Clears:  "With a new drive",
 		disk: func(f *finding, d *model.Disk) {
-			spare, threshold, used := valueOf(d.Wear.Spare), valueOf(d.Wear.SpareThreshold), valueOf(d.Wear.Used)
+			spare, threshold, used := d.Wear.Spare.OrZero(), d.Wear.SpareThreshold.OrZero(), d.Wear.Used.OrZero()
 			f.is(model.When(spare < threshold, d.Wear.Spare.Known()), "%.0f%% of its spare blocks are left, and its threshold is %.0f%%", 100*spare, 100*threshold)
 			f.is(model.When(used > wornAbove, d.Wear.Used.Known()), "%.0f%% of its rated endurance is used", 100*used)
 			f.measure(spare < threshold, "spare blocks", -spare)
@@ -117,7 +117,7 @@ var diskRules = []Rule{
 		Clears:  "When the array has been rebuilt",
 		array: func(f *finding, a *model.Array) {
 			f.is(and(not(arrayFailed(a)), above0(a.Missing)), "%s", arrayEvidence(a))
-			f.measure(above0(a.Missing), "missing members", float64(valueOf(a.Missing)))
+			f.measure(above0(a.Missing), "missing members", float64(a.Missing.OrZero()))
 		},
 	},
 	{
@@ -161,7 +161,7 @@ func arrayEvidence(a *model.Array) string {
 		parts = append(parts, "the kernel calls it broken")
 	}
 	if missing, _ := a.Missing.Get(); missing > 0 {
-		of, _ := model.Map(a.Slots, func(slots int64) string { return fmt.Sprint("its ", slots) }).Get()
+		of := a.Slots.Text(func(slots int64) string { return fmt.Sprint("its ", slots) })
 		parts = append(parts, fmt.Sprintf("this %s lacks %d of %s members", a.Level, missing, cmp.Or(of, "its")))
 	}
 	if len(a.Faulty) > 0 {

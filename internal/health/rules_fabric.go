@@ -98,7 +98,7 @@ func mayAwaitPartition(f *finding, a *model.Accelerator) bool {
 	family, linked, allRead := f.families[a.Model], 0, true
 	for _, member := range family.members {
 		usable, _ := member.UsableLinks(model.NVLink)
-		if allRead = allRead && usable.Known(); valueOf(usable) > 0 {
+		if allRead = allRead && usable.Known(); usable.OrZero() > 0 {
 			linked++
 		}
 	}

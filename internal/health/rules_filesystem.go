@@ -62,8 +62,8 @@ var fileSystemRules = []Rule{
 		Action:  "Run `fsck` on it at the next maintenance",
 		Clears:  "After `fsck`",
 		fileSystem: whileMounted(func(f *finding, fs *model.FileSystem) {
-			f.is(model.Some(above0(fs.Errors)), "ext4's count of errors since its last fsck is %d", valueOf(fs.Errors))
-			f.measure(above0(fs.Errors), "errors", float64(valueOf(fs.Errors)))
+			f.is(model.Some(above0(fs.Errors)), "ext4's count of errors since its last fsck is %d", fs.Errors.OrZero())
+			f.measure(above0(fs.Errors), "errors", float64(fs.Errors.OrZero()))
 		}),
 	},
 	{
@@ -109,7 +109,7 @@ func usedShare(tooMuch func(share float64) bool) func(*finding, *model.FileSyste
 	return whileMounted(func(f *finding, fs *model.FileSystem) {
 		share, known := fs.Bytes.Utilization().Get()
 		what := "space is"
-		if inodes := valueOf(fs.Inodes.Utilization()); inodes > share {
+		if inodes := fs.Inodes.Utilization().OrZero(); inodes > share {
 			share, what = inodes, "inodes are"
 		}
 		// An image or a dataset that is mounted read-only is as full as it was made.

@@ -137,6 +137,6 @@ func atLimit(f *finding, t *model.Temperature, limit model.Opt[float64]) {
 	if !t.Celsius.Known() {
 		return
 	}
-	f.lasts(string(t.Sensor), not(below(t.Celsius, limit)), "its %s has been at or above its limit of %g °C most of the time", t.Sensor, valueOf(limit))
-	f.measure(below(t.Celsius, limit).Is(false), string(t.Sensor), valueOf(t.Celsius))
+	f.lasts(string(t.Sensor), not(below(t.Celsius, limit)), "its %s has been at or above its limit of %g °C most of the time", t.Sensor, limit.OrZero())
+	f.measure(below(t.Celsius, limit).Is(false), string(t.Sensor), t.Celsius.OrZero())
 }

@@ -15,8 +15,8 @@ var hostRules = []Rule{
 		Action:  "Drain; find the memory module in the kernel's or the BMC's log, and have it replaced",
 		Clears:  "At a reboot, or when EDAC's counters are reset",
 		host: func(f *finding, h *model.HostDevice) {
-			f.is(model.Map(h.UncorrectedErrors, model.Positive), "EDAC's count of uncorrected errors is %d", valueOf(h.UncorrectedErrors))
-			f.measure(above0(h.UncorrectedErrors), "uncorrected errors", float64(valueOf(h.UncorrectedErrors)))
+			f.is(model.Map(h.UncorrectedErrors, model.Positive), "EDAC's count of uncorrected errors is %d", h.UncorrectedErrors.OrZero())
+			f.measure(above0(h.UncorrectedErrors), "uncorrected errors", float64(h.UncorrectedErrors.OrZero()))
 		},
 	},
 	{

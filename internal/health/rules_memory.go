@@ -36,7 +36,7 @@ var memoryRules = []Rule{
 		accelerator: func(f *finding, a *model.Accelerator) {
 			for _, repair := range a.Repairs {
 				f.is(and(repair.Pending, !onlyCorrected(repair) && !repair.WhenFreed), "%s is pending", repair.Method)
-				f.measure(repair.Pending.Is(true), string(repair.Method), float64(valueOf(repair.Uncorrected)))
+				f.measure(repair.Pending.Is(true), string(repair.Method), float64(repair.Uncorrected.OrZero()))
 			}
 		},
 	},
@@ -48,7 +48,7 @@ var memoryRules = []Rule{
 		accelerator: func(f *finding, a *model.Accelerator) {
 			for _, repair := range a.Repairs {
 				f.is(and(repair.Pending, onlyCorrected(repair)), "%s is pending, and none has been for an uncorrected error", repair.Method)
-				f.measure(repair.Pending.Is(true), string(repair.Method), float64(valueOf(repair.Corrected)))
+				f.measure(repair.Pending.Is(true), string(repair.Method), float64(repair.Corrected.OrZero()))
 			}
 		},
 	},
@@ -103,7 +103,7 @@ var memoryRules = []Rule{
 				used, known := repair.Uncorrected.Get()
 				// A row that was remapped for corrected errors gives way to one with uncorrected errors.
 				if repair.Method == model.PageRetirement {
-					used += valueOf(repair.Corrected)
+					used += repair.Corrected.OrZero()
 				}
 				f.is(model.When(used >= repair.Limit, known && repair.Limit > 0), "its count of %s is %d, and the limit is %d", repair.Method, used, repair.Limit)
 				f.measure(used > 0, string(repair.Method), float64(used))
@@ -116,8 +116,8 @@ var memoryRules = []Rule{
 		Action:  "Drain, run NVIDIA's field diagnostic, and have the GPU replaced",
 		Clears:  onReplacement, Privilege: "root",
 		accelerator: func(f *finding, a *model.Accelerator) {
-			f.is(a.Wear.SRAMThreshold, driverSaysSo+", and its lifetime count of uncorrected errors in SRAM is %d", valueOf(a.Wear.SRAM.Uncorrected))
-			f.measure(above0(a.Wear.SRAM.Uncorrected), "uncorrected errors in SRAM", float64(valueOf(a.Wear.SRAM.Uncorrected)))
+			f.is(a.Wear.SRAMThreshold, driverSaysSo+", and its lifetime count of uncorrected errors in SRAM is %d", a.Wear.SRAM.Uncorrected.OrZero())
+			f.measure(above0(a.Wear.SRAM.Uncorrected), "uncorrected errors in SRAM", float64(a.Wear.SRAM.Uncorrected.OrZero()))
 		},
 	},
 	{

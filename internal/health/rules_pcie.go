@@ -94,7 +94,7 @@ func (w width) judge(f *finding, present lanes) {
 }
 
 func measureLanes(f *finding, link model.PCIeLink) {
-	f.measure(below(link.Width, link.MaxWidth).Is(true), "PCIe lanes", -float64(valueOf(link.Width)))
+	f.measure(below(link.Width, link.MaxWidth).Is(true), "PCIe lanes", -float64(link.Width.OrZero()))
 }
 
 func acceleratorWidth(f *finding, a *model.Accelerator) width {
@@ -126,7 +126,7 @@ func widthOf[D any](link model.PCIeLink, had int64, members []D, sibling func(D)
 	case !narrow:
 		return width{lanes: usualLanes}
 	}
-	now, others := valueOf(link.Width), len(members)-1
+	now, others := link.Width.OrZero(), len(members)-1
 	wider, asNarrow := 0, 0
 	for _, member := range members {
 		switch theirs, widest := sibling(member); {
@@ -138,7 +138,7 @@ func widthOf[D any](link model.PCIeLink, had int64, members []D, sibling func(D)
 			asNarrow++
 		}
 	}
-	claim := fmt.Sprintf("the PCIe link is x%d, and both the device and its slot can do x%d", now, valueOf(link.MaxWidth))
+	claim := fmt.Sprintf("the PCIe link is x%d, and both the device and its slot can do x%d", now, link.MaxWidth.OrZero())
 	switch {
 	case slotSeen(link) && (had > now || wider >= agreeingSiblings && wider > asNarrow):
 		return width{lostLanes, claim}
@@ -161,13 +161,13 @@ func wiredAlike(a, b model.PCIeLink) bool {
 // sibling gives the highest generation that another device has had, and whether it is wired alike.
 func pcieSpeed[D any](f *finding, link model.PCIeLink, inUse bool, all []D, sibling func(*D) (fastest int64, alike bool)) {
 	const name, low = "PCIe generation", "its PCIe link is in use at generation %d, "
-	f.measure(inUse && link.Generation.Known(), name, -float64(valueOf(link.Generation)))
+	f.measure(inUse && link.Generation.Known(), name, -float64(link.Generation.OrZero()))
 	switch generation, known := link.Generation.Get(); {
 	case !known:
 	case generation < f.history.FastestPCIe:
 		// Every idle link lowers its generation.
 		f.lasts(name, model.When(true, inUse), low+"and has had %d", generation, f.history.FastestPCIe)
-	case generation >= valueOf(link.MaxGeneration):
+	case generation >= link.MaxGeneration.OrZero():
 		f.lasts(name, model.Some(false), "")
 	default:
 		faster, total := 0, 0

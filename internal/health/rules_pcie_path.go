@@ -20,7 +20,7 @@ var pciePathRules = []Rule{
 			if link := d.PCIe; link.Width.Known() && link.Path != nil {
 				// This is no pcie_width, which drains: backplanes often wire half of a port's lanes.
 				f.raiseIf(slotSeen(link) && below(link.Width, link.MaxWidth).Is(true),
-					"the PCIe link is x%d, and both the drive and its slot can do x%d", valueOf(link.Width), valueOf(link.MaxWidth))
+					"the PCIe link is x%d, and both the drive and its slot can do x%d", link.Width.OrZero(), link.MaxWidth.OrZero())
 				measureLanes(f, link)
 				uplinkWidth(f, link, false)
 			}
@@ -78,8 +78,8 @@ func eachUplink(f *finding, link model.PCIeLink, exempt bool, whole func(*model.
 func uplinkWidth(f *finding, link model.PCIeLink, exempt bool) {
 	eachUplink(f, link, exempt, func(b *model.Bridge) bool {
 		narrow := below(b.Width, b.MaxWidth)
-		f.raiseIf(narrow.Is(true), "the uplink of the PCIe switch %s is x%d, and both ends can do x%d", b.Address, valueOf(b.Width), valueOf(b.MaxWidth))
-		f.measure(narrow.Is(true), b.Address, -float64(valueOf(b.Width)))
+		f.raiseIf(narrow.Is(true), "the uplink of the PCIe switch %s is x%d, and both ends can do x%d", b.Address, b.Width.OrZero(), b.MaxWidth.OrZero())
+		f.measure(narrow.Is(true), b.Address, -float64(b.Width.OrZero()))
 		return narrow.Is(false)
 	})
 }
@@ -90,8 +90,8 @@ func uplinkSpeed(f *finding, link model.PCIeLink, exempt bool) {
 		// A firmware setting that caps every link is by design.
 		f.raiseIf(slow.Is(true) && below(b.Generation, link.Generation).Is(true),
 			"the uplink of the PCIe switch %s runs at generation %d, while both ends can do %d and the device runs at %d",
-			b.Address, valueOf(b.Generation), valueOf(b.MaxGeneration), valueOf(link.Generation))
-		f.measure(slow.Is(true), b.Address, -float64(valueOf(b.Generation)))
+			b.Address, b.Generation.OrZero(), b.MaxGeneration.OrZero(), link.Generation.OrZero())
+		f.measure(slow.Is(true), b.Address, -float64(b.Generation.OrZero()))
 		return slow.Is(false)
 	})
 }

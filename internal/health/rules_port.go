@@ -102,9 +102,9 @@ func portSlow(f *finding, p *model.Port) {
 	sameModel := f.portsLike(p)
 	if p.Lanes.Is(1) {
 		widest := p.History.Port.MostLanes
-		wider := model.Without(sameModel, func(other *model.Port) bool { return valueOf(other.Lanes) <= 1 })
+		wider := model.Without(sameModel, func(other *model.Port) bool { return other.Lanes.OrZero() <= 1 })
 		if len(wider) >= fewestRails {
-			widest = max(widest, valueOf(wider[0].Lanes))
+			widest = max(widest, wider[0].Lanes.OrZero())
 		}
 		f.raiseIf(widest > 1, "its link has 1 lane, where it or a port of its model had %d", widest)
 		// A fault that rests on a sibling stays while that sibling is down.
@@ -112,7 +112,7 @@ func portSlow(f *finding, p *model.Port) {
 		return
 	}
 	faster := func(other *model.Port) bool {
-		return other.Model == p.Model && other.Kind == p.Kind && len(other.Members) == 0 && valueOf(other.Bandwidth) > speed
+		return other.Model == p.Model && other.Kind == p.Kind && len(other.Members) == 0 && other.Bandwidth.OrZero() > speed
 	}
 	var rail []*model.Port
 	if (model.Health{Faults: p.History.Faults}).Has(f.rule.Reason) || slices.ContainsFunc(sameModel, faster) {

@@ -89,7 +89,7 @@ func isNearest(all []model.Accelerator, a *model.Accelerator, adapter model.PCI)
 func railsUpBeside(p *peers, dead []model.Unmonitored, address string) (most int) {
 	var fastest int64
 	for port := range p.rails() {
-		fastest = max(fastest, valueOf(port.Bandwidth))
+		fastest = max(fastest, port.Bandwidth.OrZero())
 	}
 	for like := range p.portModels {
 		inv := *p.Inventory
@@ -99,7 +99,7 @@ func railsUpBeside(p *peers, dead []model.Unmonitored, address string) (most int
 			inv.Ports = append(inv.Ports, model.Port{PortInfo: model.PortInfo{Identity: identity, Kind: like.kind, PCI: dead[i].PCI}})
 		}
 		for port, rail := range topology.New(&inv, nil).Rails(&inv) {
-			up := count(rail, func(other *model.Port) bool { return other.Up.Is(true) && valueOf(other.Bandwidth) == fastest })
+			up := count(rail, func(other *model.Port) bool { return other.Up.Is(true) && other.Bandwidth.OrZero() == fastest })
 			if port.ID == address && 2*up > len(rail) {
 				most = max(most, up)
 			}

@@ -59,7 +59,7 @@ var portSettingRules = []Rule{
 		Clears:  afterSetting,
 		port: onDataPort(func(f *finding, p *model.Port) {
 			mtu := outvoted(f, p, func(s *model.PortSettings) model.Opt[int64] { return s.MTU })
-			f.is(mtu.differs, "%s has an MTU of %d, while %d of the %d that are wired alike have %d", p.Interface, valueOf(p.Settings.MTU), mtu.votes, mtu.of, mtu.usual)
+			f.is(mtu.differs, "%s has an MTU of %d, while %d of the %d that are wired alike have %d", p.Interface, p.Settings.MTU.OrZero(), mtu.votes, mtu.of, mtu.usual)
 		}),
 	},
 	{

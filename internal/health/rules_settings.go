@@ -46,10 +46,10 @@ var settingRules = []Rule{
 			if !known || a.HealthIncomplete {
 				return
 			}
-			usual, members := valueOf(a.Settings.DefaultPowerLimit), f.families[a.Model].members
+			usual, members := a.Settings.DefaultPowerLimit.OrZero(), f.families[a.Model].members
 			f.is(model.Some(limit < powerTolerance*usual), "its power limit is %g W, and its default is %g W", limit, usual)
 			f.measure(true, "power limit", -math.Log(limit))
-			higher, others := count(members, func(other *model.Accelerator) bool { return limit < powerTolerance*valueOf(other.Power.EnforcedLimit) }), len(members)-1
+			higher, others := count(members, func(other *model.Accelerator) bool { return limit < powerTolerance*other.Power.EnforcedLimit.OrZero() }), len(members)-1
 			f.raiseIf(hasECC(a) && 2*higher > others, "its power limit is %g W, and %d of the %d others of its model have a higher one", limit, higher, others)
 		},
 	},
@@ -60,8 +60,8 @@ var settingRules = []Rule{
 		Clears:  "When it is restored",
 		accelerator: func(f *finding, a *model.Accelerator) {
 			set, usual := model.Div(a.Settings.ApplicationClock, 1e6), model.Div(a.Settings.DefaultApplicationClock, 1e6)
-			f.is(below(set, usual), "its application clock is %g MHz, and its default is %g MHz", valueOf(set), valueOf(usual))
-			f.measure(below(set, usual).Is(true), "application clock", -valueOf(set))
+			f.is(below(set, usual), "its application clock is %g MHz, and its default is %g MHz", set.OrZero(), usual.OrZero())
+			f.measure(below(set, usual).Is(true), "application clock", -set.OrZero())
 		},
 	},
 	{
