@@ -45,7 +45,8 @@ func H100(index int, address string) GPU {
 		Throttled:   Throttled{PowerCap: time.Duration(i+1) * time.Second},
 		PCIe:        PCIe{Generation: 5, MaxGeneration: 5, Width: 16, MaxWidth: 16},
 
-		Serial: fmt.Sprint(1650000000000 + index), Brand: 14, PersistenceMode: 1,
+		Serial: fmt.Sprint(1650000000000 + index), PersistenceMode: 1,
+		Getters: map[string][]int64{"nvmlDeviceGetBrand": {14}, "nvmlDeviceGetComputeMode": {0}},
 		// The lifetime totals of ECC errors; then the time lost to the board's limit, low use and reliability.
 		Fields: map[int64]int64{5: 20 + i, 6: 0, 77: 0, 78: (i + 1) * 1e9, 79: 0},
 

@@ -122,8 +122,8 @@ type GPU struct {
 	ApplicationClock, DefaultApplicationClock int64
 	Platform                                  *Platform
 
-	Serial                              string
-	Brand, ComputeMode, PersistenceMode int64
+	Serial          string
+	PersistenceMode int64
 	// Fields gives further fields their values, by id.
 	Fields map[int64]int64
 	// Getters gives further plain getters their values, by C function: one, a pair, or one for each selector.

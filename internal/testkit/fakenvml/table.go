@@ -259,8 +259,6 @@ func (r rows) health(g *GPU) {
 	for id, value := range g.Fields {
 		r.wide(id, 0, value, 0)
 	}
-	r.numbers("Brand", g.Brand)
-	r.numbers("ComputeMode", g.ComputeMode)
 	r.numbers("PersistenceMode", g.PersistenceMode)
 	r.text("Serial", g.Serial)
 	for id, ret := range g.FieldReturns {
