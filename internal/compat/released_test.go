@@ -3,8 +3,6 @@
 package compat
 
 import (
-	"cmp"
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -12,11 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/confmap"
 )
-
-// macOnly is the one metric that no receiver on Linux can send.
-const macOnly = "hwaccel.thermal.pressure"
 
 var (
 	quoted       = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
@@ -86,6 +80,7 @@ func shownTelemetry(t *testing.T, pattern string) map[string]bool {
 }
 
 // A released line is a metric's header or a bare name, then a colon and the attributes.
+// No receiver on Linux sends the Mac's metric, so a test in the receiver checks that golden file.
 func TestNoReleasedMetricOrEventIsLost(t *testing.T) {
 	for _, signal := range []string{"metrics", "events"} {
 		shown := shownTelemetry(t, "*/"+signal+"*.txt")
@@ -100,62 +95,11 @@ func TestNoReleasedMetricOrEventIsLost(t *testing.T) {
 	}
 }
 
-// declarations is the part of metadata.yaml that the tests read.
-type declarations struct {
-	Attributes map[string]struct {
-		Name string `mapstructure:"name_override"`
-		Type string `mapstructure:"type"`
-	} `mapstructure:"attributes"`
-	Metrics map[string]struct {
-		Enabled    bool     `mapstructure:"enabled"`
-		Unit       string   `mapstructure:"unit"`
-		Attributes []string `mapstructure:"attributes"`
-		Gauge      *number  `mapstructure:"gauge"`
-		Sum        *struct {
-			Number      number `mapstructure:",squash"`
-			Monotonic   bool   `mapstructure:"monotonic"`
-			Temporality string `mapstructure:"aggregation_temporality"`
-		} `mapstructure:"sum"`
-	} `mapstructure:"metrics"`
-}
-
-type number struct {
-	Type string `mapstructure:"value_type"`
-}
-
-func declared(t *testing.T) (d declarations) {
-	t.Helper()
-	require.NoError(t, parseYAML(t, read(t, "../../metadata.yaml")).Unmarshal(&d, confmap.WithIgnoreUnused()))
-	return d
-}
-
 func TestReleasedMetricsAreDeclared(t *testing.T) {
-	metrics := declared(t).Metrics
+	declared := parseYAML(t, read(t, "../../metadata.yaml"))
 	for _, line := range lines(read(t, "testdata/released/metrics.txt")) {
 		if name, _, _ := strings.Cut(line, " "); !strings.HasPrefix(name, "DCGM_") && name != "(resource):" {
-			_, ok := metrics[name]
-			assert.True(t, ok, "metadata.yaml lacks %s", name)
+			assert.True(t, declared.IsSet("metrics::"+name), "metadata.yaml lacks %s", name)
 		}
 	}
 }
-
-// The golden file of the Mac's metric comes from its declaration, and has no value.
-func TestMacOnlyMetric(t *testing.T) {
-	d := declared(t)
-	metric := d.Metrics[macOnly]
-	require.True(t, metric.Enabled)
-	kind, values := "Gauge", metric.Gauge
-	if sum := metric.Sum; sum != nil {
-		kind, values = fmt.Sprintf("Sum(%s,monotonic=%t)", capitalize(sum.Temporality), sum.Monotonic), &sum.Number
-	}
-	var attributes []string
-	for _, key := range metric.Attributes {
-		attributes = append(attributes, fmt.Sprintf("%s=<%s>", cmp.Or(d.Attributes[key].Name, key), d.Attributes[key].Type))
-	}
-	assertGolden(t, "mac/metrics-declared.txt", []string{
-		fmt.Sprintf("%s %s %q %s", macOnly, kind, metric.Unit, capitalize(values.Type)),
-		macOnly + "{" + strings.Join(attributes, " ") + "}",
-	})
-}
-
-func capitalize(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
