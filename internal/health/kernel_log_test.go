@@ -304,7 +304,7 @@ func TestAPanicInPstore(t *testing.T) {
 		{"sys/fs/pstore/dmesg-erst-71", strings.Replace(panicked, "<0>", "<8>", 1), time.Hour, nil},
 		{"sys/fs/pstore/pmsg-ramoops-0", panicked, time.Hour, nil},
 	} {
-		r := watchLog(t)
+		r := newRig(t, bareHost())
 		r.unpack("-- " + c.file + " --\n" + c.text)
 		require.NoError(t, os.Chtimes(filepath.Join(r.Root, c.file), time.Time{}, r.now.Add(-c.age)))
 		assert.Equal(t, c.want, r.after(0), c)

@@ -208,3 +208,25 @@ func TestAGeForceShipsWithoutECCOrPersistence(t *testing.T) {
 		})
 	}
 }
+
+func TestAnInstinctThatIsBusyAtAnIdleClock(t *testing.T) {
+	r := newRig(t, withFiles(fleet.MI300X(), testkit.BareHost()))
+	for card, reading := range [][2]int{{100, 60}, {0, 60}, {100, 900}} {
+		inCard(card, "pp_dpm_sclk=0: 500Mhz\n1: 2100Mhz",
+			fmt.Sprint("gpu_busy_percent=", reading[0]), fmt.Sprint("hwmon/hwmon0/freq1_input=", reading[1]*1e6))(r)
+	}
+	r.watchFor(6 * time.Minute)
+	r.requireVerdict(model.NodeHealthy, "gpu0 clock_stuck_low")
+	assert.Equal(t, "it is 100% busy at 60 of 2100 MHz", r.findings()[0].Evidence)
+}
+
+func TestECCOffIsAdvisedOnOnlyWhereItShipsOn(t *testing.T) {
+	for product, advised := range map[string]bool{
+		"NVIDIA GeForce RTX 4090": false, "NVIDIA RTX 6000 Ada Generation": false, "NVIDIA RTX A6000": false, "Quadro GV100": false,
+		"NVIDIA RTX PRO 6000 Blackwell Server Edition": true, "NVIDIA A40": true,
+	} {
+		r := newRig(t, boardOf(product, testkit.PhysicalSlot, 1, func(_ int, g *fakenvml.GPU) { g.ECCOff, g.PendingECCOff = true, true }))
+		r.scrape(0)
+		assert.Equal(t, advised, len(r.found()) > 0, product)
+	}
+}
