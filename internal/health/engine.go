@@ -32,8 +32,8 @@ type Engine struct {
 	judgedAt time.Time
 	// absentOffenders holds the faults that stand against devices which this scrape lacks.
 	absentOffenders []model.NodeFault
-	// othersTests is set while the remembered tests seem to be those of another machine.
-	othersTests bool
+	// foreignTests is set while the remembered tests seem to be those of another machine.
+	foreignTests bool
 	// gateSeenAt is the time of the last scrape that looked at the debts.
 	gateSeenAt time.Time
 	silencer   silencer

@@ -33,6 +33,5 @@ func addFollowers(faults []model.NodeFault) {
 }
 
 func follows(f, cause *model.NodeFault) bool {
-	rule, _ := Lookup(f.Reason)
-	return f.Device.ID == cause.Device.ID && slices.Contains(rule.FollowsFrom, cause.Reason)
+	return f.Device.ID == cause.Device.ID && slices.Contains(ruleOf(f.Reason).FollowsFrom, cause.Reason)
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// agreeingSiblings is how many others of a model must agree before a device that differs has a fault.
-const agreeingSiblings = 3
-
 // judgedLinks yields the past and the usable count of each kind of link that can be judged now.
 // Links that are off on purpose clear the finding.
 func judgedLinks(f *finding, a *model.Accelerator) iter.Seq2[model.LinkHistory, int] {
@@ -20,7 +17,7 @@ func judgedLinks(f *finding, a *model.Accelerator) iter.Seq2[model.LinkHistory, 
 			reading, _ := a.UsableLinks(past.Kind)
 			switch usable, known := reading.Get(); {
 			// In a shared fabric, a GPU has links only while it is in an active partition of several.
-			case offForMIG(a, past.Kind), reading.Is(0) && mayAwaitPartition(f, a):
+			case offForMIG(a, past.Kind), reading.Is(0) && mayAwaitPartition(f.peers, a):
 				f.clearIf(true)
 			// Until Fabric Manager has configured a GPU, its links say nothing.
 			case awaitsFabric(a):
@@ -93,15 +90,12 @@ type siblingLinks struct {
 func (f *family) siblingLinks(a *model.Accelerator, kind model.LinkKind) (s siblingLinks) {
 	for _, sibling := range f.members {
 		i := slices.IndexFunc(sibling.History.Links, func(past model.LinkHistory) bool { return past.Kind == kind })
-		if sibling == a {
-			continue
-		}
-		if i < 0 {
+		switch {
+		case sibling == a:
+		case i < 0:
 			s.unknown++
-			continue
-		}
-		if past := sibling.History.Links[i]; past.MostUsable > 0 {
-			s.add(sibling, past)
+		case sibling.History.Links[i].MostUsable > 0:
+			s.add(sibling, sibling.History.Links[i])
 		}
 	}
 	return s

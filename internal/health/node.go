@@ -53,9 +53,9 @@ func judgeNode(s *model.Snapshot, scrape *model.Scrape, absent []model.NodeFault
 	// A time in the future means that the clock was set back, which must not prolong a wait.
 	for i := range node.Faults {
 		f := &node.Faults[i]
-		rule, _ := Lookup(f.Reason)
+		rule := ruleOf(f.Reason)
 		f.Meaning, f.Action = rule.Meaning, rule.Action
-		f.Role = cmp.Or(f.Role, roleOf(f, effectOf(rule, cfg), rule.Immediate || s.Time.Sub(f.Since).Abs() >= cfg.RaiseAfter, past.State))
+		f.Role = cmp.Or(f.Role, roleOf(f, effectOf(f.Reason, cfg), rule.Immediate || s.Time.Sub(f.Since).Abs() >= cfg.RaiseAfter, past.State))
 		if f.Role != model.RoleTolerated && isStarting(s, scrape, f, &past, cfg.BootGrace) {
 			f.Role = model.RolePending
 			starting = append(starting, *f)
@@ -65,7 +65,7 @@ func judgeNode(s *model.Snapshot, scrape *model.Scrape, absent []model.NodeFault
 	addFollowers(node.Faults)
 
 	unknown := cmp.Or(unknownReason(s, next.ServingPorts), awaited(scrape), notReady(starting, scrape.Booting), notShown(s, scrape, past.EverHealthy), unconfirmed(node.Faults, s.Time, cfg))
-	unknown = cmp.Or(unknown, baselineNotShown(s, &cfg, past.EverHealthy))
+	unknown = cmp.Or(unknown, baselineNotShown(s, cfg, past.EverHealthy))
 	if unknown == "" && requirement.Overall == model.Unknown {
 		unknown = "requirement " + requirement.Name + " cannot be checked"
 	}
@@ -141,18 +141,6 @@ func wait(h *model.NodeHistory, quiet, seen bool, now time.Time) (waited model.O
 		h.QuietSince, h.PausedSince = h.QuietSince.Add(now.Sub(h.PausedSince)), time.Time{}
 	}
 	return model.Some(now.Sub(h.QuietSince).Abs())
-}
-
-func effectOf(rule Rule, cfg config.Health) Effect {
-	switch {
-	case slices.Contains(cfg.Tolerate, rule.Reason):
-		return Tolerated
-	case rule.Effect != Tolerated && rule.Effect != Advisory:
-		return rule.Effect
-	case slices.Contains(cfg.DrainOn, rule.Reason):
-		return Drains
-	}
-	return Tolerated
 }
 
 func roleOf(f *model.NodeFault, effect Effect, hasLasted bool, before model.NodeState) model.FaultRole {
@@ -243,9 +231,7 @@ func requirementFault(a model.Assessment, since time.Time) model.NodeFault {
 
 func worstFirst(a, b model.NodeFault) int {
 	roles := []model.FaultRole{model.RoleCause, model.RolePending, model.RoleTolerated}
-	first, _ := Lookup(a.Reason)
-	second, _ := Lookup(b.Reason)
-	return cmp.Or(slices.Index(roles, a.Role)-slices.Index(roles, b.Role), Compare(second.State, first.State))
+	return cmp.Or(slices.Index(roles, a.Role)-slices.Index(roles, b.Role), Compare(ruleOf(b.Reason).State, ruleOf(a.Reason).State))
 }
 
 // summarize names the worst fault of a role, and counts the other devices that have one.

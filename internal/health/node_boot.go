@@ -9,13 +9,13 @@ import (
 
 // isStarting reports whether a fault is within the grace of a boot or of a driver's reload.
 func isStarting(s *model.Snapshot, scrape *model.Scrape, f *model.NodeFault, past *model.NodeHistory, grace time.Duration) bool {
-	rule, _ := Lookup(f.Reason)
+	rule := ruleOf(f.Reason)
 	return scrape.Booting && mayEndWithTheBoot(s, f, rule, past.EverHealthy) ||
-		mayEndWithTheReload(past, &rule, s.Time, grace) || restsOnStartupLine(s, scrape, f, past, grace)
+		mayEndWithTheReload(past, rule, s.Time, grace) || restsOnStartupLine(s, scrape, f, past, grace)
 }
 
 // mayEndWithTheBoot reports whether a sound node may show a fault while it boots.
-func mayEndWithTheBoot(s *model.Snapshot, f *model.NodeFault, rule Rule, everHealthy bool) bool {
+func mayEndWithTheBoot(s *model.Snapshot, f *model.NodeFault, rule *Rule, everHealthy bool) bool {
 	// A held device may have been replaced, which shows only once its driver has started.
 	if f.Reason == model.FaultRepeatOffender {
 		return !slices.ContainsFunc(s.Devices(), func(d model.Device) bool {

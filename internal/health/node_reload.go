@@ -94,8 +94,8 @@ func settled(starts []model.DriverStart, s *model.Snapshot) []model.DriverStart 
 
 // isStartupLine reports whether a line of the kernel log is one that a sound node may log, from the grace of a boot or a reload.
 func isStartupLine(line *model.Trend, scrape *model.Scrape, h *model.NodeHistory, grace time.Duration) bool {
-	rule := rulesByReason[line.Reason]
-	if !line.Logged || rule == nil || !rule.Startup {
+	rule := ruleOf(line.Reason)
+	if !line.Logged || !rule.Startup {
 		return false
 	}
 	if since, starting := lastStart(h, rule); starting && !line.Time.Before(since) && line.Time.Sub(since) < grace {

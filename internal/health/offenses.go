@@ -45,8 +45,7 @@ func (o *Offense) fault() model.ActiveFault {
 func (e *Engine) markOffenders(inv *model.Inventory, scrape *model.Scrape) {
 	devices := inv.Devices()
 	e.absentOffenders = nil
-	// A device that is not read yet may be the offender, in another slot.
-	allRead := len(scrape.Awaited) == 0 && !slices.ContainsFunc(devices, func(d model.Device) bool { return d.Status.Unknown() })
+	allRead := allAreRead(devices, scrape)
 	var kept []Offense
 	for _, o := range e.past.Offenses {
 		if len(o.Times) == 0 || o.isCleared(scrape) {
@@ -69,6 +68,11 @@ func (e *Engine) markOffenders(inv *model.Inventory, scrape *model.Scrape) {
 		kept = append(kept, o)
 	}
 	e.past.Offenses = kept
+}
+
+// allAreRead must hold before a device counts as replaced. One that is not read yet may be that device, in another slot.
+func allAreRead(devices []model.Device, scrape *model.Scrape) bool {
+	return len(scrape.Awaited) == 0 && !slices.ContainsFunc(devices, func(d model.Device) bool { return d.Status.Unknown() })
 }
 
 func (o *Offense) mark(d model.Device) {
@@ -154,7 +158,7 @@ func (e *Engine) countOffenses(s *model.Snapshot, bootID string, everHealthy boo
 		offenses[i].age(s, devices, cfg, bootID, everHealthy)
 	}
 	for _, f := range s.Node.Faults {
-		rule, _ := Lookup(f.Reason)
+		rule := ruleOf(f.Reason)
 		i := slices.IndexFunc(devices, func(d model.Device) bool { return d.ID == f.Device.ID })
 		if f.Role == model.RoleCause && rule.Hardware && i >= 0 && cfg.RepeatLimit > 0 && bootID != "" && !slices.Contains(devices[i].History.Excused, f.Reason) {
 			// A device that stays away over several boots has failed once.
@@ -197,9 +201,7 @@ func addOffense(offenses []Offense, d model.Device, f model.ActiveFault, conclus
 		return offenses
 	}
 	o.Device, o.Slot, o.BootID, o.Recovered = *d.Identity, d.Slot, bootID, false
-	if d.HardwareID != "" {
-		o.HardwareID = d.HardwareID
-	}
+	o.HardwareID = cmp.Or(d.HardwareID, o.HardwareID)
 	o.Times = append(slices.Clip(o.Times), f.Since)
 	o.Held = len(o.Times) >= cfg.RepeatLimit
 	return offenses

@@ -8,6 +8,9 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/topology"
 )
 
+// agreeingSiblings is how many siblings must agree before a device that differs has a fault.
+const agreeingSiblings = 3
+
 // peers are what a device is compared with.
 type peers struct {
 	*model.Inventory

@@ -41,8 +41,7 @@ func advancePort(p *model.Port, now time.Time, starting bool) (events []model.Ev
 	if p.Up.Known() && now.Sub(h.Seen).Abs() >= seenEvery {
 		h.Seen = now
 	}
-	lanes, _ := p.Lanes.Get()
-	h.EverUp, h.MostLanes = h.EverUp || p.Up.Is(true), max(h.MostLanes, lanes)
+	h.EverUp, h.MostLanes = h.EverUp || p.Up.Is(true), max(h.MostLanes, p.Lanes.OrZero())
 	h.Up, h.Downs = p.Up.Or(h.Up), nextBaseline(h.Downs, p.Downs)
 	return events
 }

@@ -79,14 +79,8 @@ var catalog, rulesByReason = complete(slices.Concat(
 func complete(rules []Rule) ([]Rule, map[model.Fault]*Rule) {
 	byReason := map[model.Fault]*Rule{}
 	for i := range rules {
-		r := &rules[i]
-		usual := r.When.words(r.Reason)
-		r.Meaning, r.Clears = usual.expand(r.Meaning), usual.expand(cmp.Or(r.Clears, usual.clears))
-		r.ColdStart, r.Privilege = cmp.Or(r.ColdStart, usual.coldStart), cmp.Or(r.Privilege, usual.privilege)
-		if r.When.kind == whenRising {
-			r.Margin = tenfold
-		}
-		byReason[r.Reason] = r
+		rules[i].followWhen()
+		byReason[rules[i].Reason] = &rules[i]
 	}
 	return rules, byReason
 }
@@ -94,16 +88,13 @@ func complete(rules []Rule) ([]Rule, map[model.Fault]*Rule) {
 // Catalog returns every fault and advisory.
 func Catalog() []Rule { return slices.Clone(catalog) }
 
-// Lookup returns a fault's rule, and whether there is one. A stored fault may be one that only a later release knows.
-func Lookup(reason model.Fault) (Rule, bool) {
-	if rule := rulesByReason[reason]; rule != nil {
-		return *rule, true
-	}
-	return Rule{}, false
-}
+// Lookup returns a fault's rule, and whether there is one.
+func Lookup(reason model.Fault) (Rule, bool) { return *ruleOf(reason), rulesByReason[reason] != nil }
+
+var noRule Rule
+
+// ruleOf returns an empty rule for a stored fault that only a later release knows.
+func ruleOf(reason model.Fault) *Rule { return cmp.Or(rulesByReason[reason], &noRule) }
 
 // IsAdvisory reports whether a reason only advises.
-func IsAdvisory(reason model.Fault) bool {
-	rule, _ := Lookup(reason)
-	return rule.Effect == Advisory
-}
+func IsAdvisory(reason model.Fault) bool { return ruleOf(reason).Effect == Advisory }

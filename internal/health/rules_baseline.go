@@ -149,10 +149,10 @@ func differsFromBaseline(f *finding) {
 
 // LinksOff returns a function for [baseline.Node]. It goes by the same signs as the rules on links.
 func LinksOff(inv *model.Inventory) func(*model.Accelerator) model.Comparison {
-	f := sync.OnceValue(func() *finding { return &finding{peers: peersOf(inv)} })
+	around := sync.OnceValue(func() *peers { return peersOf(inv) })
 	return func(a *model.Accelerator) model.Comparison {
 		switch usable, _ := a.UsableLinks(model.NVLink); {
-		case a.MIG && usable.OrZero() == 0, usable.Is(0) && mayAwaitPartition(f(), a), awaitsFabric(a) && mayBeShared(inv.Drivers, a):
+		case a.MIG && usable.OrZero() == 0, usable.Is(0) && mayAwaitPartition(around(), a), awaitsFabric(a) && mayBeShared(inv.Drivers, a):
 			return model.DiffSkipped
 		case awaitsFabric(a):
 			return model.DiffUnread
@@ -178,8 +178,8 @@ func baselineIsUnread(differences []model.Difference) bool {
 }
 
 // baselineNotShown says which of the baseline's hardware has not been seen in this boot, if any.
-func baselineNotShown(s *model.Snapshot, cfg *config.Health, everHealthy bool) string {
-	if slices.Contains(cfg.Ignore, model.FaultBaseline) || slices.Contains(cfg.Tolerate, model.FaultBaseline) {
+func baselineNotShown(s *model.Snapshot, cfg config.Health, everHealthy bool) string {
+	if !drains(model.FaultBaseline, cfg) {
 		return ""
 	}
 	if baselineIsUnread(s.Differences) {

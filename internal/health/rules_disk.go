@@ -151,8 +151,7 @@ func bearableLoss(a *model.Array) int64 {
 	if slots, known := a.Slots.Get(); known {
 		return max(slots-1, 0)
 	}
-	missing, _ := a.Missing.Get()
-	return missing
+	return a.Missing.OrZero()
 }
 
 func arrayEvidence(a *model.Array) string {

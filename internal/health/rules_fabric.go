@@ -94,8 +94,8 @@ func mayBeShared(drivers []model.Driver, a *model.Accelerator) bool {
 
 // mayAwaitPartition reports whether a shared mode can explain that a GPU has no links. Before Hopper,
 // only the GPUs of an active partition have links, and such a partition has an even number of them.
-func mayAwaitPartition(f *finding, a *model.Accelerator) bool {
-	family, linked, allRead := f.families[a.Model], 0, true
+func mayAwaitPartition(p *peers, a *model.Accelerator) bool {
+	family, linked, allRead := p.families[a.Model], 0, true
 	for _, member := range family.members {
 		usable, _ := member.UsableLinks(model.NVLink)
 		if allRead = allRead && usable.Known(); usable.OrZero() > 0 {
@@ -103,19 +103,16 @@ func mayAwaitPartition(f *finding, a *model.Accelerator) bool {
 		}
 	}
 	oddOneOut := a.Fabric == "" && allRead && family.unread == 0 && linked%2 == 1
-	return fabricIsShared(f.Drivers, a) || modeIsHidden(f.Drivers, a) && !oddOneOut
+	return fabricIsShared(p.Drivers, a) || modeIsHidden(p.Drivers, a) && !oddOneOut
 }
 
 // undecidedFabric names a GPU that is idle in one mode of Fabric Manager, and faulty in another.
 func undecidedFabric(s *model.Snapshot, cfg config.Health) string {
-	drains := func(reason model.Fault) bool {
-		return !slices.Contains(cfg.Ignore, reason) && !slices.Contains(cfg.Tolerate, reason)
-	}
 	for i := range s.Accelerators {
 		a := &s.Accelerators[i]
 		usable, _ := a.UsableLinks(model.NVLink)
 		unlinked := usable.Is(0) && !awaitsFabric(a) && !offForMIG(a, model.NVLink) && len(s.Accelerators) > 1
-		if modeIsHidden(s.Drivers, a) && (awaitsFabric(a) && drains(model.FaultFabric) || unlinked && drains(model.FaultLinksDown)) {
+		if modeIsHidden(s.Drivers, a) && (awaitsFabric(a) && drains(model.FaultFabric, cfg) || unlinked && drains(model.FaultLinksDown, cfg)) {
 			return a.Name + " is not in the fabric, and Fabric Manager's mode is unknown"
 		}
 	}

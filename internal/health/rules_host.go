@@ -52,7 +52,7 @@ var hostRules = []Rule{
 		Reason: "cpu_governor", Effect: Advisory,
 		Meaning: "On a machine with accelerators, the first CPU of a package has neither the governor nor the energy preference `performance`",
 		Action:  "Run `cpupower frequency-set --governor performance`, unless saving power matters more than the time to launch kernels",
-		Clears:  "Within a minute of the change",
+		Clears:  afterSetting,
 		host: func(f *finding, h *model.HostDevice) {
 			for _, p := range h.Packages {
 				// intel_pstate and amd-pstate call it powersave when the CPU chooses its own clock, by the preference.

@@ -71,8 +71,7 @@ var linkRules = slices.Concat(fabricRules, []Rule{
 		accelerator: func(f *finding, a *model.Accelerator) {
 			for c, total := range linkCounters(a, true) {
 				// A link that comes up adds its old counts to the total.
-				links, _ := c.Usable().Get()
-				f.counts(counter{name: string(c.Kind) + " " + total.Name, value: model.Some(total.Count), parts: links})
+				f.counts(counter{name: string(c.Kind) + " " + total.Name, value: model.Some(total.Count), parts: c.Usable().OrZero()})
 			}
 		},
 	},

@@ -70,8 +70,7 @@ var pcieRules = []Rule{
 
 // slotSeen is false for a slot that is narrower than its link, which only a hypervisor has.
 func slotSeen(link model.PCIeLink) bool {
-	width, _ := link.Width.Get()
-	return link.SlotWidth.If(func(lanes int64) bool { return lanes >= width }).Known()
+	return link.SlotWidth.If(func(lanes int64) bool { return lanes >= link.Width.OrZero() }).Known()
 }
 
 // lanes is what a link's width shows.

@@ -44,7 +44,7 @@ var pciePathRules = []Rule{
 		Reason: "acs_redirect", Effect: Advisory, Privilege: "`CAP_SYS_ADMIN`",
 		Meaning:     "On x86 bare metal, a switch port between a GPU and its nearest RDMA port has ACS redirect their traffic through the processor",
 		Action:      "Turn ACS off on that port, unless virtual machines on this node need it",
-		Clears:      "Within a minute of the change",
+		Clears:      afterSetting,
 		accelerator: acsRedirects,
 	},
 	{

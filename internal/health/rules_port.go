@@ -80,7 +80,7 @@ func portDown(f *finding, p *model.Port) {
 		rail := f.rails()[p]
 		up := count(rail, func(other *model.Port) bool { return other.Up.Is(true) })
 		// Some clusters cable every second port, so half is no evidence.
-		f.raiseIf(2*up > len(rail) && up >= fewestRails, state+", while %d of the %d ports that are wired alike are up", p.LinkState, physical, up, len(rail))
+		f.raiseIf(2*up > len(rail) && up >= agreeingSiblings, state+", while %d of the %d ports that are wired alike are up", p.LinkState, physical, up, len(rail))
 	}
 }
 
@@ -103,7 +103,7 @@ func portSlow(f *finding, p *model.Port) {
 	if p.Lanes.Is(1) {
 		widest := p.History.Port.MostLanes
 		wider := model.Without(sameModel, func(other *model.Port) bool { return other.Lanes.OrZero() <= 1 })
-		if len(wider) >= fewestRails {
+		if len(wider) >= agreeingSiblings {
 			widest = max(widest, wider[0].Lanes.OrZero())
 		}
 		f.raiseIf(widest > 1, "its link has 1 lane, where it or a port of its model had %d", widest)
@@ -119,6 +119,6 @@ func portSlow(f *finding, p *model.Port) {
 		rail = f.rails()[p]
 	}
 	ahead, silent := count(rail, faster), count(rail, func(other *model.Port) bool { return !other.Bandwidth.Known() })
-	f.raiseIf(2*ahead > len(rail) && ahead >= fewestRails, "it runs at %g Gb/s, while %d of the %d ports that are wired alike are faster", float64(speed)*8/1e9, ahead, len(rail))
-	f.clearIf(2*(ahead+silent) <= len(rail) || ahead+silent < fewestRails)
+	f.raiseIf(2*ahead > len(rail) && ahead >= agreeingSiblings, "it runs at %g Gb/s, while %d of the %d ports that are wired alike are faster", float64(speed)*8/1e9, ahead, len(rail))
+	f.clearIf(2*(ahead+silent) <= len(rail) || ahead+silent < agreeingSiblings)
 }

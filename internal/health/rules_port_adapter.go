@@ -7,9 +7,6 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/topology"
 )
 
-// fewestRails is how many ports must agree before one that differs from them has a fault.
-const fewestRails = 3
-
 const faultAdapterMissing model.Fault = "adapter_missing"
 
 // adapterRules are about an RDMA adapter as a whole.
@@ -53,7 +50,7 @@ func adapterMissing(f *finding, a *model.Accelerator) {
 	for i := range dead {
 		if u := &dead[i]; isNearest(f.Accelerators, a, u.PCI) {
 			up := railsUpBeside(f.peers, dead, u.ID)
-			f.raiseIf(up >= fewestRails, "its adapter %s has no RDMA device (%s), while %d that are wired alike are up", u.ID, u.Reason, up)
+			f.raiseIf(up >= agreeingSiblings, "its adapter %s has no RDMA device (%s), while %d that are wired alike are up", u.ID, u.Reason, up)
 			f.measure(true, u.ID, 0)
 			found = true
 		}

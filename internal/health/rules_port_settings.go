@@ -38,7 +38,7 @@ var portSettingRules = []Rule{
 		port: onDataPort(func(f *finding, p *model.Port) {
 			gid := outvoted(f, p, func(s *model.PortSettings) model.Opt[bool] { return s.RoutableGID })
 			// A port that is down has a reason of its own.
-			f.is(model.When(false, p.Up.Is(false)).Or(and(gid.lacks(p.Settings.RoutableGID), gid.votes >= fewestRails)),
+			f.is(model.When(false, p.Up.Is(false)).Or(and(gid.lacks(p.Settings.RoutableGID), gid.votes >= agreeingSiblings)),
 				"it has no routable RoCE v2 GID, while %d of the %d that are wired alike have one", gid.votes, gid.of)
 		}),
 	},
@@ -123,8 +123,7 @@ func outvoted[T comparable](f *finding, p *model.Port, setting func(*model.PortS
 	for _, candidate := range rail {
 		if theirs := setting(&candidate.Settings); theirs.Known() && theirs != own {
 			if n := count(rail, func(other *model.Port) bool { return setting(&other.Settings) == theirs }); n > v.votes {
-				v.usual, _ = theirs.Get()
-				v.votes = n
+				v.usual, v.votes = theirs.OrZero(), n
 			}
 		}
 	}

@@ -16,9 +16,9 @@ var testRules = []Rule{
 		Action:  "Mend what its evidence names, and run `hwaccel test` again",
 		Clears:  "When that test passes, when the device is replaced, or with `hwaccel clear`. A reboot does not end it",
 		device: func(f *finding, d *model.Condition) {
-			failed := f.failedTests[d]
-			f.is(model.Some(len(failed) > 0), "%s", describeFailures(failed))
-			f.symptoms = testSymptoms(failed)
+			evidence, symptoms := describeFailures(f.failedTests[d])
+			f.is(model.Some(len(symptoms) > 0), "%s", evidence)
+			f.symptoms = symptoms
 		},
 	},
 	{
@@ -29,10 +29,12 @@ var testRules = []Rule{
 	},
 }
 
-func describeFailures(failed []model.TestResult) string {
+// describeFailures gives each failed test a symptom, so that a silence ends when a further one fails.
+func describeFailures(failed []model.TestResult) (evidence string, symptoms []model.Symptom) {
 	var parts []string
 	for _, result := range failed {
 		parts = append(parts, strings.TrimSuffix(result.Test+": "+result.Evidence, ": "))
+		symptoms = append(symptoms, model.Symptom{Name: result.Test})
 	}
-	return joinEvidence(parts)
+	return joinEvidence(parts), symptoms
 }

@@ -120,9 +120,7 @@ func isReplaced(s *model.Silence, devices []model.Device, scrape *model.Scrape) 
 		return true
 	}
 	s.Slot, s.HardwareID = o.Slot, o.HardwareID
-	// A device that is not read yet may be the silenced one, in another slot.
-	allRead := len(scrape.Awaited) == 0 && !slices.ContainsFunc(devices, func(d model.Device) bool { return d.Status.Unknown() })
-	return allRead && o.indexIn(devices) < 0 && slices.ContainsFunc(devices, o.isAnswerFromItsSlot)
+	return allAreRead(devices, scrape) && o.indexIn(devices) < 0 && slices.ContainsFunc(devices, o.isAnswerFromItsSlot)
 }
 
 // locate gives a silence its device's present name and place. It is false where the device is away, and another has its id.
@@ -168,7 +166,7 @@ func (c *silencer) cover(id string, faults []*model.ActiveFault, booting bool) {
 			continue
 		}
 		// What shows while the node boots may be far worse than the fault that stays.
-		if rule, _ := Lookup(f.Reason); !s.Seen && (!booting || !rule.Startup) {
+		if !s.Seen && (!booting || !ruleOf(f.Reason).Startup) {
 			s.Seen, s.Accepted = true, f.Symptoms
 		}
 		if s.Exceeded = len(worseSymptoms(s, f)) > 0; !s.Exceeded {
@@ -194,9 +192,8 @@ func (c *silencer) explaining(id string, f *model.ActiveFault, faults []*model.A
 		}
 		return terms
 	}
-	rule, _ := Lookup(f.Reason)
 	for _, cause := range faults {
-		if cause.Silence.Reason == cause.Reason && slices.Contains(rule.FollowsFrom, cause.Reason) {
+		if cause.Silence.Reason == cause.Reason && slices.Contains(ruleOf(f.Reason).FollowsFrom, cause.Reason) {
 			return cause.Silence
 		}
 	}

@@ -39,8 +39,7 @@ func (c *silencer) endsWait(faults []model.NodeFault, lastCause string, cfg conf
 			continue
 		}
 		drained := func(f model.NodeFault) bool {
-			rule, _ := Lookup(f.Reason)
-			return f.Silence == s.SilenceTerms && effectOf(rule, cfg) != Tolerated
+			return f.Silence == s.SilenceTerms && effectOf(f.Reason, cfg) != Tolerated
 		}
 		// A fault that comes and goes may be absent in this scrape.
 		if slices.ContainsFunc(faults, drained) || lastCause == s.Device.Name+" "+string(s.Reason) {

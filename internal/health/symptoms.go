@@ -34,20 +34,16 @@ func (f *finding) measureTrends() {
 		if t.Evidence == "" || t.Reason != f.rule.Reason {
 			continue
 		}
-		if j := indexOfSymptom(measured, t.Name); j >= 0 {
+		if j := slices.IndexFunc(measured, func(s model.Symptom) bool { return s.Name == t.Name }); j >= 0 {
 			t.Level = measured[j].Level
 		}
 		f.measure(true, strings.TrimSpace(t.Name+" "+t.Subject), t.Level)
 	}
 }
 
-func indexOfSymptom(symptoms []model.Symptom, name string) int {
-	return slices.IndexFunc(symptoms, func(s model.Symptom) bool { return s.Name == name })
-}
-
 // worseSymptoms names those of a fault's symptoms that its silence has not accepted.
 func worseSymptoms(s *model.Silence, f *model.ActiveFault) (names []string) {
-	rule, _ := Lookup(f.Reason)
+	rule := ruleOf(f.Reason)
 	for _, symptom := range f.Symptoms {
 		accepted := func(a model.Symptom) bool { return a.Name == symptom.Name && symptom.Level <= a.Level+rule.Margin }
 		if s.Seen && !slices.ContainsFunc(s.Accepted, accepted) {

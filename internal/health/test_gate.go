@@ -38,7 +38,7 @@ func (d *TestDebt) describe() string {
 // testFaults returns the faults about tests that no device carries. The snapshot has the verdict without them.
 func (e *Engine) testFaults(s *model.Snapshot, scrape *model.Scrape, before *model.NodeHistory) (faults []model.NodeFault) {
 	t := &e.past.Tests
-	if e.othersTests {
+	if e.foreignTests {
 		return nil
 	}
 	t.Required = cmp.Or(e.cfg.RequireTest, t.Required)
@@ -50,7 +50,8 @@ func (e *Engine) testFaults(s *model.Snapshot, scrape *model.Scrape, before *mod
 
 	// The host is no device where its source is disabled.
 	if failed := t.failuresOf(model.HostIdentity.ID); failed != nil && len(s.Hosts) == 0 {
-		fault := model.ActiveFault{Reason: model.FaultTestFailed, Evidence: describeFailures(failed), Since: failed[0].Time, Symptoms: testSymptoms(failed)}
+		fault := model.ActiveFault{Reason: model.FaultTestFailed, Since: failed[0].Time}
+		fault.Evidence, fault.Symptoms = describeFailures(failed)
 		faults = append(faults, model.NodeFault{Device: model.HostIdentity, ActiveFault: fault})
 	}
 	if due := model.Without(t.Debts, func(d TestDebt) bool { return d.Standing }); due != nil {
@@ -97,7 +98,7 @@ func requiredFault(due []TestDebt, level model.TestLevel) model.ActiveFault {
 }
 
 func (e *Engine) updateDebts(s *model.Snapshot, scrape *model.Scrape, before *model.NodeHistory) {
-	t, node := &e.past.Tests, &s.Node
+	t := &e.past.Tests
 	// Clearing a fault accepts a repair, which is what the test is for. So the gate must be all that is left.
 	waived := before.Cause == string(model.FaultTestRequired) && slices.Contains(scrape.ClearRequests, model.HostIdentity.ID)
 	debts := model.Without(t.Debts, func(d TestDebt) bool { return waived && !d.Standing || isOutage(s, d.Device.ID, d.Reason) })
@@ -105,12 +106,12 @@ func (e *Engine) updateDebts(s *model.Snapshot, scrape *model.Scrape, before *mo
 		t.Debts = nil
 		return
 	}
-	debts = append(debts, newDebts(debts, s, scrape, node)...)
+	debts = append(debts, newDebts(debts, s, scrape)...)
 	debts = debts[max(len(debts)-maxTestResults, 0):]
 	for i := range debts {
 		d := &debts[i]
 		// A fault that is only pending may end without ever taking the node out.
-		stands := slices.ContainsFunc(node.Faults, func(f model.NodeFault) bool { return d.is(&f) && f.Role != model.RolePending })
+		stands := slices.ContainsFunc(s.Node.Faults, func(f model.NodeFault) bool { return d.is(&f) && f.Role != model.RolePending })
 		if d.Standing && !stands || d.Since.IsZero() {
 			// The repair came at some time after the last scrape, and a run may have begun right then.
 			d.Since, d.After, d.Attempt = s.Time, later(d.After, e.gateSeenAt), ""
@@ -140,12 +141,11 @@ func isOutage(s *model.Snapshot, id string, reason model.Fault) bool {
 	return slices.ContainsFunc(s.Ports, func(p model.Port) bool { return p.ID == id && slices.Contains(p.History.Excused, reason) })
 }
 
-func newDebts(known []TestDebt, s *model.Snapshot, scrape *model.Scrape, node *model.Node) (debts []TestDebt) {
-	for i := range node.Faults {
-		f := &node.Faults[i]
-		rule, _ := Lookup(f.Reason)
+func newDebts(known []TestDebt, s *model.Snapshot, scrape *model.Scrape) (debts []TestDebt) {
+	for i := range s.Node.Faults {
+		f := &s.Node.Faults[i]
 		isKnown := slices.ContainsFunc(known, func(d TestDebt) bool { return d.is(f) })
-		if f.Role == model.RoleCause && rule.Hardware && !isKnown && !isOutage(s, f.Device.ID, f.Reason) {
+		if f.Role == model.RoleCause && ruleOf(f.Reason).Hardware && !isKnown && !isOutage(s, f.Device.ID, f.Reason) {
 			debts = append(debts, TestDebt{Device: f.Device, Reason: f.Reason})
 		}
 	}

@@ -45,11 +45,11 @@ func (t Tests) InNextBoot() Tests {
 func (e *Engine) takeTests(inv *model.Inventory, scrape *model.Scrape) (failed map[*model.Condition][]model.TestResult, events []model.Event) {
 	t := &e.past.Tests
 	// A disk image brings the tests of another machine. But hardware that appears late may show that it is the same.
-	e.othersTests = scrape.OtherHost && t.BootID != "" && t.BootID != scrape.BootID
-	if e.othersTests && (!scrape.Booting || len(finishedRuns(scrape)) > 0) {
-		*t, e.othersTests = Tests{Required: t.Required}, false
+	e.foreignTests = scrape.OtherHost && t.BootID != "" && t.BootID != scrape.BootID
+	if e.foreignTests && (!scrape.Booting || len(finishedRuns(scrape)) > 0) {
+		*t, e.foreignTests = Tests{Required: t.Required}, false
 	}
-	if e.othersTests {
+	if e.foreignTests {
 		return nil, nil
 	}
 	for _, s := range scrape.Successions {
@@ -184,12 +184,4 @@ func joinEvidence(parts []string) string {
 		}
 	}
 	return text.Clean(strings.Join(parts, "; "))
-}
-
-// testSymptoms lets a silence end when a further test fails.
-func testSymptoms(failed []model.TestResult) (symptoms []model.Symptom) {
-	for _, result := range failed {
-		symptoms = append(symptoms, model.Symptom{Name: result.Test})
-	}
-	return symptoms
 }

@@ -1,13 +1,13 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/signature"
 )
 
@@ -45,32 +45,30 @@ var (
 	Latched = When{kind: whenLatched}
 )
 
-// words are what the manual says of every rule with one When.
-type words struct {
-	clears, coldStart, privilege string
-	figures                      *strings.Replacer
-}
-
-func (w When) words(reason model.Fault) (usual words) {
-	switch w.kind {
+// followWhen fills in the margin and the words that follow from a rule's When.
+func (r *Rule) followWhen() {
+	var clears, coldStart string
+	span := r.When.time
+	switch r.When.kind {
 	case whenSustained:
-		usual = words{clears: "Once it has been absent for a net {time}", coldStart: "One reading does not show that it lasts"}
+		clears, coldStart = "Once it has been absent for a net {time}", "One reading does not show that it lasts"
 	case whenRising:
-		usual = words{clears: "{time} after the limit was last passed", coldStart: "A counter does not say when it rose"}
+		clears, coldStart = "{time} after the limit was last passed", "A counter does not say when it rose"
+		r.Margin = tenfold
 	case whenLogged:
-		usual = words{clears: "{time} after the last such line", coldStart: "The kernel log may no longer have the line", privilege: "`CAP_SYSLOG`"}
+		clears, coldStart = "{time} after the last such line", "The kernel log may no longer have the line"
+		r.Privilege = cmp.Or(r.Privilege, "`CAP_SYSLOG`")
 		for _, s := range signature.All() {
-			if s.Fault == reason {
-				w.time = max(w.time, s.Lasts)
+			if s.Fault == r.Reason {
+				span = max(span, s.Lasts)
 			}
 		}
 	default:
 	}
-	usual.figures = strings.NewReplacer("{limit}", humanize.Comma(w.limit), "{time}", spell(w.time))
-	return usual
+	figures := strings.NewReplacer("{limit}", humanize.Comma(r.When.limit), "{time}", spell(span))
+	r.Meaning, r.Clears = figures.Replace(r.Meaning), figures.Replace(cmp.Or(r.Clears, clears))
+	r.ColdStart = cmp.Or(r.ColdStart, coldStart)
 }
-
-func (w words) expand(sentence string) string { return w.figures.Replace(sentence) }
 
 // spell writes whole minutes or hours.
 func spell(d time.Duration) string {
