@@ -32,7 +32,7 @@ func baselineCommand() *cobra.Command {
 	return cmd
 }
 
-// targetWithoutBaseline also returns health.baseline, whose file may not exist yet, or be the one that is replaced.
+// targetWithoutBaseline returns health.baseline without reading its file, which may not exist yet, or is about to be replaced.
 func (o *verdictOptions) targetWithoutBaseline(cmd *cobra.Command) (t *target, configured string, err error) {
 	o.ignoresBaseline = true
 	if t, err = o.target(cmd); err != nil {
@@ -116,19 +116,20 @@ func (o *verdictOptions) readGoodNode(cmd *cobra.Command, force bool) (*baseline
 	switch unseen := unseenPart(sess, s); {
 	case force:
 	case node.State == model.NodeUnhealthy:
-		return nil, nil, exit(exitNo, "this is no good node, since it is %s"+hint, node.Headline())
+		return nil, nil, exit(exitNo, "no baseline is saved, since the node is %s"+hint, node.Headline())
 	case silenced != "":
-		return nil, nil, exit(exitNo, "this is no good node, since %s is only silenced"+hint, silenced)
+		return nil, nil, exit(exitNo, "no baseline is saved, since %s is only silenced"+hint, silenced)
 	case node.State != model.NodeHealthy:
-		return nil, nil, exit(exitUnknown, "this may be no good node, since it is %s"+hint, node.Headline())
+		return nil, nil, exit(exitUnknown, "no baseline is saved, since the node is %s"+hint, node.Headline())
 	case unseen != "":
-		return nil, nil, exit(exitUnknown, "the baseline would be of a part of the node, since %s"+hint, unseen)
+		return nil, nil, exit(exitUnknown, "the baseline would lack part of the node, since %s"+hint, unseen)
 	}
 	b := baseline.Of(&s.Inventory)
 	return b, baselineNotes(b, &node, s.UnmonitoredAdapters), nil
 }
 
-// silencedCause names a fault that would drain the node but for its silence, if any. A baseline would ask every node for no more.
+// silencedCause names a fault that would drain the node without its silence, if any.
+// A baseline saved now would accept that fault on every node.
 func silencedCause(faults []model.NodeFault) string {
 	for i := range faults {
 		f := &faults[i]

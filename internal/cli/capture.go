@@ -68,7 +68,7 @@ With --replay, it masks a capture that was taken with --no-mask, or by an earlie
 	return cmd
 }
 
-// record gives a replayed capture back as it is, to be masked after the fact.
+// record captures the machine. In a replay it returns the capture unchanged, so that it can be masked afterward.
 func record(cmd *cobra.Command, t *target) (*capture.Capture, error) {
 	if t.capture != nil {
 		return t.capture, nil
@@ -78,7 +78,7 @@ func record(cmd *cobra.Command, t *target) (*capture.Capture, error) {
 		w.Slurm, w.SlurmWherePresent = w.Slurm && slurm.IsPresent(t.machine.FS), false
 	}
 	if w := &t.cfg.Workloads; w.Slurm || w.JobMappingDir != "" {
-		// A capture is made to be handed on. The reading of slurm.conf may hang on a file server.
+		// A capture is shared with others, so private jobs stay out of it. Reading slurm.conf may hang on a file server.
 		ctx, cancel := context.WithTimeout(cmd.Context(), t.remaining()/4)
 		defer cancel()
 		privacy := slurm.NewPrivacy(t.machine, *w)

@@ -92,7 +92,7 @@ Exit codes: 0 satisfied, 1 unsatisfied, 2 bad usage, 3 unknown.`,
 	return cmd
 }
 
-// checkSpelling refuses a slip that no machine could satisfy. A word that is near none of ours is only unsatisfied.
+// checkSpelling refuses a word that is a near miss of one that we know. Any other unknown word only leaves the requirement unsatisfied.
 func checkSpelling(r *config.Requirement) error {
 	check := func(field, word string, known ...string) error {
 		if hint := suggest.Hint(word, known); hint != "" && !slices.Contains(known, strings.ToLower(strings.TrimSpace(word))) {
@@ -219,7 +219,7 @@ func chooseRequirement(cmd *cobra.Command, configured map[string]config.Requirem
 		if strings.TrimSpace(flag.Value.String()) == "" {
 			return "", r, fmt.Errorf("--%s: the value is empty", flag.Name)
 		}
-		// With an unquoted one, the next flag becomes the value.
+		// If the unset variable is not quoted, the next flag becomes the value.
 		if strings.HasPrefix(flag.Value.String(), "--") {
 			return "", r, fmt.Errorf("--%s: the value is missing before %s", flag.Name, flag.Value)
 		}

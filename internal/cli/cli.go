@@ -52,7 +52,7 @@ func Run(ctx context.Context, version string, args []string, stdout, stderr io.W
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	// The library's own would answer an unknown shell with its help and exit code 0.
+	// Cobra's completion command would answer an unknown shell with its help and exit code 0.
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }

@@ -11,7 +11,7 @@ import (
 // selection is the devices that one word names.
 type selection []model.Device
 
-// has goes by the name too: a lost GPU has its UUID only in the collector's memory.
+// has also matches by name, since only the collector remembers a lost GPU's UUID.
 func (devices selection) has(other model.Identity) bool {
 	return slices.ContainsFunc(devices, func(d model.Device) bool {
 		return d.ID == other.ID || d.Name == other.Name && d.Class != model.ClassPort
@@ -72,7 +72,7 @@ func (p *page) devices(f *topFrame, devices selection) {
 	p.table(fileSystemTable(own), "ON")
 }
 
-// verdict says whether the devices keep the node out. They are healthy only where the node's verdict vouches for them.
+// verdict says whether the devices keep the node out. They count as healthy only if the node's verdict shows that they are.
 func (devices selection) verdict(s *model.Snapshot) model.Node {
 	own := model.Node{
 		State: model.NodeHealthy, Remembered: s.Node.Remembered, Faults: devices.faults(s.Node.Faults), Advisories: devices.faults(s.Node.Advisories),

@@ -16,7 +16,7 @@ func enforceCommand() *cobra.Command {
 		Use:   "enforce",
 		Short: "Keep new work off this node while it is unhealthy",
 		Args:  cobra.NoArgs,
-		// Help with exit code 0 would pass for a node that is looked after.
+		// Help with exit code 0 would look like success to a script.
 		RunE: func(*cobra.Command, []string) error { return errors.New("name the scheduler: slurm or kubernetes") },
 	}
 	cmd.AddCommand(enforceSlurmCommand(), enforceKubernetesCommand())

@@ -100,7 +100,7 @@ func healthPage(t terminal, node *model.Node, quiet bool) *page {
 	if !node.HealthyAt.IsZero() {
 		p.section([]cell{plain("That fault no longer shows. If none does until then, the node is healthy at " + node.HealthyAt.UTC().Format("2006-01-02 15:04:05 UTC") + " (health.clear_after).")})
 	} else if node.State == model.NodeUnhealthy && !slices.ContainsFunc(slices.Concat(node.Faults, node.Advisories), isCause) {
-		p.section([]cell{plain("That fault no longer shows. The node is healthy once it has been seen without any for health.clear_after. That wait does not run while a fault is pending or a device is not read.")})
+		p.section([]cell{plain("That fault no longer shows. The node is healthy after health.clear_after without a fault. That wait does not run while a fault is pending or a device is not read.")})
 	}
 	for i := range node.Faults {
 		p.section(faultLines(&node.Faults[i], ""))

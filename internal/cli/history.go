@@ -123,7 +123,7 @@ func (o *stateOptions) history(cmd *cobra.Command, args []string) ([]history.Rec
 	if len(devices) == 0 && len(state.Find(name)) == 0 {
 		return nil, exit(exitNo, "the history knows no device %q%s", name, otherNames(name, append(recordedNames(records), identityNames(state.All())...)))
 	}
-	// A name or an address stands for a place too, and so for the hardware that was there before.
+	// A name or an address also selects the records of the hardware that was in that place before.
 	return history.Select(records, devices, func(r *history.Record) bool {
 		return r.Kind == history.KindBoot || r.Device.IsCalled(name) &&
 			slices.ContainsFunc(devices, func(d history.Device) bool { return d.Slot == r.Device.Slot })

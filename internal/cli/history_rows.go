@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// Of like records that follow each other within stormPause, the first and the last stormEnds get a row each.
+	// A storm is a run of like records that are at most stormPause apart. Only its first and its last stormEnds get a row.
 	stormEnds  = 3
 	stormPause = 10 * time.Minute
 )

@@ -4,7 +4,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/live"
 )
 
-// livePage returns a page for a live view, which takes out the colors where it must.
+// livePage returns a page with colors. The live view removes them if the terminal has none.
 func livePage(state live.State) *page {
 	return newPage(terminal{interactive: true, color: true, wraps: true, width: state.Width, height: state.Height})
 }

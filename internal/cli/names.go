@@ -33,7 +33,7 @@ func findDevices(s *model.Snapshot, word string) (selection, error) {
 	}
 	hint := otherNames(word, deviceNames(all))
 	if len(s.SilentVendors) > 0 || s.PortsUnknown || s.DisksUnknown {
-		return nil, exit(exitUnknown, "not every device could be listed, and %q is none of those that were%s", word, hint)
+		return nil, exit(exitUnknown, "not every device could be listed, and %q was not found%s", word, hint)
 	}
 	return nil, exit(exitNo, "there is no device %q%s", word, hint)
 }

@@ -22,7 +22,7 @@ import (
 // sampleWithin bounds each of run's samples but the first, so that one device that hangs does not hide the others.
 const sampleWithin = time.Second
 
-// commandsCode is the exit code of the user's command. It stands whatever signals we have had.
+// commandsCode is the exit code of the user's command. It is ours too, even if we have had a signal.
 type commandsCode int
 
 func (c commandsCode) Error() string { return fmt.Sprint("exit status ", int(c)) }

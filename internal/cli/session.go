@@ -87,7 +87,7 @@ func (sess *session) collectRounds(ctx context.Context, again func(*model.Snapsh
 	hung := reading.IsLate(s) || len(s.SilentVendors) > 0 ||
 		slices.ContainsFunc(s.Devices(), func(d model.Device) bool { return d.Status == model.StatusUnresponsive })
 	if first := s; !hung && again(s) && sess.remaining() > ratePause+reading.ShortestReading && reading.Sleep(ctx, ratePause) {
-		// Rates are not worth the devices for which the time ran out.
+		// If the second reading is late, the first is kept: all devices matter more than rates.
 		if round(take); reading.IsLate(s) {
 			s = first
 		}

@@ -13,7 +13,7 @@ import (
 func setOwnerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "set-owner UID:GID DIR...",
-		Short:  "Give directories to the collector's user, as far as they allow it",
+		Short:  "Give directories to the collector's user, and skip what cannot be changed",
 		Hidden: true,
 		Args:   cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -187,7 +187,7 @@ func (o *silenceOptions) end(cmd *cobra.Command, name string, reason model.Fault
 	return exit(exitNo, "there is no silence of %q on %q; hwaccel silence lists them", reason, name)
 }
 
-// isSilenceOf goes by the silence alone, since its device may be gone. A port's slot is its address and its number.
+// isSilenceOf uses only what the silence stores, since its device may be gone. A port's slot is its address and its number.
 func isSilenceOf(s *model.Silence, name string) bool {
 	address := s.Slot
 	if i := strings.LastIndex(address, ":"); i >= 0 && strings.Contains(address[:i], ".") {

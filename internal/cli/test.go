@@ -51,7 +51,7 @@ Exit codes: 0 passed, 1 failed, 2 bad usage, 3 a test could not run, or nothing 
 	flags.BoolVar(&o.builtIn, "built-in", true, "run our own tests too")
 	flags.Uint64Var(&o.seed, "seed", 0, "repeat the data of the run that printed this `NUMBER` (default a new one)")
 	flags.BoolVar(&o.asJSON, "json", false, "print the results as JSON")
-	flags.BoolVar(&o.ifRequired, "if-required", false, "run the level that health.require_test keeps the node out for, if any, and only if the accelerators are free")
+	flags.BoolVar(&o.ifRequired, "if-required", false, "run only if the node waits for the test in health.require_test, and its accelerators are free")
 	flags.DurationVar(&o.retryAfter, "retry-after", 15*time.Minute, "with --if-required, wait this long after a run that did not pass")
 	flags.DurationVar(&o.every, "every", 0, "go on until stopped, with this pause between runs")
 	flags.StringVar(&o.stateDirectory, "state-directory", "", "the collector's state_directory, `DIR` (default that of --config, else "+defaultStateDirectory+")")
@@ -105,7 +105,7 @@ func (o *testOptions) run(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-// repeat says the same only once in a row.
+// repeat runs the tests again and again. It does not print the same message twice in a row.
 func (o *testOptions) repeat(cmd *cobra.Command, t *target, args []string) error {
 	for said, going := "", true; going; going = reading.Sleep(cmd.Context(), o.every) {
 		err := o.round(cmd, t, args)

@@ -54,7 +54,7 @@ func (o *testOptions) runTests(cmd *cobra.Command, base *target, r *diag.Runner,
 	}
 	defer unlock()
 	r.Progress(fmt.Sprintf("level %s, seed %d", r.Level, r.Seed))
-	// If this cannot be stored, neither can the results, and that is reported.
+	// The error is dropped, since storing the results fails in the same way, and is reported.
 	r.Announce = func(run model.TestRun) { _ = t.submitTest(model.RequestStartTest, &run) }
 	run = r.Run(ctx)
 	if err := t.submitTest(model.RequestFinishTest, &run); err != nil {
@@ -111,7 +111,7 @@ func chooseAccelerators(s *model.Snapshot, names []string) ([]model.Accelerator,
 	}), nil
 }
 
-// openGuard gives a guard a session of its own, which no slow disk and no test's reading holds up.
+// openGuard gives a guard a session of its own, so that a slow disk or a test's reading cannot delay it.
 func (o *testOptions) openGuard(cmd *cobra.Command, t target, g *diag.Guard) *session {
 	t.cfg.HonorVisibleDevices, t.cfg.Processes, t.machine.Errors = false, true, &source.ErrorQueue{}
 	t.cfg.Workloads.Slurm, t.cfg.Workloads.SlurmWherePresent, t.cfg.Workloads.PrivateJobs = g.Partial, false, new(false)

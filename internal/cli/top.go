@@ -154,7 +154,7 @@ func (m *monitor) add(ctx context.Context, s *model.Snapshot) {
 	m.last.surroundings, m.last.history = m.sess.surroundings(s), m.history.read(ctx, m.sess.target)
 }
 
-// draw runs beside read.
+// draw may run at the same time as read.
 func (m *monitor) draw(f *topFrame, state live.State) live.Page {
 	if state.Opened != "" && state.Opened != nodePageKey {
 		m.history.wanted.Store(true)

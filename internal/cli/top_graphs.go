@@ -43,7 +43,7 @@ func graphLevel(value model.Opt[float64], top float64, levels int) int {
 	return min(max(int(math.Round(v/top*float64(levels))), 1), levels)
 }
 
-// sparkline stops an eighth short of the row above.
+// sparkline leaves the top eighth empty, so that it does not touch the row above.
 func sparkline(samples []topSample, width int) cell {
 	return graphLine(samples, width, func(s *topSample) int { return graphLevel(s.load, 1, 7) })
 }

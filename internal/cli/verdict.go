@@ -65,7 +65,7 @@ func (o *verdictOptions) target(cmd *cobra.Command) (*target, error) {
 	return t, err
 }
 
-// verdict is for a command that needs nothing else of the machine.
+// verdict returns the node's verdict, for a command that reads nothing else.
 func (o *verdictOptions) verdict(cmd *cobra.Command) (model.Node, error) {
 	return o.decide(cmd, func() (model.Node, error) {
 		t, err := o.target(cmd)
@@ -78,7 +78,8 @@ func (o *verdictOptions) verdict(cmd *cobra.Command) (model.Node, error) {
 	})
 }
 
-// verdictBeside is for a command that has taken a snapshot, with all sources unless a collector runs.
+// verdictBeside returns the node's verdict, for a command that has taken a
+// snapshot. Unless a collector runs, that must be of all sources.
 func (o *verdictOptions) verdictBeside(cmd *cobra.Command, sess *session, s *model.Snapshot) (model.Node, error) {
 	return o.decide(cmd, func() (model.Node, error) { return sess.VerdictOf(cmd.Context(), s) })
 }

@@ -10,14 +10,14 @@ import (
 // together is the longest time between two faults that have one cause. A driver gives up on its GPUs one by one.
 const together = 5 * time.Minute
 
-// excuseCommonFaults marks the faults that have struck all devices of a kind together. Those are the driver's,
-// the fabric's or the host's. The mark lasts as long as the fault, since the devices recover one by one.
+// excuseCommonFaults marks the faults that have struck all devices of a kind together. Their cause is the
+// driver, the fabric or the host. The mark lasts as long as the fault, since the devices recover one by one.
 func (e *Engine) excuseCommonFaults(inv *model.Inventory) {
 	for _, d := range inv.Devices() {
 		d.History.Excused = model.Without(d.History.Excused, func(reason model.Fault) bool { return !d.Has(reason) })
 	}
 	for i := range inv.Ports {
-		// Only a subnet manager takes a port from a trained link to active.
+		// A trained link that is not active waits for the subnet manager, so the port is not to blame.
 		if p := &inv.Ports[i]; p.Kind == model.InfiniBand && p.PhysicalState == model.PhysicalLinkUp && p.Has("port_down") {
 			excuse(&p.History, "port_down")
 		}
@@ -54,7 +54,8 @@ func kindsInUse(inv *model.Inventory, serving []string) map[deviceKind][]model.D
 	return kinds
 }
 
-// excuseLatest leaves out a device that had the fault well before the others.
+// excuseLatest excuses the devices that got the fault last, if there are several.
+// One that had it well before them has a cause of its own.
 func excuseLatest(devices []model.Device, reason model.Fault) {
 	since := func(d model.Device) time.Time {
 		fault, _ := find(reason, d.Faults)

@@ -57,7 +57,7 @@ func describe(h model.Health) string {
 	return string(h.State) + ": " + strings.Join(reasons, ", ")
 }
 
-// severity leaves out the silenced faults, since alerts on logs go by it.
+// severity leaves out the silenced faults, since alerts on logs select by severity.
 func severity(h model.Health) model.Severity {
 	switch verdictOf(model.Without(h.Faults, func(f model.ActiveFault) bool { return f.Silenced() })).State {
 	case model.StateOK:

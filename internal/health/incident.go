@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	// worseThanAReset are the faults that come with an Xid, and whose remedy goes further than a reset.
+	// worseThanAReset are the faults that come with an Xid, and that a reset does not cure.
 	worseThanAReset = []model.Fault{model.FaultLost, model.FaultRemapFailed, "memory_unrepairable"}
 	needsAReset     = append([]model.Fault{model.FaultFatalError, model.FaultResetRequired}, worseThanAReset...)
 )

@@ -35,7 +35,7 @@ func offForMIG(a *model.Accelerator, kind model.LinkKind) bool {
 	return kind == model.NVLink && len(a.Partitions) > 0 && !usable.If(model.Positive).Known()
 }
 
-// missingLinks says whether an accelerator should have more links up, and how we know.
+// missingLinks says whether an accelerator should have more links up, and gives the evidence.
 func (f *family) missingLinks(a *model.Accelerator, past model.LinkHistory, usable int) (missing model.Opt[bool], against string) {
 	s := f.siblingLinks(a, past.Kind)
 	switched, most := f.switched(a, past, s), max(past.MostUsable, s.most)
@@ -55,7 +55,7 @@ func (f *family) missingLinks(a *model.Accelerator, past model.LinkHistory, usab
 		return model.Some(true), fmt.Sprintf("the node has %d NVSwitches", f.switches)
 	case hasJoinedFabric(a) && s.linked > 0:
 		return model.Some(true), "it has joined the fabric"
-	// Bridges join cards in twos and fours, so an odd number with equal links is a mesh that lacks this one.
+	// Bridges join cards in twos and fours. So an odd number of equally linked siblings is a mesh that this GPU has left.
 	case s.linked >= agreeingSiblings && s.linked%2 == 1 && s.agree == s.linked && s.unknown+f.unread == 0:
 		return model.Some(true), fmt.Sprintf("%d others of its model form a mesh", s.linked)
 	}
@@ -67,21 +67,21 @@ func (f *family) switched(a *model.Accelerator, past model.LinkHistory, s siblin
 	return past.Switched || s.switched || past.Kind == model.NVLink && (f.switches > 0 || a.Fabric != "")
 }
 
-// wiredAlike is false only for direct NVLinks: cards are bridged or not, and a guest may have a part of a mesh.
-// SXM modules on bare metal are a whole mesh.
+// wiredAlike reports whether an accelerator should have as many links as its siblings. With direct NVLinks it
+// need not: a card may lack a bridge, and a guest may have part of a mesh. SXM modules on bare metal are a whole mesh.
 func (f *family) wiredAlike(a *model.Accelerator, past model.LinkHistory, s siblingLinks) bool {
 	return past.Kind != model.NVLink || f.switched(a, past, s) || strings.Contains(a.Model, "SXM") && slotSeen(a.PCIe)
 }
 
 // siblingLinks sums up the links of one kind on the other accelerators of a model.
 type siblingLinks struct {
-	// best names the one that has had the most usable links, and agree counts those that have had as many.
+	// best names the sibling that has had the most usable links, and agree counts those that have had as many.
 	best        string
 	most, agree int
 	// complete is set when best has all of its links up, so the board leaves none unused.
 	complete bool
 	switched bool
-	// silent counts those that have had links and give no count now, and late those of them that we could not read.
+	// silent counts the siblings that have had links, and give no count now. late counts those of them that we could not read.
 	silent, late int
 	// linked counts those that have had a link, and unknown those that never gave a count.
 	linked, unknown int

@@ -17,7 +17,7 @@ const (
 	maxLoggedTrends = 64
 	// waitForDevices is how long after the start a line waits for a source that has not listed its devices.
 	waitForDevices = 2 * time.Minute
-	// burst is the time within which the lines of one signature tell of one event.
+	// burst is the time within which the lines of one signature count as one event.
 	burst = 10 * time.Second
 	// processSlack is how long before and after it was seen a process counts as a holder. Lists of processes may be a minute apart.
 	processSlack = 2 * time.Minute
@@ -46,7 +46,7 @@ func (e *Engine) TakeLines(inv *model.Inventory, scrape *model.Scrape) {
 	now := scrape.Time
 	e.processTimes.update(inv, now)
 	lines := model.Without(scrape.Errors, func(e model.DriverError) bool { return e.Signature == "" })
-	// The queue folds a storm into an earlier place.
+	// The queue merges a repeated line into an earlier entry, which breaks the order.
 	slices.SortStableFunc(lines, func(a, b model.DriverError) int {
 		return cmp.Compare(a.Sequence.OrZero(), b.Sequence.OrZero())
 	})
@@ -84,7 +84,7 @@ func (e *Engine) assignLine(inv *model.Inventory, line LogLine, scrape *model.Sc
 	return true
 }
 
-// endLogged looks at every device, since the host may have the fault of one that was not listed then.
+// endLogged ends a logged fault. It looks at every device, since the host gets the faults of devices that were not listed.
 func endLogged(all []*model.History, s *signature.Signature, subject string) {
 	over := func(trend model.Trend) bool {
 		return trend.Logged && (trend.Reason == s.Fault || trend.Reason == s.AlsoEnds) &&
@@ -95,7 +95,7 @@ func endLogged(all []*model.History, s *signature.Signature, subject string) {
 	}
 }
 
-// mayYetList reports whether the device of a line, or the host, may be missing only since a source is slow to start.
+// mayYetList reports whether a line's device, or the host, may be missing only because a source is slow to start.
 func mayYetList(inv *model.Inventory, line LogLine, scrape *model.Scrape) bool {
 	if scrape.Time.Sub(scrape.Since).Abs() >= waitForDevices || line.Device == "" && len(inv.Hosts) > 0 {
 		return false
@@ -184,7 +184,7 @@ func (h processTimes) record(key deviceProcess, now time.Time) {
 func (h processTimes) update(inv *model.Inventory, now time.Time) {
 	for i := range inv.Accelerators {
 		a := &inv.Accelerators[i]
-		// Otherwise the ids may be those of a PID namespace, and the log has the host's.
+		// Without this list, the process ids may be those of a PID namespace. The log has the host's.
 		if !a.Holders.Listed {
 			continue
 		}

@@ -22,7 +22,7 @@ func MarkServingPorts(inv *model.Inventory, node *model.NodeHistory) {
 	}
 }
 
-// rememberNeeds follows the verdicts on the devices.
+// rememberNeeds updates which disks and ports the node needs. It runs after the devices have their verdicts.
 func (e *Engine) rememberNeeds(inv *model.Inventory) {
 	// systemd unmounts a file system whose disk goes. So only a disk that is sound was unmounted on purpose.
 	for _, d := range storageDevices(inv) {
@@ -31,7 +31,7 @@ func (e *Engine) rememberNeeds(inv *model.Inventory) {
 	MarkNeededStorage(inv)
 	markMembersOfFailedArrays(inv.BlockDevices())
 
-	// A port that served in the last boot does so until it is up, and shows whether it still does.
+	// A port that served in the last boot counts as serving until it is up. From then on its wiring decides.
 	serving := e.past.Node.ServingPorts
 	for i := range inv.Ports {
 		if p := &inv.Ports[i]; p.History.Needed {
@@ -44,7 +44,8 @@ func (e *Engine) rememberNeeds(inv *model.Inventory) {
 	}
 }
 
-// markMembersOfFailedArrays lets the failed members stand for an array, which is not there after a reboot.
+// markMembersOfFailedArrays marks the failed members of a needed array that has failed.
+// After a reboot the array is gone, and only they show the loss.
 func markMembersOfFailedArrays(block model.BlockDevices) {
 	for _, array := range block.Arrays {
 		for _, name := range slices.Concat(array.Members, array.Faulty) {
@@ -59,7 +60,7 @@ func storageDevices(inv *model.Inventory) []model.Device {
 	return (&model.Inventory{Disks: inv.Disks, Arrays: inv.Arrays}).Devices()
 }
 
-// awaited says which device of an earlier boot has not appeared, if any.
+// awaited names a device of an earlier boot that has not appeared, if any.
 func awaited(scrape *model.Scrape) string {
 	if len(scrape.Awaited) == 0 {
 		return ""

@@ -19,7 +19,7 @@ func (e *Engine) JudgeNode(s *model.Snapshot, scrape *model.Scrape) {
 		cfg.ClearAfter = 0
 	}
 	s.Node, e.past.Node = judgeNode(s, scrape, e.absentOffenders, &e.silencer, cfg, before)
-	// Whether a test is owed follows from the roles that the other faults have.
+	// Whether a test is owed depends on the roles of the other faults, so the node is judged again.
 	if faults := e.testFaults(s, scrape, &before); faults != nil {
 		s.Node, e.past.Node = judgeNode(s, scrape, slices.Concat(e.absentOffenders, faults), &e.silencer, cfg, before)
 	}
@@ -50,7 +50,7 @@ func judgeNode(s *model.Snapshot, scrape *model.Scrape, absent []model.NodeFault
 	silences.tolerate(node.Faults, scrape.Booting)
 	node.Silences = silences.list()
 	var starting []model.NodeFault
-	// A time in the future means that the clock was set back, which must not prolong a wait.
+	// Abs keeps a clock that was set back from prolonging a wait.
 	for i := range node.Faults {
 		f := &node.Faults[i]
 		rule := ruleOf(f.Reason)
@@ -73,7 +73,7 @@ func judgeNode(s *model.Snapshot, scrape *model.Scrape, absent []model.NodeFault
 		next.State = model.NodeUnknown
 	}
 	decide(&node, &next, unknown, s.Time, cfg.ClearAfter)
-	// This can last for good on a sound node, so it must not pause the wait of one that was unhealthy.
+	// This can last indefinitely on a sound node. It is applied after decide, so that it does not pause health.clear_after.
 	if why := undecidedFabric(s, cfg); why != "" && node.State == model.NodeHealthy {
 		node.State, node.Summary = model.NodeUnknown, why
 	}
@@ -125,8 +125,8 @@ func decide(node *model.Node, h *model.NodeHistory, unknown string, now time.Tim
 	h.Cause, h.QuietSince = "", time.Time{}
 }
 
-// wait returns for how long an unhealthy node has been seen without a cause. A
-// cause starts the wait again. A scrape in which something is not seen pauses it.
+// wait returns for how long an unhealthy node has been seen without a cause. A cause
+// restarts the wait. A scrape in which a device is not seen pauses it.
 func wait(h *model.NodeHistory, quiet, seen bool, now time.Time) (waited model.Opt[time.Duration]) {
 	switch {
 	case !quiet, h.State != model.NodeUnhealthy, !seen && h.QuietSince.IsZero():
@@ -256,7 +256,7 @@ func Shorten(summary string) string {
 	return strings.ToValidUTF8(summary[:min(len(summary), model.MaxSummary)], "")
 }
 
-// unknownReason says what we cannot see of the devices that the verdict follows.
+// unknownReason names a device that the verdict depends on, and that we cannot see.
 func unknownReason(s *model.Snapshot, serving []string) string {
 	if s.StateUnread {
 		return "the state file cannot be read"

@@ -25,7 +25,7 @@ func mayEndWithTheBoot(s *model.Snapshot, f *model.NodeFault, rule *Rule, everHe
 	return rule.Startup && (!everHealthy || !wasReady(s, f))
 }
 
-// wasReady tells what has failed on a healthy node from what is still starting.
+// wasReady reports whether the device has been free of this fault in this boot. If so it has failed, and is not still starting.
 func wasReady(s *model.Snapshot, f *model.NodeFault) bool {
 	return f.Device.ID == "" || slices.ContainsFunc(s.Devices(), func(d model.Device) bool {
 		return d.ID == f.Device.ID && slices.Contains(d.History.Ready, f.Reason)
@@ -44,7 +44,7 @@ func notReady(starting []model.NodeFault, booting bool) string {
 	return "a driver is starting: " + summarize(starting, model.RolePending)
 }
 
-// notShown says what has not been read in this boot, of all that could take the node out.
+// notShown names a device or a source that could take the node out, and has not been read in this boot.
 func notShown(s *model.Snapshot, scrape *model.Scrape, everHealthy bool) string {
 	for i := range s.Accelerators {
 		if a := &s.Accelerators[i]; a.HealthIncomplete && !a.History.FullyRead {

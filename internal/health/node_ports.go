@@ -57,8 +57,8 @@ func choicesOfPort(s *model.Snapshot, ports map[string]*model.Port) (map[string]
 	return nearest, users
 }
 
-// servesByWiring decides for a port behind an accelerator's own PCIe switch,
-// which needs no history. users counts the accelerators that prefer preferred.
+// servesByWiring reports whether a port behind an accelerator's own PCIe switch serves it.
+// That needs no history. users counts the accelerators that prefer the preferred port.
 func servesByWiring(path model.PathClass, p, preferred *model.Port, users int) bool {
 	switch {
 	case path != model.PathPIX && path != model.PathPXB:
@@ -66,6 +66,6 @@ func servesByWiring(path model.PathClass, p, preferred *model.Port, users int) b
 	case p.Up.Is(true):
 		return p.Bandwidth == preferred.Bandwidth
 	}
-	// Without it, the accelerator has no port, or shares one.
+	// The port is down. It served if the accelerator now has no port that is up, or shares one.
 	return !preferred.Up.Is(true) || users > 1
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// startupLineLasts is how long a line of the kernel log counts that a sound node may log while it starts.
+// startupLineLasts is how long a line of the kernel log counts, if a sound node may log it while it starts.
 const startupLineLasts = 2 * time.Minute
 
 // followDrivers notes the drivers that have been loaded, or given back to us, since the last scrape.
@@ -61,7 +61,7 @@ func loggedLoad(scrape *model.Scrape, otherwise time.Time) time.Time {
 	return otherwise
 }
 
-// lastStart returns when the driver was started that a rule's fault waits for, if the node has not been healthy since.
+// lastStart returns when the driver that a rule depends on was last started. starting is false once the node has been healthy since.
 func lastStart(h *model.NodeHistory, rule *Rule) (since time.Time, starting bool) {
 	class := model.ClassAccelerator
 	if rule.port != nil || rule.Reason == faultAdapterMissing {
@@ -77,7 +77,7 @@ func mayEndWithTheReload(h *model.NodeHistory, rule *Rule, now time.Time, grace 
 	return starting && now.Sub(since).Abs() < grace
 }
 
-// settled ends the grace of the drivers whose devices a healthy node has read. What fails after that has failed.
+// settled ends the grace of each driver whose devices a healthy node has read. A later fault gets no grace.
 func settled(starts []model.DriverStart, s *model.Snapshot) []model.DriverStart {
 	read := map[model.Class]bool{
 		model.ClassAccelerator: len(s.Accelerators) > 0 && !slices.ContainsFunc(s.Accelerators, func(a model.Accelerator) bool { return a.HealthIncomplete }),
@@ -92,7 +92,7 @@ func settled(starts []model.DriverStart, s *model.Snapshot) []model.DriverStart 
 	return starts
 }
 
-// isStartupLine reports whether a line of the kernel log is one that a sound node may log, from the grace of a boot or a reload.
+// isStartupLine reports whether a line was logged in the grace of a boot or a reload, and a sound node may log it then.
 func isStartupLine(line *model.Trend, scrape *model.Scrape, h *model.NodeHistory, grace time.Duration) bool {
 	rule := ruleOf(line.Reason)
 	if !line.Logged || !rule.Startup {
@@ -105,7 +105,7 @@ func isStartupLine(line *model.Trend, scrape *model.Scrape, h *model.NodeHistory
 	return known && !h.EverHealthy && line.Time.Sub(scrape.Time.Add(-uptime)) < grace
 }
 
-// endStartupLines ends such lines soon. A fault that lasts logs new ones.
+// endStartupLines ends startup lines after startupLineLasts. A real fault logs new ones.
 func (e *Engine) endStartupLines(inv *model.Inventory, scrape *model.Scrape) {
 	isOver := func(line model.Trend) bool {
 		return isStartupLine(&line, scrape, &e.past.Node, e.cfg.BootGrace) && scrape.Time.Sub(line.Time) >= startupLineLasts
@@ -117,7 +117,7 @@ func (e *Engine) endStartupLines(inv *model.Inventory, scrape *model.Scrape) {
 	}
 }
 
-// restsOnStartupLine reports whether a fault stands for such a line, which may outlast the grace.
+// restsOnStartupLine reports whether a fault comes from a startup line. Such a line may outlast the grace.
 func restsOnStartupLine(s *model.Snapshot, scrape *model.Scrape, f *model.NodeFault, h *model.NodeHistory, grace time.Duration) bool {
 	return slices.ContainsFunc(s.Devices(), func(d model.Device) bool {
 		return d.ID == f.Device.ID && slices.ContainsFunc(d.History.Trends, func(line model.Trend) bool {

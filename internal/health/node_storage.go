@@ -25,7 +25,7 @@ func tolerateSpareStorage(s *model.Snapshot, faults []model.NodeFault, drainOn [
 		onPurpose := f.Reason == model.FaultFileSystemReadOnly && remounted[f.Device.ID]
 		// The host stands in for adapters that have no port, and so serve no accelerator.
 		standsIn := f.Reason == model.FaultAdapterFirmware && f.Device.ID == model.HostIdentity.ID
-		// The hold on a repeat offender rests on boots in which it was needed.
+		// A repeat offender's device was needed in the boots that counted, so its hold is never tolerated.
 		if (spare[f.Device.ID] || onPurpose || standsIn) && f.Reason != model.FaultRepeatOffender && !slices.Contains(drainOn, f.Reason) {
 			f.Role = model.RoleTolerated
 		}

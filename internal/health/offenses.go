@@ -17,7 +17,7 @@ const maxOffenses = 1024
 // Offense is one hardware fault of one device, over several boots.
 type Offense struct {
 	Device model.Identity `json:"device"`
-	// HardwareID finds the device in any boot. Slot does where it has none, or cannot give it.
+	// HardwareID finds the device in any boot. Slot finds a device that has no hardware id, or cannot give it.
 	Slot       string      `json:"slot,omitempty"`
 	HardwareID string      `json:"serial,omitempty"`
 	Reason     model.Fault `json:"reason"`
@@ -29,7 +29,7 @@ type Offense struct {
 	Recovered bool `json:"recovered,omitempty"`
 	// Held is set once it has reached the limit. The hold lasts until `hwaccel clear` or a replacement.
 	Held bool `json:"held,omitempty"`
-	// Unplaced is set on the offense of an accelerator that has left its slot, and may be one that we are not shown.
+	// Unplaced is set when an accelerator has left its slot, and may be one of those that are hidden from us.
 	Unplaced bool `json:"unplaced,omitempty"`
 }
 
@@ -88,7 +88,7 @@ func (e *Engine) noteAbsent(o *Offense, inv *model.Inventory) {
 	}
 }
 
-// follow moves an offense with its device, and reports whether other hardware has taken that one's place.
+// follow moves an offense to its device's new slot. It reports whether other hardware has replaced the device.
 func (o *Offense) follow(successions []model.Succession) (replaced bool) {
 	i := slices.IndexFunc(successions, func(s model.Succession) bool { return o.concerns(s.Former) })
 	if i < 0 {
@@ -100,14 +100,14 @@ func (o *Offense) follow(successions []model.Succession) (replaced bool) {
 	return replaced
 }
 
-// isTakenAway reports whether the device is passed through or hidden, so that no job of this node's meets it.
+// isTakenAway reports whether the device is passed through or hidden, so that no job on this node can use it.
 func (o *Offense) isTakenAway(inv *model.Inventory) bool {
 	return slices.ContainsFunc(slices.Concat(inv.Unmonitored, inv.UnmonitoredAdapters), func(u model.Unmonitored) bool {
 		return strings.HasPrefix(o.Slot, u.ID) && (u.Reason == model.Passthrough || u.Reason == model.NotShown && len(inv.Accelerators) > 0)
 	})
 }
 
-// mayBeUnread reports whether the device is an accelerator, and the node has some that do not tell us who they are.
+// mayBeUnread reports whether the offender is an accelerator, and the node has accelerators whose UUIDs we cannot read.
 func (o *Offense) mayBeUnread(inv *model.Inventory) bool {
 	kept := func(u model.Unmonitored) bool { return u.Reason == model.Passthrough || u.Reason == model.NotShown }
 	denied := func(a model.Accelerator) bool { return a.Status == model.StatusDenied }
@@ -115,7 +115,7 @@ func (o *Offense) mayBeUnread(inv *model.Inventory) bool {
 	return o.HardwareID == o.Device.ID && (slices.ContainsFunc(inv.Unmonitored, kept) || slices.ContainsFunc(inv.Accelerators, denied))
 }
 
-// OwnOffenses returns the offenses of a machine that was given the state of another.
+// OwnOffenses drops the offenses that came with another machine's state file.
 func OwnOffenses(offenses []Offense, devices []model.Device, bootID string) []Offense {
 	return model.Without(offenses, func(o Offense) bool { return !o.Unplaced && !o.isOwn(devices, bootID) })
 }
@@ -172,7 +172,7 @@ func (e *Engine) countOffenses(s *model.Snapshot, bootID string, everHealthy boo
 func (o *Offense) age(s *model.Snapshot, devices []model.Device, cfg config.Health, bootID string, everHealthy bool) {
 	// Links and fabrics take a while to come up, so a fault that clears before the node is first healthy does not count.
 	clearedAtBoot := slices.ContainsFunc(devices, func(d model.Device) bool { return o.concerns(d) && d.State != "" && !d.Has(o.Reason) })
-	// The first device that a common cause strikes has been counted by the time that it reaches the others.
+	// A common cause strikes devices one by one, so the first may have been counted before it was excused.
 	excused := slices.ContainsFunc(devices, func(d model.Device) bool {
 		fault, _ := find(o.Reason, d.Faults)
 		return o.concerns(d) && slices.Contains(d.History.Excused, o.Reason) && fault.Since.Equal(o.Times[len(o.Times)-1])
@@ -196,7 +196,7 @@ func addOffense(offenses []Offense, d model.Device, f model.ActiveFault, conclus
 		i, offenses = len(offenses), append(offenses, Offense{Reason: f.Reason, Recovered: true})
 	}
 	o := &offenses[i]
-	// A fault that never left may be the switch's or the fabric manager's, which no reboot cures.
+	// A fault that has lasted since the last boot counts once: its cause may be the switch or the fabric manager.
 	if o.Held || o.BootID == bootID || !o.Recovered && !conclusive {
 		return offenses
 	}

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// seenEvery is how often a port's Seen moves on.
+	// seenEvery is how often a port's Seen is updated.
 	seenEvery = 5 * time.Minute
-	// longestGap is the longest time since Seen for which counted drops are taken as recent.
+	// longestGap is how old Seen may be for newly counted drops to count as recent.
 	longestGap = 15 * time.Minute
 	// countsOfOneDrop is what one reload of an adapter's driver may add to link_downed.
 	countsOfOneDrop = 2
@@ -70,5 +70,5 @@ func countDrops(p *model.Port, h *model.PortHistory) (drops int64) {
 	return drops
 }
 
-// forgetLink is for a port that was taken from us on purpose. Its link starts anew when it is back, which is no drop.
+// forgetLink is for a port that was taken from us on purpose. Its link trains again when it is back, and that must not count as a drop.
 func forgetLink(h *model.History) { h.Port.Up, h.Port.Downs = model.Opt[bool]{}, model.Opt[int64]{} }

@@ -15,7 +15,7 @@ func below[T model.Number](value, limit model.Opt[T]) model.Opt[bool] {
 
 func not(flag model.Opt[bool]) model.Opt[bool] { return model.When(!flag.OrZero(), flag.Known()) }
 
-// and is unknown whenever its flag is.
+// and returns flag && also. It is unknown whenever flag is.
 func and(flag model.Opt[bool], also bool) model.Opt[bool] {
 	return model.When(flag.OrZero() && also, flag.Known())
 }

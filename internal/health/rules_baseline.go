@@ -15,11 +15,11 @@ import (
 const (
 	// outlastsLoad is how long a shortfall must have shown to stand while the accelerator is idle.
 	outlastsLoad = time.Minute
-	// shortOf and a field name the trend of that time.
+	// shortOf, followed by a field, names the trend that times a shortfall.
 	shortOf = "short of "
 )
 
-// baselineRules come last in the catalog, since they leave out what a device's other faults say.
+// baselineRules come last in the catalog, since they skip a shortfall that another fault of the device reports.
 var baselineRules = []Rule{
 	{
 		Reason: model.FaultBaseline, State: model.StateDegraded, Effect: Drains,
@@ -122,7 +122,7 @@ func describeDifference(d *model.Difference) string {
 	return fmt.Sprintf("%s is %s, and the baseline has %s", what, d.Have, d.Want)
 }
 
-// differsFromBaseline gives the host one advisory, since a version or a setting is mostly that of all devices alike.
+// differsFromBaseline gives one advisory to the host, since a version or a setting usually differs on all devices at once.
 func differsFromBaseline(f *finding) {
 	var evidence []string
 	for _, line := range baseline.Fold(f.differences) {
@@ -161,7 +161,7 @@ func LinksOff(inv *model.Inventory) func(*model.Accelerator) model.Comparison {
 	}
 }
 
-// needWhatTheBaselineHas takes the excuse of being spare from a port or a disk that falls short of the baseline.
+// needWhatTheBaselineHas lets a spare port or disk drain the node, if it falls short of the baseline.
 func needWhatTheBaselineHas(differences []model.Difference, faults []model.NodeFault) {
 	for i := range faults {
 		f := &faults[i]

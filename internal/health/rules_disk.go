@@ -130,7 +130,7 @@ var diskRules = []Rule{
 }
 
 func kernelState(f *finding, d *model.Disk, present bool) {
-	// What a lost disk last did adds nothing to its loss.
+	// A lost disk has the fault lost, and its last kernel state no longer counts.
 	f.is(model.When(present, d.KernelState != "" || d.Status == model.StatusLost), "the kernel's state for it is %s", d.KernelState)
 }
 

@@ -106,7 +106,7 @@ func mayAwaitPartition(p *peers, a *model.Accelerator) bool {
 	return fabricIsShared(p.Drivers, a) || modeIsHidden(p.Drivers, a) && !oddOneOut
 }
 
-// undecidedFabric names a GPU that is idle in one mode of Fabric Manager, and faulty in another.
+// undecidedFabric names a GPU that is idle or faulty, depending on a mode of Fabric Manager that we cannot read.
 func undecidedFabric(s *model.Snapshot, cfg config.Health) string {
 	for i := range s.Accelerators {
 		a := &s.Accelerators[i]

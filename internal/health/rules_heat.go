@@ -93,7 +93,7 @@ func hardwareSlowdown(f *finding, a *model.Accelerator) {
 		case !t.Active.Is(true) || !slices.ContainsFunc(a.Throttles, isBrake):
 			f.is(t.Active, evidence, t.Reason)
 		default:
-			// Where the brakes have flags of their own, a change of clocks sets this one too (nvml.h).
+			// On a GPU that has separate flags for the brakes, a change of clocks also sets this one (nvml.h).
 			f.raiseIf(a.History.Slowdowns > 1, "%s was lowering the clocks in two readings in a row", t.Reason)
 		}
 	}
@@ -117,7 +117,7 @@ func hotterThanSibling(f *finding, a *model.Accelerator) {
 		"its core is at %g °C, and that of %s at %g °C under the same load", own, name, coolest)
 }
 
-// worksAsHard goes by the draw too, since a GPU that waits for a peer is fully busy and stays cool.
+// worksAsHard compares the power draw too, since a GPU that waits for a peer is fully busy and stays cool.
 func worksAsHard(sibling, a *model.Accelerator) bool {
 	const loadTolerance, leastDraw = 0.1, 0.8
 	load := model.Map(a.Utilization.General, func(load float64) float64 { return load - loadTolerance })

@@ -167,7 +167,7 @@ var memoryRules = []Rule{
 	},
 }
 
-// onlyCorrected counts what is pending too. A row with only corrected errors is safe to use until the reset.
+// onlyCorrected reports whether all repairs, pending ones too, were for corrected errors. Such a row is safe to use until the reset.
 func onlyCorrected(repair model.MemoryRepair) bool {
 	return repair.Uncorrected.Is(0) && above0(repair.Corrected)
 }

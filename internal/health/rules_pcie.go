@@ -68,7 +68,7 @@ var pcieRules = []Rule{
 	},
 }
 
-// slotSeen is false for a slot that is narrower than its link, which only a hypervisor has.
+// slotSeen reports whether the slot's width is known and real. Only a hypervisor shows a slot that is narrower than its link.
 func slotSeen(link model.PCIeLink) bool {
 	return link.SlotWidth.If(func(lanes int64) bool { return lanes >= link.Width.OrZero() }).Known()
 }
@@ -115,8 +115,8 @@ func portWidth(f *finding, p *model.Port) width {
 	return widthOf(p.PCIe, p.History.WidestPCIe, f.portsLike(p), func(other *model.Port) (model.PCIeLink, int64) { return other.PCIe, other.History.WidestPCIe })
 }
 
-// widthOf never goes by the slot alone: risers claim lanes that they lack, and clouds wire x16 cards with 8.
-// members are the devices of its model, itself among them, and sibling gives the link of each and its most lanes.
+// widthOf does not take the slot's width as proof: risers claim lanes that they lack, and clouds wire x16 cards with 8.
+// members are all devices of the model, this one too. sibling gives a member's link, and the most lanes that it has had.
 func widthOf[D any](link model.PCIeLink, had int64, members []D, sibling func(D) (model.PCIeLink, int64)) width {
 	narrow, known := below(link.Width, link.MaxWidth).Get()
 	switch {
@@ -156,7 +156,7 @@ func wiredAlike(a, b model.PCIeLink) bool {
 	return a.MaxGeneration == b.MaxGeneration && a.MaxWidth == b.MaxWidth
 }
 
-// pcieSpeed does not go by the highest generation alone, since a firmware setting or a hidden slot may cap the link.
+// pcieSpeed does not take the link's highest generation as proof, since a firmware setting or a hidden slot may cap it.
 // sibling gives the highest generation that another device has had, and whether it is wired alike.
 func pcieSpeed[D any](f *finding, link model.PCIeLink, inUse bool, all []D, sibling func(*D) (fastest int64, alike bool)) {
 	const name, low = "PCIe generation", "its PCIe link is in use at generation %d, "

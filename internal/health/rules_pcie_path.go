@@ -61,7 +61,7 @@ var pciePathRules = []Rule{
 	},
 }
 
-// eachUplink clears the fault only when whole is true of every uplink above a device.
+// eachUplink checks every uplink above a device. The fault is cleared only if whole is true of them all.
 func eachUplink(f *finding, link model.PCIeLink, exempt bool, whole func(*model.Bridge) bool) {
 	if link.Path == nil {
 		return
@@ -122,7 +122,7 @@ func acsRedirects(f *finding, a *model.Accelerator) {
 	f.clearIf(allOff)
 }
 
-// redirecting takes the ways down from a shared switch, on which every second bridge is a downstream port.
+// redirecting returns the ports that redirect, on the ways down from a shared switch. Every second bridge there is a downstream port.
 func redirecting(ways ...[]model.Bridge) (addresses []string, known bool) {
 	known = true
 	for _, way := range ways {

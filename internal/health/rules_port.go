@@ -65,8 +65,8 @@ var portRules = []Rule{
 	},
 }
 
-// portDown needs a sign that the port is meant to be up. Once raised it stays
-// until the port is up or switched off, since that sign may be a counter or a sibling that fails next.
+// portDown needs a sign that the port is meant to be up. That sign may be a counter or a sibling
+// that fails next, so the fault stays until the port is up or switched off.
 func portDown(f *finding, p *model.Port) {
 	const state = "its state is %s, and its physical state %s"
 	physical := cmp.Or(p.PhysicalState, "unknown")
@@ -84,7 +84,7 @@ func portDown(f *finding, p *model.Port) {
 	}
 }
 
-// cabled tells a port that went down before we started from one never used.
+// cabled reports whether a port that is down has been in use, possibly before we started.
 func cabled(p *model.Port) bool {
 	bonded := len(p.Members) > 0 && p.Enabled.Is(true)
 	return p.CarriesData() && (p.PhysicalState == model.PhysicalLinkUp || above0(p.Downs) || above0(p.ReceivedBytes) || bonded)

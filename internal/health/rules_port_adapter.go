@@ -55,7 +55,7 @@ func adapterMissing(f *finding, a *model.Accelerator) {
 			found = true
 		}
 	}
-	// Once raised it stays while the siblings are down. Without any port, their driver has been unloaded.
+	// The fault stays while the siblings are down. If no port is left at all, their driver was unloaded, and the fault ends.
 	unread := slices.ContainsFunc(f.physical, func(p *model.Port) bool { return p.Status.Unknown() })
 	f.clearIf(!found && !unread || len(f.physical) == 0)
 }

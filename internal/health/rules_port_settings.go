@@ -79,8 +79,8 @@ var portSettingRules = []Rule{
 	},
 }
 
-// lacksDevice needs a sibling only to show that the module is loaded. That gives every adapter its device, and a host
-// that uses RDMA only in the kernel does not load it.
+// lacksDevice uses a sibling to show that the module is loaded, which gives every adapter its device.
+// A host that uses RDMA only in the kernel does not load that module.
 func lacksDevice(f *finding, p *model.Port, name string, has func(*model.PortSettings) model.Opt[bool]) {
 	loaded := slices.ContainsFunc(f.portsLike(p), func(other *model.Port) bool { return has(&other.Settings).Is(true) })
 	unread := slices.ContainsFunc(f.portsLike(p), func(other *model.Port) bool { return other.Status.Unknown() })
@@ -99,13 +99,13 @@ func onDataPort(check func(*finding, *model.Port)) func(*finding, *model.Port) {
 
 // vote is a port's setting against those of the ports that are wired alike.
 type vote[T comparable] struct {
-	// differs is true where most have usual, and the port has not. It is unknown while ports that are unread could decide.
+	// differs is true where most have the usual value, and this port has another. It is unknown while unread ports could decide.
 	differs   model.Opt[bool]
 	usual     T
 	votes, of int
 }
 
-// lacks is differs, for a setting that is harmless to have alone.
+// lacks is differs for a flag. A port that has the flag set never differs.
 func (v vote[T]) lacks(own model.Opt[bool]) model.Opt[bool] {
 	return model.When(false, own.Is(true)).Or(v.differs)
 }

@@ -80,7 +80,7 @@ var processRules = []Rule{
 }
 
 func leftovers(a *model.Accelerator, used int64) (present model.Opt[bool], why string) {
-	// Without a reserve of its own the driver's memory counts as used, and a superchip's may hold the page cache.
+	// Used memory is all programs' only if the driver reports its own reserve. A superchip's may also hold the page cache.
 	programsOnly := a.Memory.Reserved.Known() && !a.PCIe.Onboard
 	switch h := a.Holders; {
 	case used <= model.IdleMemory:

@@ -9,7 +9,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// tolerate covers the node's faults, which include those of no device, and makes each that is covered tolerated.
+// tolerate makes each silenced fault of the node tolerated. That includes the faults of no device.
 func (c *silencer) tolerate(faults []model.NodeFault, booting bool) {
 	if len(c.inForce) == 0 {
 		return
@@ -32,7 +32,7 @@ func (c *silencer) tolerate(faults []model.NodeFault, booting bool) {
 	}
 }
 
-// endsWait reports whether the operator has just silenced what made the node unhealthy, which then need not wait for health.clear_after.
+// endsWait reports whether the operator has just silenced the cause of an unhealthy verdict. The node then skips health.clear_after.
 func (c *silencer) endsWait(faults []model.NodeFault, lastCause string, cfg config.Health) bool {
 	for _, s := range c.list() {
 		if !slices.Contains(c.requested, s.SilenceTerms) {

@@ -17,8 +17,8 @@ func decades[N int64 | float64](n N) float64 {
 	return math.Log10(max(float64(n), math.SmallestNonzeroFloat64))
 }
 
-// measure notes a symptom, if it is present. It counts only if the fault is raised.
-// For a Sustained rule it gives the level of the condition of that name.
+// measure notes a symptom, if it is present. Symptoms are kept only if the fault is raised.
+// For a Sustained rule, name is that of the condition whose level this is.
 func (f *finding) measure(present bool, name string, level float64) {
 	if present {
 		f.symptoms = append(f.symptoms, model.Symptom{Name: name, Level: level})

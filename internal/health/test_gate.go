@@ -35,7 +35,7 @@ func (d *TestDebt) describe() string {
 	return d.Device.Name + " had " + string(d.Reason)
 }
 
-// testFaults returns the faults about tests that no device carries. The snapshot has the verdict without them.
+// testFaults returns the faults about tests that belong to no listed device. The snapshot has the verdict without them.
 func (e *Engine) testFaults(s *model.Snapshot, scrape *model.Scrape, before *model.NodeHistory) (faults []model.NodeFault) {
 	t := &e.past.Tests
 	if e.foreignTests {
@@ -99,7 +99,7 @@ func requiredFault(due []TestDebt, level model.TestLevel) model.ActiveFault {
 
 func (e *Engine) updateDebts(s *model.Snapshot, scrape *model.Scrape, before *model.NodeHistory) {
 	t := &e.past.Tests
-	// Clearing a fault accepts a repair, which is what the test is for. So the gate must be all that is left.
+	// Clearing a fault accepts a repair, which still needs its test. So a clear waives the test only if that is the node's only cause.
 	waived := before.Cause == string(model.FaultTestRequired) && slices.Contains(scrape.ClearRequests, model.HostIdentity.ID)
 	debts := model.Without(t.Debts, func(d TestDebt) bool { return waived && !d.Standing || isOutage(s, d.Device.ID, d.Reason) })
 	if t.Required == "" {
@@ -113,7 +113,7 @@ func (e *Engine) updateDebts(s *model.Snapshot, scrape *model.Scrape, before *mo
 		// A fault that is only pending may end without ever taking the node out.
 		stands := slices.ContainsFunc(s.Node.Faults, func(f model.NodeFault) bool { return d.is(&f) && f.Role != model.RolePending })
 		if d.Standing && !stands || d.Since.IsZero() {
-			// The repair came at some time after the last scrape, and a run may have begun right then.
+			// The repair came after the last scrape, so any run that began since then counts.
 			d.Since, d.After, d.Attempt = s.Time, later(d.After, e.gateSeenAt), ""
 		}
 		if stands && !d.Standing {
@@ -136,7 +136,7 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-// isOutage reports whether a port's fault is the fabric's, which strikes whole clusters and says nothing of a node.
+// isOutage reports whether the fabric caused a port's fault. That strikes whole clusters, and is no reason to test a node.
 func isOutage(s *model.Snapshot, id string, reason model.Fault) bool {
 	return slices.ContainsFunc(s.Ports, func(p model.Port) bool { return p.ID == id && slices.Contains(p.History.Excused, reason) })
 }
@@ -161,9 +161,9 @@ func newDebts(known []TestDebt, s *model.Snapshot, scrape *model.Scrape) (debts 
 	return debts
 }
 
-// settle returns the debts that a run leaves.
+// settle returns the debts that remain after a run.
 func settle(debts []TestDebt, run model.TestRun, inv *model.Inventory) (left []TestDebt) {
-	// A device that is gone has a fault of its own. If that is silenced, the others must still be able to pass.
+	// The results of a device that is gone are left out. It has a fault of its own, and if that is silenced, the run must be able to pass.
 	run.Results = model.Without(run.Results, func(r model.TestResult) bool {
 		return slices.ContainsFunc(inv.Accelerators, func(a model.Accelerator) bool { return a.ID == r.Device.ID && a.Status.Unreachable() })
 	})
@@ -225,8 +225,8 @@ func (e *Engine) dueTest(s *model.Snapshot, scrape *model.Scrape) (level model.T
 // startTest is the built-in test that fails the node while its driver or its fabric is not ready.
 const startTest = "cuda_start"
 
-// awaitsRepair reports whether a failure must not be tried again unattended. A built-in test has
-// confirmed what it found, and a GPU that computes wrongly now and then would pass some later run.
+// awaitsRepair reports whether a failed test must wait for a repair or a reboot before it runs again
+// unattended. A GPU that computes wrongly now and then would otherwise pass some later run.
 // watchedSince is the start of watching in this boot.
 func (t *Tests) awaitsRepair(failure *model.TestResult, watchedSince time.Time) bool {
 	if failure.IsProgram() || failure.Test == startTest && failure.Device == model.HostIdentity {

@@ -23,16 +23,16 @@ type Tests struct {
 	Required model.TestLevel `json:"required_level,omitempty"`
 	// Results holds the last result of each test on each device.
 	Results []model.TestResult `json:"results,omitempty"`
-	// Failures holds those that no pass has followed.
+	// Failures holds each failure until its test passes.
 	Failures []model.TestResult `json:"failures,omitempty"`
 	Debts    []TestDebt         `json:"owed,omitempty"`
 	// Running is a run that has announced its load, and has not ended.
 	Running model.TestRun `json:"running,omitzero"`
-	// BootID is the last boot in which these were known to be this machine's.
+	// BootID is the last boot in which the results were known to belong to this machine.
 	BootID string `json:"boot_id,omitempty"`
 }
 
-// InNextBoot drops the times that only the last boot's clock can be compared with.
+// InNextBoot drops the times that are valid only on the last boot's clock.
 func (t Tests) InNextBoot() Tests {
 	t.Running, t.Debts = model.TestRun{}, slices.Clone(t.Debts)
 	for i := range t.Debts {
@@ -89,7 +89,7 @@ func (t *Tests) takeRequests(inv *model.Inventory, scrape *model.Scrape) (events
 	return events
 }
 
-// isOfThisBoot is true where the boot is unknown, or no run could ever count.
+// isOfThisBoot is also true where the boot is unknown. Otherwise no run would ever count there.
 func isOfThisBoot(request *model.Request, scrape *model.Scrape) bool {
 	return scrape.BootID == "" || request.BootID == scrape.BootID
 }
@@ -111,7 +111,7 @@ func isReplacement(s model.Succession) bool {
 	return s.Former.HardwareID != "" && s.HardwareID != "" && s.Former.HardwareID != s.HardwareID
 }
 
-// record takes a run's results, and reports whether they are news. A passive run that repeats the last is none.
+// record stores a run's results, and reports whether they need an event. A passive run with the same outcomes as the last needs none.
 func (t *Tests) record(run *model.TestRun, inv *model.Inventory) (news bool) {
 	for _, result := range run.Results {
 		same := func(r model.TestResult) bool { return r.Test == result.Test && r.Device.ID == result.Device.ID }
@@ -131,7 +131,7 @@ func withResult(all []model.TestResult, result model.TestResult) []model.TestRes
 	return append(all[max(len(all)+1-maxTestResults, 0):], result)
 }
 
-// mends reports whether a run has passed a test where it had failed.
+// mends reports whether a run has passed the test of an earlier failure.
 func mends(run *model.TestRun, failure *model.TestResult, inv *model.Inventory) bool {
 	has := func(outcome model.TestOutcome, id string) bool {
 		return slices.ContainsFunc(run.Results, func(r model.TestResult) bool {

@@ -32,14 +32,15 @@ const (
 	whenLatched
 )
 
-// Sustained makes a fault of a condition that has been present for a net time. It ends after as long a net absence.
+// Sustained raises a fault once a condition has been present for a net time.
+// The fault ends once it has been absent for the same net time.
 func Sustained(lasts time.Duration) When { return When{kind: whenSustained, time: lasts} }
 
-// Rate makes a fault of a counter that rises by more than limit within window. It ends a window after that.
+// Rate raises a fault when a counter rises by more than limit within window. The fault ends one window later.
 func Rate(limit int64, window time.Duration) When { return When{whenRising, limit, window} }
 
 var (
-	// Logged makes a fault of the lines of the kernel log that package signature names for it.
+	// Logged raises a fault from the kernel log. Package signature says which lines.
 	Logged = When{kind: whenLogged}
 	// Latched takes a fault from package xid, which holds it until a reset.
 	Latched = When{kind: whenLatched}

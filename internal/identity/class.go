@@ -11,7 +11,7 @@ import (
 // maxUnlisted is the most devices of one class that are remembered while no source lists them.
 const maxUnlisted = 1024
 
-// trackedClass is a [class], whatever its types.
+// trackedClass is a [class] without its type parameters.
 type trackedClass interface {
 	// compare notes whether the listed devices are the inherited ones.
 	compare(*Records, *model.Inventory)
@@ -32,7 +32,7 @@ type class[D, I any, P model.DevicePointer[D]] struct {
 	info    func(*D) *I
 	// merge completes the Info of a listed device from what is remembered. It may be nil.
 	merge func(device *D, known *I)
-	// canBeLost is false for a device whose removal is no fault. Nil means never.
+	// canBeLost is false for a device whose removal is no fault. If it is nil, no device of the class can be lost.
 	canBeLost func(*I) bool
 	// lostWhileBound is set where a driver that has a device always lists it.
 	lostWhileBound bool
@@ -42,7 +42,7 @@ type class[D, I any, P model.DevicePointer[D]] struct {
 	swappable bool
 	// keepName gives a device the name that its place had in the last boot. It may be nil.
 	keepName func(device *D, known *I)
-	// endBoot drops from a record what a reboot hands to other devices. It may be nil.
+	// endBoot drops the parts of a record that another device may have after a reboot. It may be nil.
 	endBoot func(*Record[I])
 	// onBus lists the class's PCI functions that are not read, and place points at a device's. Both may be nil.
 	onBus func(*model.Inventory) []model.Unmonitored
@@ -219,8 +219,8 @@ func (c *class[D, I, P]) deviceOf(record *Record[I]) *D {
 	return device
 }
 
-// separateIDs settles a clash of ids, which comes from the kernel using a name
-// again. A listed device that keeps its id goes first, and a missing one last.
+// separateIDs makes ids unique, since the kernel may use a name again. A listed device
+// that had the id before has the first claim to it, and a missing device the last.
 func (c *class[D, I, P]) separateIDs(devices []D, keepsID []bool) {
 	taken := make(map[string]bool, len(devices))
 	for _, first := range []bool{true, false} {
@@ -243,7 +243,7 @@ func (c *class[D, I, P]) separateIDs(devices []D, keepsID []bool) {
 	}
 }
 
-// spareID is for a device whose id is taken. A port goes by its place, which an operator can find.
+// spareID returns another id for a device whose id is taken. A port gets its slot, which an operator can find.
 func spareID(d *model.Device) string {
 	if d.Class == model.ClassPort {
 		return d.Slot
@@ -256,7 +256,7 @@ func (c *class[D, I, P]) remember(s *Records, inv *model.Inventory) {
 	records := slices.Grow(slices.Clip(c.dormant), len(devices))
 	for i := range devices {
 		d := P(&devices[i]).Device()
-		// A device that we have never read has no name worth keeping.
+		// A device that was never read is not recorded, unless it has a fault.
 		if !d.Status.Unknown() || d.History.EverAnswered || len(d.History.Faults) > 0 {
 			records = append(records, Record[I]{Source: d.Source, Info: *c.info(&devices[i]), History: d.History})
 		}

@@ -100,7 +100,7 @@ func keepAcceleratorName(a *model.Accelerator, known *model.AcceleratorInfo) {
 	if a.Kind == known.Kind {
 		a.Name, a.Number = known.Name, known.Number
 	}
-	// One that has failed cannot say who it is.
+	// A device that has failed cannot give its UUID.
 	if a.Status.Unreachable() && a.UUID() == "" && a.PCI.Address == known.PCI.Address {
 		a.ID, a.Model, a.Serial, a.Rack = known.ID, known.Model, known.Serial, known.Rack
 	}
@@ -112,7 +112,7 @@ func endAcceleratorBoot(r *Record[model.AcceleratorInfo]) {
 	if a.PCI.Address != "" {
 		a.Nodes = nil
 	}
-	// The log that told of it is gone, and its vendor's source is the one to list it.
+	// It was known only from the last boot's kernel log. In the next boot its vendor's source lists it.
 	if r.Source == "kmsg" {
 		r.Source = a.Vendor
 	}

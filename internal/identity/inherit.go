@@ -67,7 +67,7 @@ func (c *class[D, I, P]) compare(all *Records, inv *model.Inventory) {
 
 // split returns copies of this boot's records and of the inherited ones, the needed first.
 func (c *class[D, I, P]) split(records []Record[I]) (own, inherited []Record[I]) {
-	// A device that only its fault tells of is the one that was in its slot.
+	// A device that is known only from a fault is taken to be the inherited one of its slot.
 	onlyFaulty := map[string]bool{}
 	own = make([]Record[I], 0, len(records))
 	for i := range records {
@@ -92,8 +92,8 @@ func (c *class[D, I, P]) split(records []Record[I]) (own, inherited []Record[I])
 	return own, inherited
 }
 
-// likenesses say whether a device takes the place of an inherited one, from the surest to the loosest.
-// Cards are replaced and moved, and firmware renumbers the bus, so in the end only their number counts.
+// likenesses match a device with an inherited one, from the surest test to the loosest. Cards are
+// replaced and moved, and firmware renumbers the bus, so the last test matches any device.
 var likenesses = []func(was, is *model.Device) bool{
 	sameHardware,
 	func(was, is *model.Device) bool { return was.Slot == is.Slot && was.Model == is.Model },
@@ -135,7 +135,7 @@ func (c *class[D, I, P]) matchInherited(devices []D, isNew []bool, inherited []R
 	return places, left
 }
 
-// succeed gives each device that is new in this boot what it inherits with its place.
+// succeed gives each device that is new in this boot the history of the inherited one that it matches.
 func (c *class[D, I, P]) succeed(devices []D, isNew []bool, places []*Record[I], s *scene, isMissing bool) {
 	rewired, unreachable := c.changesIn(devices, places, s)
 	for i, record := range places {
@@ -143,7 +143,7 @@ func (c *class[D, I, P]) succeed(devices []D, isNew []bool, places []*Record[I],
 			continue
 		}
 		was, is := c.viewOf(record), P(&devices[i]).Device()
-		// It does not say who it is yet.
+		// It cannot be identified until it answers.
 		if is.Status.Unknown() {
 			c.dormant = append(c.dormant, *record)
 			continue
@@ -161,7 +161,7 @@ func (c *class[D, I, P]) succeed(devices []D, isNew []bool, places []*Record[I],
 	}
 }
 
-// changesIn reports whether the devices may be joined otherwise than in the last boot, and whether one has failed.
+// changesIn reports whether the devices may be linked differently than in the last boot, and whether one is unreachable.
 func (c *class[D, I, P]) changesIn(devices []D, places []*Record[I], s *scene) (rewired, unreachable bool) {
 	for i, record := range places {
 		if record != nil {
@@ -174,7 +174,7 @@ func (c *class[D, I, P]) changesIn(devices []D, places []*Record[I], s *scene) (
 	return rewired, unreachable
 }
 
-// handDown gives a device its own past, and a replacement none.
+// handDown copies an inherited history to the same hardware. A replacement gets none.
 func handDown(was, is *model.Device, rewired, virtual bool) {
 	if sameHardware(was, is) || was.Slot == is.Slot && (was.HardwareID == "" || is.HardwareID == "") {
 		is.History.Faults, is.History.Port = was.History.Faults, was.History.Port
@@ -218,7 +218,7 @@ func (c *class[D, I, P]) absent(left []*Record[I], s *scene) (lost []D, isMissin
 		device := c.deviceOf(record)
 		d := P(device).Device()
 		at := presence[d.Address]
-		// The bus closes the gap that a card leaves.
+		// When a card is removed, the bus is renumbered, and another device may get its address.
 		if s.occupied[d.Address] && !c.sharesFunction(&d, s.inv) {
 			at = model.PresenceGone
 		}
@@ -243,7 +243,7 @@ func (c *class[D, I, P]) absent(left []*Record[I], s *scene) (lost []D, isMissin
 	return lost, isMissing
 }
 
-// fateOf takes why the device's function is not read, which is empty if it is not among the unread.
+// fateOf decides on an inherited device that is not listed. unread says why its PCI function is not read, if that is on the bus.
 func (c *class[D, I, P]) fateOf(record *Record[I], status model.Status, at model.Presence, unread model.UnmonitoredReason, s *scene) fate {
 	h := &record.History
 	stillGone := h.WasLost && (at == model.PresenceGone || at == model.PresenceNoBus)
@@ -279,7 +279,7 @@ func (c *class[D, I, P]) sharesFunction(d *model.Device, inv *model.Inventory) b
 	return false
 }
 
-// followRenumbering moves records to the functions that have appeared on the bus in place of theirs, and that we
+// followRenumbering gives a record whose address is gone that of a new PCI function which we
 // cannot read. It returns the class's unread functions by address.
 func (c *class[D, I, P]) followRenumbering(records []*Record[I], s *scene) map[string]model.Unmonitored {
 	if c.onBus == nil {

@@ -13,7 +13,7 @@ import (
 // resizeShare is the change in a guest's memory that shows a resize. Another kernel changes it by a few percent.
 const resizeShare = 0.2
 
-// Machine tells one machine from another that was given its disk.
+// Machine holds the facts that show when a disk was copied to another machine.
 type Machine struct {
 	// These are those of [model.Host].
 	ID       string           `json:"id,omitempty"`
@@ -31,14 +31,14 @@ type Machine struct {
 // Earlier is the machine that the inherited records come from, and how this one compares.
 type Earlier struct {
 	Machine Machine `json:"machine,omitzero"`
-	// Recognized is set once a hardware id of that machine has been seen, and Changed once another has been in the place of one.
+	// Recognized is set once a hardware id of that machine has been seen. Changed is set once a new one has been.
 	Recognized bool `json:"recognized,omitempty"`
 	Changed    bool `json:"changed,omitempty"`
 	// Other is set while this seems to be another machine. Hardware that appears late may still show that it is the same.
 	Other bool `json:"other,omitempty"`
 }
 
-// update keeps what a late source leaves unknown.
+// update takes the present facts. One that is unknown, because its source is late, keeps its last value.
 func (m *Machine) update(inv *model.Inventory) {
 	host := inv.Environment.Host
 	m.ID, m.Type, m.Virtual = cmp.Or(host.ID, m.ID), cmp.Or(host.Type, m.Type), m.Virtual || host.Virtual
@@ -73,7 +73,7 @@ func (e *Earlier) isOtherThan(now *Machine, inv *model.Inventory) bool {
 	// A node that boots from the network may get a new machine id each time.
 	case e.Recognized:
 		return false
-	// An instance that is stopped and started gets other hardware, and as much of it.
+	// An instance that is stopped and started gets other hardware, but the same number of devices.
 	case before.isSameGuestAs(now) && !differs(before.Accelerator, now.Accelerator) && !mayBeAttachedAtWill(now, inv):
 		return false
 	}
@@ -82,7 +82,7 @@ func (e *Earlier) isOtherThan(now *Machine, inv *model.Inventory) bool {
 
 func differs(a, b string) bool { return a != "" && b != "" && a != b }
 
-// isSameGuestAs needs the machine id beside a MAC address, which private networks use again.
+// isSameGuestAs trusts a MAC address only together with the machine id, since private networks reuse addresses.
 func (m *Machine) isSameGuestAs(now *Machine) bool {
 	return m.Instance != "" && m.Instance == now.Instance || m.MAC != "" && m.MAC == now.MAC && m.ID == now.ID
 }
@@ -94,7 +94,7 @@ func mayBeAttachedAtWill(now *Machine, inv *model.Inventory) bool {
 	return inv.Environment.Cloud.Provider == "gcp" && attachable.MatchString(now.Accelerator) && bits.OnesCount(uint(len(inv.Accelerators))) == 1
 }
 
-// wasUnread reports whether an accelerator is where the machine has had one all along, which we were not shown.
+// wasUnread reports whether an accelerator is at an address that was hidden from us in the last boot.
 // It is then no new hardware: a container is given other GPUs from boot to boot.
 func (e *Earlier) wasUnread(d *model.Device) bool {
 	return d.Class == model.ClassAccelerator && slices.Contains(e.Machine.Unmonitored, d.Address)

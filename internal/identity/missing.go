@@ -53,7 +53,7 @@ func (c *class[D, I, P]) mayBeLost(record *Record[I]) bool {
 	return c.canBeLost != nil && c.canBeLost(&record.Info)
 }
 
-// isWithheld reports whether a device may be hidden from this process, though not from the one that stored the state.
+// isWithheld reports whether a device may be hidden from this process, although the process that stored the state saw it.
 func (c *class[D, I, P]) isWithheld(record *Record[I], presence model.Presence, s *scene) bool {
 	h := &record.History
 	return c.lostWhileBound && s.scrape.Outcomes[record.Source] == model.ReadComplete && presence == model.PresenceBound &&

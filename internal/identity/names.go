@@ -98,8 +98,8 @@ func assignNames(candidates []candidate, taken map[string]bool) {
 	}
 }
 
-// assignIndices gives the number as the index where the driver gives none. A
-// device that does not answer loses an index that its driver has given to another.
+// assignIndices uses a device's number as its index where the driver gives none. A device
+// that does not answer loses its index if the driver has given that to another.
 func assignIndices(accelerators []model.Accelerator) {
 	type driverIndex struct {
 		source string

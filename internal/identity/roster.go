@@ -1,5 +1,5 @@
-// Package identity knows who is who: which devices there were, what they are
-// called, and which of them are missing. It hands each its history, and never touches readings.
+// Package identity tracks devices: which there were, what they are called, and which
+// are missing. It gives each its history, and never changes a reading.
 package identity
 
 import (

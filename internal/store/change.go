@@ -10,9 +10,9 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/workload"
 )
 
-// Changed reports whether two states differ in more than when an unchanged
-// reading was last seen. Those times move on by themselves on a healthy machine,
-// and so do the workloads' totals, which count only every few minutes.
+// Changed reports whether the state file needs a write. It ignores the times at which unchanged
+// readings were last seen, which advance on a healthy machine too. The workloads' totals
+// count as a change only every few minutes.
 func Changed(a, b State) bool {
 	return !workload.SameCheckpoint(a.Usage, b.Usage) || !reflect.DeepEqual(a.withoutTimestamps(), b.withoutTimestamps())
 }

@@ -18,7 +18,7 @@ func (s *State) FindDevices(name string) []model.Device {
 	if found := model.Without(s.named(), differs); len(found) > 0 {
 		return found
 	}
-	// Only now, since in this boot its name may be another device's.
+	// Held devices come second, since in this boot another device may have such a name.
 	return model.Without(s.held(), differs)
 }
 

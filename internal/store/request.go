@@ -24,7 +24,7 @@ const (
 	// requestInfix joins the name of a state file and a request's id. draftInfix marks one that is still being written.
 	requestInfix, draftInfix = ".request.", ".draft."
 	maxRequestSize           = 1 << 20
-	// abandonedAfter is the age from which a draft is no running command's.
+	// abandonedAfter is the age from which a draft cannot belong to a running command.
 	abandonedAfter = time.Hour
 )
 
@@ -66,7 +66,7 @@ func (f File) Submit(request model.Request) error {
 		return fmt.Errorf("the request passes the limit of %d MiB", maxRequestSize>>20)
 	}
 	f.removeAbandonedDrafts()
-	// The directory is the collector's, so root follows no link in it. atomicwriter sets the mode by name, which would.
+	// The collector's user can write to the directory, so root must follow no link in it. atomicwriter would, when it sets the mode.
 	draft, err := os.CreateTemp(filepath.Dir(string(f)), filepath.Base(string(f))+draftInfix+"*")
 	if err != nil {
 		return err
@@ -95,8 +95,8 @@ func (f File) removeAbandonedDrafts() {
 	}
 }
 
-// nextRequestID counts on from the requests that wait, since a clock can be set back.
-// The count starts again when none waits, so a random part keeps an id from being used twice.
+// nextRequestID numbers a request after those that wait. It uses no clock, which can be set back.
+// The numbers restart when none waits, so a random part keeps an id from being used twice.
 func (f File) nextRequestID() string {
 	var last uint64
 	for _, id := range siblings(string(f) + requestInfix) {
@@ -150,7 +150,7 @@ func (f File) RemoveRequest(id string) error { return os.Remove(string(f) + id) 
 type Inbox struct {
 	// Requests are still to be carried out, in this order.
 	Requests []model.Request
-	// Done is the state's DoneRequests once they have been.
+	// Done is what the state's DoneRequests becomes once the requests are carried out.
 	Done []string
 	// Errs has an error for each request that cannot be read.
 	Errs []error

@@ -33,8 +33,8 @@ type State struct {
 // IsOfBoot is false where the boot is unknown.
 func (s *State) IsOfBoot(bootID string) bool { return bootID != "" && s.BootID == bootID }
 
-// Resume returns what still holds of a stored state. A reboot renames devices, resets them and empties
-// the kernel log. So of an earlier boot, only the devices that the node should have, the offenses and the silences do.
+// Resume returns what is still valid of a stored state. A reboot renames devices, resets them and empties the kernel
+// log. So it leaves only the devices that the node should have, the offenses, the silences and the results of tests.
 func Resume(stored State, bootID string, now time.Time) State {
 	// Release 0.1.0 stored the mounts, and not which disks they need.
 	stored.ChangeHistories(health.MarkNeededStorage)

@@ -15,7 +15,7 @@ const baselineKey = "health.baseline"
 // WithBaseline makes a survey compare the machine with a baseline, in place of the file that its settings name.
 func WithBaseline(b *baseline.Baseline) Option { return func(s *Survey) { s.baseline = b } }
 
-// compareWithBaseline comes before the hidden accelerators are set aside. It keeps the first
+// compareWithBaseline runs before the hidden accelerators are set aside. It keeps the first
 // baseline that it can read, so that a file which is being edited drains no node.
 func (s *Survey) compareWithBaseline(ctx context.Context, snapshot *model.Snapshot, scrape *model.Scrape, timeout time.Duration) {
 	if name := s.cfg.Health.Baseline; s.baseline == nil && name != "" {

@@ -65,7 +65,7 @@ func (st *files) save(ctx context.Context, snapshot *model.Snapshot, current sto
 		switch {
 		case saveErr == nil:
 			st.saved = current
-		// A slow write still lands, so the file may then hold anything.
+		// A slow write may still finish, so the file's contents are unknown.
 		case merelyLate(saveErr):
 			st.saved = store.State{}
 		default:

@@ -13,8 +13,8 @@ import (
 // WithHistory makes a survey tell a log what happens.
 func WithHistory(log *history.Log) Option { return func(s *Survey) { s.history = log } }
 
-// store writes the history before the state. After a crash between the two, the
-// kernel's lines and the requests come again, and the history knows that it has them.
+// store writes the history before the state. After a crash between the two, the kernel's
+// lines and the requests are read again, and the history drops them as duplicates.
 func (s *Survey) store(ctx context.Context, snapshot *model.Snapshot, scrape *model.Scrape, counted []xid.Sighting, timeout time.Duration) {
 	var err error
 	if s.history != nil {

@@ -10,13 +10,13 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/vendors"
 )
 
-// driverModules are the kernel modules after whose load links and fabrics have to come up again.
+// driverModules are the kernel modules whose reload takes links and fabrics down.
 var driverModules = map[model.Class][]string{
 	model.ClassAccelerator: vendors.Modules(),
 	model.ClassPort:        {"mlx5_ib", "bnxt_re", "irdma", "efa", "hfi1"},
 }
 
-// loadedModules shows a reload without the kernel log, and also one that came while we were stopped.
+// loadedModules lets the engine see a reload without the kernel log, even one that happened while we were stopped.
 func (s *Survey) loadedModules() map[model.Class][]uint64 {
 	loaded := map[model.Class][]uint64{}
 	for class, names := range driverModules {

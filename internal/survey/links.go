@@ -68,7 +68,7 @@ func usableBandwidth(links []model.Link) model.Opt[int64] {
 	})
 }
 
-// total is unknown if a usable link lacks the value: a part is no total.
+// total is unknown if a usable link lacks the value, since a partial sum would mislead.
 func total(links []model.Link, value func(model.Link) model.Opt[int64]) model.Opt[int64] {
 	var sum int64
 	some := false

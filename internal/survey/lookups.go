@@ -2,7 +2,7 @@ package survey
 
 import "github.com/hwaccel-project/hwaccel/internal/model"
 
-// lookups says whether the lack of a claim shows that a workload is gone.
+// lookups says whether each look-up was complete. Only then does a missing claim show that a workload is gone.
 func lookups(results []sourceResult) (l model.Lookups) {
 	for i := range results {
 		r := &results[i]
@@ -19,8 +19,8 @@ func lookups(results []sourceResult) (l model.Lookups) {
 	return l
 }
 
-// jobsArePrivate goes by the last word of the look-up. Until that has answered, jobs are private.
-// Those that are still stored after it was switched off stay as they were.
+// jobsArePrivate returns the last answer of the Slurm look-up. Until it has answered, jobs are private.
+// If it is switched off, the jobs that are still stored keep their privacy.
 func (s *Survey) jobsArePrivate(results []sourceResult) bool {
 	for i := range results {
 		// A capture has no private jobs.

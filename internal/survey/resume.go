@@ -22,8 +22,8 @@ import (
 // loadTries is how many scrapes may wait for a state file that is slow to load.
 const loadTries = 3
 
-// resume goes on from the stored state. While the file cannot be read, a state
-// without a past stands in, and each scrape tries again.
+// resume continues from the stored state. While the file cannot be read, an
+// empty state is the stand-in, and each scrape tries again.
 func (s *Survey) resume(ctx context.Context, now time.Time, timeout time.Duration) {
 	st := &s.files
 	if st.file != "" {

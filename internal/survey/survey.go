@@ -186,7 +186,7 @@ func (s *Survey) collect(ctx context.Context, readWithin, timeout time.Duration,
 	for _, warning := range s.cfg.Warnings {
 		snapshot.Diagnostics = append(snapshot.Diagnostics, model.Diagnostic{Kind: model.DiagnosticWarning, Subject: "config", Text: text.Clean(warning)})
 	}
-	// The state is stored before the events are sent, so that a crash sends none twice.
+	// The state is stored before the events are sent, so that no event is sent again after a crash.
 	s.store(context.WithoutCancel(ctx), snapshot, scrape, counted, step)
 	s.files.publish(ctx, snapshot, step)
 	return snapshot

@@ -6,8 +6,8 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// unownedAccelerators says, by id, whether no workload holds an accelerator. It serves the next scrape:
-// owners are found after the verdicts, and that delay is nothing to a condition that must last minutes.
+// unownedAccelerators says, by id, whether no workload holds an accelerator. Owners are found after the
+// verdicts, so the next scrape uses it. That delay is harmless, since the condition must last for minutes.
 func unownedAccelerators(s *model.Snapshot) map[string]model.Opt[bool] {
 	var off model.LookupResult
 	sure := func(r model.LookupResult) bool { return r == off || r == model.LookupComplete }

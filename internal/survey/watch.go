@@ -25,7 +25,7 @@ const longestBusReset = 5 * time.Second
 // silence is a time in which an accelerator stays in sysfs, and reads as all ones.
 type silence struct {
 	since time.Time
-	// lasts is set after longestBusReset, and answers if its driver has read it all the same.
+	// lasts is set after longestBusReset. answers is set if the driver has read the device even so.
 	lasts, answers bool
 }
 
@@ -101,8 +101,8 @@ func (s *Survey) answersOnBus(address string) bool {
 	return d.Asleep() || d.Autosuspends() || !d.Gone() || pci.Presence(s.machine.FS, address) != model.PresenceGone
 }
 
-// followSilence takes the addresses that read as all ones. It returns a name for each silence that
-// calls for a scrape: once it has outlasted a reset, and for a device that we hold also at its start.
+// followSilence takes the addresses that read as all ones, and returns a name for each that needs an early scrape.
+// Each needs one once it has outlasted a reset. A device that cannot be reset under us also needs one at the start.
 func (w *watch) followSilence(addresses []string, now time.Time) (urgent []string) {
 	before := w.silent
 	w.silent = map[string]silence{}

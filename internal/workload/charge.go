@@ -79,7 +79,7 @@ func (acc *accounting) chargeAccelerator(a *model.Accelerator, before model.Mete
 	if gap <= keepUnconfirmed {
 		acc.divide(in.signals, payers, func(h *model.Holding, timeShare float64, r model.HoldingReadings) { acc.pay(h, in, timeShare, r) })
 	}
-	// Energy waits for a later interval only as long as the same workloads would pay.
+	// Unmetered energy is carried to the next interval only if the same workloads pay for that.
 	meter.EnergyMeter = in.energy.fresh
 	if !in.behind && slices.Equal(present, payers) {
 		meter.EnergyMeter = in.energy.next

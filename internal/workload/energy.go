@@ -14,12 +14,12 @@ type energyUse struct {
 	joules model.Opt[float64]
 	// limit is the most watts that it can have drawn.
 	limit float64
-	// next goes on for the same payers, and fresh starts anew for others.
+	// next is the meter to use if the same workloads pay for the next interval, and fresh if others do.
 	next, fresh model.EnergyMeter
 }
 
-// measureEnergy believes the counter only as far as the power limit allows. A counter that falls
-// or leaps was reset or misread. The power reading stands in for it, until the next one shows which.
+// measureEnergy trusts the counter only as far as the power limit allows. A counter that falls or leaps
+// was reset or misread, and the next reading shows which. Until then the power reading is used.
 // lag is the longest time by which a reading of the counter can be late.
 func measureEnergy(p *model.Power, before model.EnergyMeter, in interval, lag time.Duration) energyUse {
 	limit := p.EnforcedLimit.If(model.Positive).Or(before.LimitWatts).Or(p.MaxLimit.If(model.Positive))

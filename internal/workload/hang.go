@@ -10,7 +10,7 @@ import (
 // lasted 16. Both limits are needed: a short interval fits many scrapes in a wait, and a long one rests on one sample.
 const hangSeconds, hangScrapes = 120, 4
 
-// FollowStall adds an interval to a holding's spells. One in an unknown state neither ends a spell nor adds to it.
+// FollowStall adds an interval to a holding's stall. An interval in an unknown state neither ends a stall nor adds to it.
 func FollowStall(s model.Stall, state model.WorkloadState, seconds float64) model.Stall {
 	switch state {
 	case model.WorkloadUnknown:

@@ -48,7 +48,7 @@ func (x *index) addAccelerator(a *model.Accelerator) {
 	if a.ID != a.PCI.Address {
 		x.add(a.ID, whole)
 	}
-	// The first partition goes by the accelerator's address and files, so these name nothing for certain without it.
+	// The first partition shares the accelerator's address and files. While it is not listed, these names are ambiguous.
 	if a.Partitioned && !slices.ContainsFunc(a.Partitions, func(p model.Partition) bool { return p.Instance.Is(0) }) {
 		whole = ambiguous
 	}
@@ -115,7 +115,7 @@ func (x *index) find(claim model.Claim) []int {
 	return x.named(plainName(claim))
 }
 
-// named can give both sorts: some accelerators are their own RDMA adapters.
+// named may return both accelerators and ports, since some accelerators are their own RDMA adapters.
 func (x *index) named(name string) []int {
 	if name == "" {
 		return nil

@@ -20,7 +20,7 @@ const (
 	keepUnconfirmed = 24 * time.Hour
 	// keepMissed is how long it lasts while a look-up that may be incomplete omits it.
 	keepMissed = 5 * time.Minute
-	// checkpointEvery is how often running totals alone make the state file be written.
+	// checkpointEvery is how often the state file is written when only the running totals have changed.
 	checkpointEvery = 5 * time.Minute
 )
 
@@ -54,9 +54,9 @@ func (l *Ledger) Account(s *model.Snapshot, interval time.Duration, bootID strin
 	s.Usage, l.Usage, l.UsageFinal = usage, usage, false
 }
 
-// ResumeUsage is for a ledger that was stored. Counters that were sent before must never be sent lower, so they
-// go on only from the very last scrape: that of a clean stop, or that in the status file. After any other
-// stop the totals go on from the last checkpoint, and the counters start again at zero.
+// ResumeUsage is for a ledger that was stored. A counter must never be sent lower than before, so the counters
+// continue only from the very last scrape: that of a clean stop, or that in the status file. After any other
+// stop, the totals continue from the last checkpoint, and the counters restart at zero.
 func (l *Ledger) ResumeUsage(published model.Usage, now time.Time, bootID string, bootTime time.Time) {
 	published = OnClock(published, bootTime)
 	switch stored := l.Usage; {
@@ -146,7 +146,7 @@ func keyOf(h *model.Holding) holdingKey { return holdingKey{h.Device.ID, h.Workl
 
 func (acc *accounting) isShown(h *model.Holding) bool { return h.Live() && acc.shown[keyOf(h)] != nil }
 
-// startsNow is valid only before updateHoldings, which moves Seen on.
+// startsNow is valid only before updateHoldings, which updates Seen.
 func (acc *accounting) startsNow(h *model.Holding) bool { return h.Seen.Equal(acc.Time) }
 
 func (acc *accounting) endsNow(h *model.Holding) bool { return h.Ended.Equal(acc.Time) }

@@ -65,7 +65,7 @@ func pluginName(claim model.Claim) string {
 	return ""
 }
 
-// plainName returns a claim's id as a name that speaks for itself, whatever the
+// plainName returns a claim's id as a name that means the same under any
 // resource: a UUID, a PCI address, a device file or an adapter.
 func plainName(claim model.Claim) string {
 	id := strings.TrimPrefix(withoutShare(claim.Device), "/dev/")

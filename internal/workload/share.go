@@ -27,7 +27,7 @@ func IndexProcesses(list []model.ProcessOwner) ProcessOwners {
 	return owners
 }
 
-// Divide gives each of a device's holders its part. The shares add up to 1.
+// Divide gives each workload on a device its part. The shares add up to 1.
 func Divide(s Signals, holders []model.Workload, owners ProcessOwners) []Part {
 	if len(holders) == 1 {
 		return []Part{{Share: 1, Load: s.Load(), Memory: s.Memory()}}
@@ -55,7 +55,7 @@ func Divide(s Signals, holders []model.Workload, owners ProcessOwners) []Part {
 	return parts
 }
 
-// useByJob adds up the processes on a device. The loads are complete if all work is known to be that of one of the jobs.
+// useByJob adds up the processes on a device. The loads are complete if each process that works belongs to one of the jobs.
 func useByJob(s Signals, jobs map[model.Workload]float64, owners ProcessOwners) (loads map[model.Workload]float64, memory map[model.Workload]model.Opt[int64], complete bool) {
 	loads, memory, complete = map[model.Workload]float64{}, map[model.Workload]model.Opt[int64]{}, !s.Accelerator.UnlistedLoad
 	listed := false
@@ -121,7 +121,7 @@ func byWeight(weights []model.Opt[float64]) ([]float64, model.ShareBasis) {
 	return shares, model.ShareByUse
 }
 
-// leastExact returns the basis of a figure that rests on two.
+// leastExact returns the less exact of two bases.
 func leastExact(a, b model.ShareBasis) model.ShareBasis {
 	if a == "" || b == model.ShareEvenly {
 		return b

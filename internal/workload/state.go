@@ -18,18 +18,18 @@ const (
 	quietUnit      = 0.01  // a tensor, floating-point or memory unit does no work below this activity
 	quietMemoryBus = 0.02  // likewise, for a reading in whole percent
 	quietLink      = 300e6 // bytes per second; a kernel that polls its peers moves some
-	// quietPower is the part of the power limit below which a device with a quiet memory bus computes nothing, unless its vendor has a Spin.
+	// quietPower is a part of the power limit. Below it, a device with a quiet memory bus computes nothing. NVIDIA has its own limits.
 	quietPower = 0.4
 
 	// starvedWait is the part of an interval for which a cgroup must wait.
 	starvedWait = 0.2
 
-	// cappedClock is the part of the top clock below which a cap counts that the model does not ship with.
+	// cappedClock is a part of the top clock. Below it, a cap that is not the model's default holds a job back.
 	cappedClock = 0.7
-	// lowClock is the same for its default limits, at which a healthy T4 or B300 runs at 64% of the top.
+	// lowClock is the same for the default caps, under which a healthy T4 or B300 runs at 64% of the top clock.
 	// Below it a device at stallLoad is throttled, whatever the reason.
 	lowClock = 0.5
-	// loweredLimit is the part of the default power limit below which it was lowered. A board's controller may trim it a little.
+	// loweredLimit is a part of the default power limit. A limit below it was lowered on purpose, and not just trimmed by the board.
 	loweredLimit = 0.97
 )
 
@@ -77,7 +77,7 @@ func (s Signals) FLOPUtilization() model.Opt[float64] {
 	return model.When(tensor*min(clock, 1), counted && clocked)
 }
 
-// Status gives any state but starved, which [Starvation] tells from idle.
+// Status returns any state except starved. [Starvation] says whether an idle device is starved.
 func (s Signals) Status() model.WorkloadStatus {
 	is := func(state model.WorkloadState) model.WorkloadStatus { return model.WorkloadStatus{State: state} }
 	switch status := s.Accelerator.Status; {
@@ -144,7 +144,7 @@ func (s Signals) stalled() model.Opt[bool] {
 	// A GB10 has no memory bus reading, so its draw is the only sign. Lowered clocks would explain that too.
 	case isGB10(a):
 		return model.Some(quiet.Is(true) && s.throttle() == "")
-	// A brake slows work until the memory bus and the draw are those of a stall.
+	// A hardware brake can lower the memory traffic and the draw as far as a stall does.
 	case !under(quietMemoryBus, u.MemoryBus), firstActive(a, hardwareBrakes) != "":
 		return model.Some(false)
 	}

@@ -107,7 +107,7 @@ func finding(j *model.Job) string {
 	load, loadKnown := j.Load.Get()
 	hang, stillHangs := explainHang(j)
 	switch {
-	// A starved device says more, since it is what the others wait for.
+	// A starved device is named first, since the others wait for it.
 	case stillHangs && worst != model.WorkloadStarved, hang != "" && (worst == "" || worst == model.WorkloadStalled):
 		return hang
 	case worst != "":
@@ -132,7 +132,7 @@ func lostIn(h *model.Holding, state model.WorkloadState) float64 {
 	return 0
 }
 
-// worstState goes by the worst device and not by the sum, since one slow device makes all others wait.
+// worstState uses the worst device and not the sum, since one slow device makes all others wait.
 func worstState(j *model.Job) (worst model.WorkloadState) {
 	most := 0.0
 	for _, state := range []model.WorkloadState{model.WorkloadThrottled, model.WorkloadStarved, model.WorkloadIdle, model.WorkloadStalled} {

@@ -21,8 +21,8 @@ const (
 	maxEvents = 10
 )
 
-// Counter counts one code on one device. The kernel log and the driver's
-// library each miss some errors, so an error from one cancels against one from the other.
+// Counter counts one code on one device. The kernel log and the driver's library
+// each miss some errors. An error that both report is counted once.
 type Counter struct {
 	model.DriverErrorTotal
 	// Key is the device's PCI address, else its id.
@@ -36,7 +36,7 @@ type Counter struct {
 	LeadTime      time.Time `json:"lead_time,omitzero"`
 }
 
-// Sighting is one source's word of an error.
+// Sighting is one source's report of an error.
 type Sighting struct {
 	model.DriverError
 	Owner model.Identity
@@ -53,7 +53,7 @@ type errorOwner struct {
 	hidden bool
 }
 
-// Count counts a batch, and gives a snapshot the totals and the events. It follows Latch.
+// Count counts a batch, and gives a snapshot the totals and the events. It runs after Latch.
 // remembered holds the devices of the last scrape. It returns what it has counted.
 func (t *Tracker) Count(s *model.Snapshot, batch model.ErrorBatch, remembered []model.Device) (counted []Sighting) {
 	owners := ownersOf(&s.Inventory, remembered)
@@ -73,7 +73,7 @@ func (t *Tracker) Count(s *model.Snapshot, batch model.ErrorBatch, remembered []
 		}
 		c := &counters[i]
 		c.blame(e)
-		// The kernel log reaches back to before we watched: those count, but send no event.
+		// Errors that the kernel logged before we started are counted, but send no event.
 		news, before := !e.Time.Before(t.scrape.Since), c.Count
 		if c.add(e, news) && news && !c.Hidden && sent[i] < maxEvents {
 			sent[i]++
@@ -158,7 +158,7 @@ func (c *Counter) blame(e model.DriverError) {
 	}
 }
 
-// add counts an error, and reports whether any of it was no duplicate.
+// add counts an error, and reports whether it was more than a duplicate.
 func (c *Counter) add(e model.DriverError, mayBeDuplicate bool) bool {
 	n := e.Repeats + 1
 	if e.Time.Sub(c.LeadTime).Abs() > duplicateWithin {

@@ -186,7 +186,7 @@ func (t *Tracker) persistsOn(a *model.Accelerator, f fatalError) model.Opt[bool]
 	return notResetSince(a, f.Since, t.scrape.Time)
 }
 
-// persistsOnSwitch goes by the GPUs, since a switch shows no sign of a reset and is reset with them.
+// persistsOnSwitch looks at the GPUs. A switch is reset with them, and shows no sign of that itself.
 func (t *Tracker) persistsOnSwitch(inv *model.Inventory, f fatalError) model.Opt[bool] {
 	if f.watched {
 		return model.Some(true)

@@ -15,7 +15,7 @@ const (
 	longAbsence = time.Minute
 )
 
-// energyCounter tells a counter that has started again from an odd reading.
+// energyCounter follows a GPU's energy counter, to tell a restart from one odd reading.
 type energyCounter struct {
 	// last is the last reading that was not low, and before the one before it. They are 0 if there was none.
 	last, before float64
@@ -99,7 +99,7 @@ func (t *Tracker) dropAfterReset(inv *model.Inventory) {
 	}
 }
 
-// markUnconfirmed tells a command that one more reading may show a reset.
+// markUnconfirmed marks the latched faults while one more reading may show a reset. A command then reads again.
 func markUnconfirmed(h *model.History, inDoubt bool) {
 	h.Latched = slices.Clone(h.Latched)
 	for i := range h.Latched {
@@ -107,7 +107,7 @@ func markUnconfirmed(h *model.History, inDoubt bool) {
 	}
 }
 
-// showsReset takes the readings of a GPU that answers. It looks for the end of something that only a reset ends.
+// showsReset reports whether a GPU that answers has been reset. It looks for a change that only a reset causes.
 func (t *Tracker) showsReset(a *model.Accelerator) bool {
 	h := &a.History
 	counter, followed := t.energy[a.ID]
@@ -124,7 +124,7 @@ func (t *Tracker) showsReset(a *model.Accelerator) bool {
 	switch {
 	case restarted, h.Recovery.NeedsReset() && needsNone, had(model.FaultLost) && slices.ContainsFunc(h.Latched, fellOffBus):
 		return true
-	// One call's error, or one reading of a flag, counts for less than a counter that goes on.
+	// The energy counter has not restarted, and that outweighs the weaker signs below.
 	case counted:
 		return false
 	}
@@ -137,7 +137,7 @@ func (t *Tracker) showsReset(a *model.Accelerator) bool {
 		(had(model.FaultRemapPending) || had(model.FaultCorrectedRemapPending)) && remapped
 }
 
-// fellOffBus goes by the evidence, since a latched fault does not store its code.
+// fellOffBus reads the evidence, since a latched fault does not store its code.
 func fellOffBus(f model.ActiveFault) bool {
 	return strings.HasPrefix(f.Evidence, model.Xid.Label(OffBus)+",")
 }

@@ -12,7 +12,7 @@ const logSource = "kmsg"
 // addUnlisted adds the GPUs that their driver does not list, because they failed
 // to start or fell off the bus before we read them. It returns the errors that still matter.
 func (t *Tracker) addUnlisted(inv *model.Inventory, fatal []fatalError) []fatalError {
-	// Such a GPU is known by its fault alone, and is unmonitored again without it.
+	// Such a GPU is listed only for its fault. Without that it is unmonitored again.
 	inv.Accelerators = slices.DeleteFunc(inv.Accelerators, func(a model.Accelerator) bool {
 		return a.Source == logSource && len(a.History.Latched) == 0
 	})

@@ -60,8 +60,8 @@ func (e *Enforcer) slotCount(ctx context.Context) (int, error) {
 	return l.nodes.Of(set.Status.DesiredNumberScheduled), err
 }
 
-// findSlot returns the slots that this node may take. If it holds one already, it returns
-// neither those nor a limit. If other nodes hold them all, it returns the limit.
+// findSlot returns the slots that this node may take. It returns nothing if the node holds
+// a slot already, and the limit if other nodes hold them all.
 func (e *Enforcer) findSlot(ctx context.Context, n node) (free []string, limitReached int, err error) {
 	held, err := e.listSlots(ctx, "")
 	if err != nil || slices.ContainsFunc(held, func(slot lease) bool { return slot.Labels[holderLabel] == string(n.UID) }) {

@@ -69,7 +69,7 @@ func (e *Enforcer) syncTaint(ctx context.Context, n node, state model.NodeState)
 		return obstacle{}, e.untaint(ctx, n)
 	}
 	const uncounted = "cannot count this node toward the limit on tainted nodes: %w"
-	// A node that only waits for a slot asks often, and is spared the list of all DaemonSets.
+	// A node that waits for a slot syncs often, so it looks for a slot before it lists all DaemonSets.
 	if !tainted {
 		switch _, limit, err := e.findSlot(ctx, n); {
 		case err != nil:
@@ -137,7 +137,7 @@ func (e *Enforcer) UntaintAll(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-// setTaint removes our taints of any key, and in the same patch adds today's if it is wanted.
+// setTaint removes our taints of any key. If tainted is set, the same patch adds the one with the configured key.
 func (e *Enforcer) setTaint(ctx context.Context, n node, tainted bool) error {
 	for {
 		// A merge patch replaces all taints. With the resource version, it fails on a concurrent change.

@@ -43,7 +43,7 @@ func (e Enforcer) Warnings(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	var warnings []string
-	// SuspendTime tells less: a partition or a node may have its own.
+	// SuspendTime is not checked, since a partition or a node may have its own.
 	if conf["SuspendProgram"] != "" && !conf.has("SlurmctldParameters", "idle_on_node_suspend") && !conf.has("SuspendExcStates", "DRAIN") {
 		warnings = append(warnings, "power saving may switch off a drained node, where no health check can resume it: "+
 			"set SlurmctldParameters=idle_on_node_suspend for cloud nodes, or SuspendExcStates=DRAIN for others")

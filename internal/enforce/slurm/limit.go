@@ -55,7 +55,7 @@ func (e Enforcer) countDrains(ctx context.Context) (count, error) {
 	now, own := time.Now(), nodes[e.Node]
 	c := count{Header: countHeader, Time: now, Expires: now.Add(recountInterval(len(nodes)))}
 	for name, n := range nodes {
-		// A cloud's nodes are mostly switched off, and would make a percentage mean all that are on.
+		// Nodes that are switched off do not count. In a cloud most are, and a percentage of all could cover every running node.
 		if n.gres != own.gres || n.hasState("POWERED_DOWN") {
 			continue
 		}
@@ -68,8 +68,8 @@ func (e Enforcer) countDrains(ctx context.Context) (count, error) {
 	return c, err
 }
 
-// drainWithinLimit counts, drains and counts again. Slurm has no lock to take, but the last
-// of several racing nodes to count sees all the others, so too many never stay drained.
+// drainWithinLimit counts, drains and counts again. Slurm has no lock to take. But of several racing
+// nodes, the last to count sees all the others, and takes its drain back if there are too many.
 func (e Enforcer) drainWithinLimit(ctx context.Context, r reason) (string, error) {
 	now := time.Now()
 	if last, err := schema.ReadFile[count](e.CountFile, countHeader); err == nil && !e.DryRun &&
@@ -98,7 +98,7 @@ func (e Enforcer) drainWithinLimit(ctx context.Context, r reason) (string, error
 	err = e.waitForRoom(after)
 	// Each update of a node in service erases its reason (clusteracct_storage_g_node_up), so only the log can keep it.
 	if r.previous != "" {
-		err = fmt.Errorf("%w; its drain was taken back, with which Slurm erased the reason %q", err, r.previous)
+		err = fmt.Errorf("%w; when its drain was taken back, Slurm erased the reason %q", err, r.previous)
 	}
 	return "", err
 }

@@ -30,7 +30,7 @@ type reason struct {
 	notes    []string
 }
 
-// parseReason reports false for another's reason, and for ours with an addition that is not one of slurmNotes.
+// parseReason reports false for a reason that is not ours, or that has any addition other than slurmNotes.
 func parseReason(s string) (r reason, ours bool) {
 	s, ours = strings.CutPrefix(s, ownPrefix)
 	parts := strings.Split(s, noteSeparator)

@@ -63,7 +63,7 @@ func (e Enforcer) drain(ctx context.Context, verdict model.Node) (string, error)
 	switch {
 	case n.reason == next.String():
 		return fmt.Sprintf("%s is already drained: %s", e.Node, next), nil
-	// A DRAIN beside another's DOWN or FAIL would let our resume lift that too.
+	// If another has set DOWN or FAIL, we add no DRAIN: our resume would lift their state too.
 	case !ours, !old.yieldsTo(verdict), !n.hasState("DRAIN"):
 		return e.unchangedMessage(n), nil
 	}
@@ -117,8 +117,8 @@ func (e Enforcer) resume(ctx context.Context, verdict model.Node) (string, error
 	return "resumed " + e.Node, e.updateNode(ctx, "State=RESUME")
 }
 
-// restoreReason takes our part out of the reason of a node on which Slurm has ended
-// our drain and which it keeps out, as after scontrol reboot nextstate=DOWN.
+// restoreReason removes our text from a node's reason. It is for a node that Slurm keeps
+// out after it has ended our drain, as with scontrol reboot nextstate=DOWN.
 func (e Enforcer) restoreReason(ctx context.Context, n node, r reason) (string, error) {
 	others := r.withoutOurs()
 	if others == "" {
@@ -127,7 +127,7 @@ func (e Enforcer) restoreReason(ctx context.Context, n node, r reason) (string, 
 	return fmt.Sprintf("gave %s back its reason: %s", e.Node, others), e.updateNode(ctx, "Reason="+others)
 }
 
-// keepDrained has the reason say why a healthy node is still out. It names no job, since every user can read it.
+// keepDrained writes into the reason why a healthy node is still drained. It names no job, since every user can read it.
 func (e Enforcer) keepDrained(ctx context.Context, n node, r reason, job string) (string, error) {
 	done := fmt.Sprintf("%s stays drained: job %s has ended, and still has processes", e.Node, job)
 	if r.summary = leftoverSummary; n.reason == r.String() {

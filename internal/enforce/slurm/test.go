@@ -20,7 +20,7 @@ func (e Enforcer) StartDueTest(ctx context.Context, verdict model.Node) (string,
 	if err != nil {
 		return "", err
 	}
-	// Under another's reason, someone may be at work on the node. A test must not be cut short by a reboot either.
+	// If the reason is not ours, someone may be working on the node. A pending reboot would cut the test short.
 	_, ours := parseReason(n.reason)
 	busy := n.hasState("ALLOCATED", "MIXED", "COMPLETING") || len(e.LocalJobs()) > 0
 	if !ours || !n.hasState("DRAIN") || n.hasState("REBOOT_REQUESTED", "REBOOT_ISSUED", "POWER_DOWN", "POWERING_DOWN") || busy {
