@@ -85,7 +85,7 @@ func checkPrivateData() error {
 	return nil
 }
 
-// usage returns a running collector's holdings, and otherwise reads the machine.
+// usage returns a running collector's allocations, and otherwise reads the machine.
 func (o *verdictOptions) usage(cmd *cobra.Command) (s *model.Snapshot, fromCollector bool, err error) {
 	cfg, err := o.load(cmd)
 	if err != nil {
@@ -108,7 +108,7 @@ func (o *verdictOptions) usage(cmd *cobra.Command) (s *model.Snapshot, fromColle
 	t.cfg.HonorVisibleDevices = false
 	sess := t.openWith(t.machine, t.sources())
 	defer sess.close()
-	holds := func(s *model.Snapshot) bool { return len(s.Usage.Holdings) > 0 }
+	holds := func(s *model.Snapshot) bool { return len(s.Usage.Allocations) > 0 }
 	if s, err = sess.collectRounds(cmd.Context(), holds, withoutRecording); err != nil {
 		return nil, false, err
 	}
@@ -122,7 +122,7 @@ func (o *verdictOptions) usage(cmd *cobra.Command) (s *model.Snapshot, fromColle
 
 // selectJobs returns the present jobs, or those that args names, and the error that the command is to end with.
 func selectJobs(s *model.Snapshot, args []string, fromCollector bool) ([]model.Job, error) {
-	jobs := slices.DeleteFunc(workload.Jobs(s.Usage.Holdings), func(j model.Job) bool {
+	jobs := slices.DeleteFunc(workload.Jobs(s.Usage.Allocations), func(j model.Job) bool {
 		if len(args) == 0 {
 			return j.Ended
 		}
@@ -176,9 +176,9 @@ func jobsPage(t terminal, jobs []model.Job, withTotals bool) *page {
 	rows := table{header: []string{"JOB", "OWNER", "DEVICE", "STATE", "LOAD", "MEMORY", "SHARE", "HELD", "ENERGY"}}
 	for i := range jobs {
 		j := &jobs[i]
-		for k := range j.Holdings {
-			if h := &j.Holdings[k]; h.Live() {
-				rows.add(append([]cell{styled(bold, j.Workload.Name()), plain(formatOwner(j))}, holdingCells(h, withTotals)...)...)
+		for k := range j.Allocations {
+			if h := &j.Allocations[k]; h.Live() {
+				rows.add(append([]cell{styled(bold, j.Workload.Name()), plain(formatOwner(j))}, allocationCells(h, withTotals)...)...)
 			}
 		}
 	}
@@ -186,7 +186,7 @@ func jobsPage(t terminal, jobs []model.Job, withTotals bool) *page {
 	return p
 }
 
-func holdingCells(h *model.Holding, withTotals bool) []cell {
+func allocationCells(h *model.Allocation, withTotals bool) []cell {
 	now := &h.Present
 	var share, held, energy string
 	if now.Basis != "" {

@@ -24,12 +24,12 @@ const (
 	container = "9ab7d9f56928aece13edee1cb8e5ea1fb9ff0a8711f95b2debd0ab1bae8d487c"
 )
 
-var holdingRow = regexp.MustCompile(`(?m)^(?:job|pod) (\S+) .*?(gpu\d+)`)
+var allocationRow = regexp.MustCompile(`(?m)^(?:job|pod) (\S+) .*?(gpu\d+)`)
 
-// holders scrapes once, and returns the rows of hwaccel jobs as "42 gpu0", sorted.
-func (c *collector) holders() (rows []string) {
+// jobRows scrapes once, and returns the rows of hwaccel jobs as "42 gpu0", sorted.
+func (c *collector) jobRows() (rows []string) {
 	c.scrapes(1)
-	for _, row := range holdingRow.FindAllStringSubmatch(c.jobs().stdout, -1) {
+	for _, row := range allocationRow.FindAllStringSubmatch(c.jobs().stdout, -1) {
 		rows = append(rows, row[1]+" "+row[2])
 	}
 	slices.Sort(rows)
@@ -71,18 +71,18 @@ func TestJobFilesKeepTheirGPUsWhenOneLeavesTheList(t *testing.T) {
 			assert.Contains(t, c.jobs(fmt.Sprint(100+i), "--json").stdout, all[i].UUID, "job %d", 100+i)
 		}
 	}
-	require.Equal(t, want, c.holders())
+	require.Equal(t, want, c.jobRows())
 
 	c.Change(t, func(s *fakenvml.Scenario) { s.GPUs = slices.Delete(s.GPUs, 3, 4) })
 	c.restart()
-	assert.Equal(t, want, c.holders())
+	assert.Equal(t, want, c.jobRows())
 	c.forget()
 	assertJobsAreOn(0, 1, 2, 4, 5, 6, 7)
 
 	restore := c.RemoveFromBus(t, all[3].Address)
 	c.forget()
 	assert.Contains(t, c.warnings(), "has a file for GPU 7, and a GPU has left the bus")
-	assert.Empty(t, c.holders())
+	assert.Empty(t, c.jobRows())
 
 	restore()
 	c.Change(t, func(s *fakenvml.Scenario) { s.GPUs = slices.Clone(all) })
@@ -91,7 +91,7 @@ func TestJobFilesKeepTheirGPUsWhenOneLeavesTheList(t *testing.T) {
 	c.RemoveFromBus(t, all[3].Address)
 	c.Change(t, func(s *fakenvml.Scenario) { s.GPUs = slices.Delete(s.GPUs[:7], 3, 4) })
 	c.restart()
-	assert.Equal(t, want, c.holders(), "two have left, and one is off the bus")
+	assert.Equal(t, want, c.jobRows(), "two have left, and one is off the bus")
 }
 
 func TestAGPUThatNeverHadANumberMovesNoJob(t *testing.T) {
@@ -112,17 +112,17 @@ func (c *collector) allocate(gresConf string, number int) {
 func TestAutoDetectMovesNoJobWhenAGPULeaves(t *testing.T) {
 	c := newCollector(t, "workloads: {slurm: true}")
 	c.allocate("AutoDetect=nvml\n", 5)
-	require.Equal(t, []string{"8 gpu5"}, c.holders())
+	require.Equal(t, []string{"8 gpu5"}, c.jobRows())
 	address := c.Scenario.GPUs[3].Address
 	c.Change(t, func(s *fakenvml.Scenario) { s.GPUs = slices.Delete(s.GPUs, 3, 4) })
 	c.restart()
-	assert.Equal(t, []string{"8 gpu5"}, c.holders())
+	assert.Equal(t, []string{"8 gpu5"}, c.jobRows())
 
 	c.forget()
-	assert.Empty(t, c.holders(), "with no memory of it, the order is not guessed")
+	assert.Empty(t, c.jobRows(), "with no memory of it, the order is not guessed")
 	c.RemoveFromBus(t, address)
 	assert.Contains(t, c.warnings(), "a GPU has left since the driver was loaded")
-	assert.Empty(t, c.holders())
+	assert.Empty(t, c.jobRows())
 }
 
 func TestGRESConfAsEditorsSaveIt(t *testing.T) {
@@ -130,7 +130,7 @@ func TestGRESConfAsEditorsSaveIt(t *testing.T) {
 	const clean = "Name=gpu File=/dev/nvidia[4-7]\nName=gpu \\\n  File=/dev/nvidia[0-3]\n"
 	for _, text := range []string{clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", " \t\n"), strings.ReplaceAll(clean, "=", " = ")} {
 		c.allocate(text, 5)
-		assert.Equal(t, []string{"8 gpu1"}, c.holders(), "%q", text)
+		assert.Equal(t, []string{"8 gpu1"}, c.jobRows(), "%q", text)
 	}
 	for text, cause := range map[string]string{
 		"Name=gpu File=/dev/nvidia[4-7]\rName=gpu File=/dev/nvidia[0-3]\r": "line 1 has a carriage return",
@@ -142,7 +142,7 @@ func TestGRESConfAsEditorsSaveIt(t *testing.T) {
 	} {
 		c.allocate(text, 1)
 		assert.Contains(t, c.warnings(), cause)
-		assert.Empty(t, c.holders(), "%q", text)
+		assert.Empty(t, c.jobRows(), "%q", text)
 	}
 }
 
@@ -163,7 +163,7 @@ func TestOnlySlurmsOwnCgroupsCount(t *testing.T) {
 		"4:freezer:/\n1:name=systemd:" + user + "/slurm/uid_5/job_42/step_0",
 	} {
 		c.runOnGPU0(cgroups)
-		assert.Empty(t, c.holders(), cgroups)
+		assert.Empty(t, c.jobRows(), cgroups)
 	}
 	assert.Contains(t, c.warnings(), "named like a Slurm job's")
 	for _, cgroups := range []string{
@@ -178,7 +178,7 @@ func TestOnlySlurmsOwnCgroupsCount(t *testing.T) {
 		"1:name=systemd:" + user + "/slurm/uid_5/job_7/step_0\n4:freezer:/slurm/uid_5/job_42/step_0",
 	} {
 		c.runOnGPU0(cgroups)
-		assert.Equal(t, []string{"42 gpu0"}, c.holders(), cgroups)
+		assert.Equal(t, []string{"42 gpu0"}, c.jobRows(), cgroups)
 	}
 }
 
@@ -237,31 +237,31 @@ func TestAJobInSlurmdsPodGetsTheWholeGPU(t *testing.T) {
 	const job = podSlice + "/system.slice/slurmstepd.scope/job_42"
 	c.runOnGPU0("0::/" + job + "/step_0/user/task_0")
 	testkit.Write(t, c.Root, "-- sys/fs/cgroup/"+job+"/memory.events --\noom_kill 1\n")
-	assert.Equal(t, []string{"42 gpu0", "slurm/worker gpu1"}, c.holders())
+	assert.Equal(t, []string{"42 gpu0", "slurm/worker gpu1"}, c.jobRows())
 	c.Change(t, func(s *fakenvml.Scenario) { s.GPUs[0].Millijoules += 3.6e6 })
 	c.scrapes(1)
 	assert.Regexp(t, `(?s)out of host memory.*working 0:00:15 \(100%\).*energy +1.0 Wh`, c.jobs("42").stdout)
 
 	split := []string{"42 gpu0", "slurm/worker gpu0", "slurm/worker gpu1"}
 	c.runOnGPU0("0::/" + slurmScope + "42")
-	assert.Equal(t, split, c.holders(), "a job of the host's own slurmd")
+	assert.Equal(t, split, c.jobRows(), "a job of the host's own slurmd")
 
 	testkit.Write(t, c.Root, "-- var/log/pods/slurm_worker_"+podUID+"/slurmd --\n-- sys/fs/cgroup/"+podSlice+"/cgroup.events --\npopulated 1\n")
 	c.runOnGPU0("0::/" + strings.Replace(job, "a101", "b202", 1))
-	assert.Equal(t, split, c.holders(), "a job in another pod")
+	assert.Equal(t, split, c.jobRows(), "a job in another pod")
 
 	c.runOnGPU0("0::/" + job)
 	kubelet.Set(fakekubelet.Pod("slurm", "worker", "slurmd", "nvidia.com/gpu", gpus[0].UUID+"::0"), fakekubelet.Pod("ml", "other", "main", "nvidia.com/gpu", gpus[0].UUID+"::1"))
-	assert.Equal(t, []string{"42 gpu0", "ml/other gpu0"}, c.holders())
+	assert.Equal(t, []string{"42 gpu0", "ml/other gpu0"}, c.jobRows())
 }
 
 func TestAJobFileInSlurmdsPodGetsTheWholeGPU(t *testing.T) {
 	kubelet := fakekubelet.New(t, fakekubelet.Pod("slurm", "worker", "slurmd", "nvidia.com/gpu", fakenvml.H100Node().GPUs[0].UUID))
 	directory := testkit.Root(t, "-- 0 --\n42\n")
 	c := newCollector(t, fmt.Sprintf("workloads: {job_mapping_dir: %q, kubelet_socket: %q}", directory, kubelet.Socket))
-	assert.Equal(t, []string{"42 gpu0"}, c.holders())
+	assert.Equal(t, []string{"42 gpu0"}, c.jobRows())
 	testkit.Write(t, c.Root, "-- sys/fs/cgroup/"+slurmScope+"42/cgroup.events --\npopulated 1\n")
-	assert.Equal(t, []string{"42 gpu0", "slurm/worker gpu0"}, c.holders(), "a job of the host's own slurmd")
+	assert.Equal(t, []string{"42 gpu0", "slurm/worker gpu0"}, c.jobRows(), "a job of the host's own slurmd")
 	testkit.Write(t, directory, "-- 0 --\n")
-	assert.Equal(t, []string{"slurm/worker gpu0"}, c.holders())
+	assert.Equal(t, []string{"slurm/worker gpu0"}, c.jobRows())
 }

@@ -17,8 +17,8 @@ import (
 
 // tenants are the jobs and processes on the accelerators that the user may see.
 type tenants struct {
-	holdings  []model.Holding
-	processes []deviceProcess
+	allocations []model.Allocation
+	processes   []deviceProcess
 }
 
 // deviceProcess is a process on one accelerator or partition.
@@ -67,7 +67,7 @@ func (f *tenantFinder) find(ctx context.Context, s *model.Snapshot) tenants {
 	if f.statusFile != "" {
 		collector, err := status.ReadUsage(f.statusFile, time.Now())
 		if private = collector.PrivateJobs; err == nil {
-			found.hold(collector.Usage.Holdings)
+			found.hold(collector.Usage.Allocations)
 		}
 	}
 	jobs := map[int]model.Workload{}
@@ -75,7 +75,7 @@ func (f *tenantFinder) find(ctx context.Context, s *model.Snapshot) tenants {
 		// A collector's settings may make jobs private where slurm.conf does not.
 		seen.PrivateJobs = seen.PrivateJobs || private
 		visible := workload.VisibleTo(&seen, strconv.Itoa(os.Geteuid()))
-		found.hold(visible.Usage.Holdings)
+		found.hold(visible.Usage.Allocations)
 		for _, owner := range visible.ProcessOwners {
 			jobs[owner.PID] = owner.Workload
 		}
@@ -88,14 +88,14 @@ func (f *tenantFinder) find(ctx context.Context, s *model.Snapshot) tenants {
 	return found
 }
 
-// hold adds the live holdings that are not known yet.
-func (t *tenants) hold(holdings []model.Holding) {
-	for _, h := range holdings {
-		same := func(other model.Holding) bool {
+// hold adds the live allocations that are not known yet.
+func (t *tenants) hold(allocations []model.Allocation) {
+	for _, h := range allocations {
+		same := func(other model.Allocation) bool {
 			return other.Device.ID == h.Device.ID && other.Workload.Job() == h.Workload.Job()
 		}
-		if h.Live() && !slices.ContainsFunc(t.holdings, same) {
-			t.holdings = append(t.holdings, h)
+		if h.Live() && !slices.ContainsFunc(t.allocations, same) {
+			t.allocations = append(t.allocations, h)
 		}
 	}
 }
@@ -103,8 +103,8 @@ func (t *tenants) hold(holdings []model.Holding) {
 // podOf returns the pod with a process's uid, or else the only one that was given its device.
 func (t *tenants) podOf(p *deviceProcess) model.Workload {
 	var candidates []model.Workload
-	for i := range t.holdings {
-		h := &t.holdings[i]
+	for i := range t.allocations {
+		h := &t.allocations[i]
 		switch {
 		case p.host.PodUID == "" || h.Workload.Pod == "" || h.Device.ID != p.deviceID:
 		case h.Owner.PodUID == p.host.PodUID:

@@ -125,8 +125,8 @@ func (o *testOptions) openGuard(cmd *cobra.Command, t target, g *diag.Guard) *se
 		s := sess.CollectWithin(ctx, timeout)
 		// The collector may ask a scheduler that we do not. It also charges a job until it has seen its end.
 		if known, err := status.ReadUsage(statusFile, time.Now()); err == nil {
-			for i := range known.Usage.Holdings {
-				if h := &known.Usage.Holdings[i]; h.Live() {
+			for i := range known.Usage.Allocations {
+				if h := &known.Usage.Allocations[i]; h.Live() {
 					s.Assignments = append(s.Assignments, model.Assignment{Device: h.Device, Parent: h.Parent, Workload: h.Workload})
 				}
 			}

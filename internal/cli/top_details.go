@@ -92,7 +92,7 @@ func (p *page) deviceFacts(d *topDevice) {
 		p.fact("profile", plain(d.Partition.Profile))
 	}
 	p.fact("no data", plain(a.Cause))
-	for _, job := range workload.Jobs(d.holdings) {
+	for _, job := range workload.Jobs(d.allocations) {
 		p.fact("owner", plain(job.Workload.Name()), plain(formatOwner(&job)))
 	}
 	p.fact("activity", percent("load", d.Load()), percent("SM", units.SM), percent("tensor", units.Tensor), percent("FP64", units.FP64),

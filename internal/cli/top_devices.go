@@ -43,7 +43,7 @@ func devicePane(f *topFrame, devices []topDevice, width int) live.Pane {
 	pane := t.pane(width, namesOf(devices, func(d topDevice) string { return d.id }))
 	for i := range pane.Rows {
 		d := &devices[i]
-		words := append(namesOf(d.holdings, func(h model.Holding) string { return h.Owner.User + " " + h.Workload.Name() }), d.users...)
+		words := append(namesOf(d.allocations, func(h model.Allocation) string { return h.Owner.User + " " + h.Workload.Name() }), d.users...)
 		pane.Rows[i].Keywords = strings.Join(append(words, d.Accelerator.Model), " ")
 	}
 	return pane
@@ -113,10 +113,10 @@ func ratesCell(r model.Rates, bothWays bool) cell {
 
 // owner names the first job or pod that holds the device, or else the first user on it, and counts the others.
 func (d *topDevice) owner(inFull bool) string {
-	name, count := "", len(d.holdings)
+	name, count := "", len(d.allocations)
 	switch {
 	case count > 0:
-		h := &d.holdings[0]
+		h := &d.allocations[0]
 		user := h.Owner.User
 		if user == "" && h.Workload.SlurmJob != "" && count == 1 && len(d.users) == 1 {
 			user = d.users[0]
@@ -175,7 +175,7 @@ func (d *topDevice) stateCell(node *model.Node) cell {
 
 func (d *topDevice) workCell() cell {
 	switch state := d.status.State; {
-	case state == model.WorkloadUnknown, state == model.WorkloadIdle && len(d.holdings)+len(d.users) == 0:
+	case state == model.WorkloadUnknown, state == model.WorkloadIdle && len(d.allocations)+len(d.users) == 0:
 		return styled(faint, string(state))
 	case state == model.WorkloadStalled && d.stall.Seconds >= 1:
 		return join(" ", workloadStateCell(d.status), plain(shortDuration(d.stall.Seconds)))

@@ -32,7 +32,7 @@ type topDevice struct {
 	id, name string
 	workload.Signals
 	unmonitored model.UnmonitoredReason
-	holdings    []model.Holding
+	allocations []model.Allocation
 	// users are those of its processes.
 	users []string
 	// ports are its preferred RDMA ports, and network their traffic.
@@ -108,9 +108,9 @@ func (f *topFrame) wholeDevices(s *model.Snapshot) (devices []topDevice) {
 func lastOf[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }
 
 func (d *topDevice) addTenants(t *tenants) {
-	for i := range t.holdings {
-		if t.holdings[i].Device.ID == d.id {
-			d.holdings = append(d.holdings, t.holdings[i])
+	for i := range t.allocations {
+		if t.allocations[i].Device.ID == d.id {
+			d.allocations = append(d.allocations, t.allocations[i])
 		}
 	}
 	for i := range t.processes {
@@ -121,14 +121,14 @@ func (d *topDevice) addTenants(t *tenants) {
 }
 
 // follow takes the state from the present readings, which are newer than a collector's.
-// The holdings add what one reading cannot show: why a device is idle, and when a stall began.
+// The allocations add what one reading cannot show: why a device is idle, and when a stall began.
 func (d *topDevice) follow(before *topDevice, now time.Time, seconds float64) {
 	d.status = d.Status()
 	if before != nil {
 		d.samples, d.stall = before.samples, workload.FollowStall(before.stall, d.status.State, seconds)
 	}
-	for i := range d.holdings {
-		switch h := &d.holdings[i]; {
+	for i := range d.allocations {
+		switch h := &d.allocations[i]; {
 		case d.status.State == model.WorkloadIdle && h.Present.State == model.WorkloadStarved:
 			d.status = h.Present.WorkloadStatus
 		case d.status.State == model.WorkloadStalled:

@@ -26,7 +26,7 @@ var serverKinds = regexp.MustCompile(`.+/(Deployment|ReplicaSet|StatefulSet|Daem
 
 // rank is a device that a job holds, or held a short while ago.
 type rank struct {
-	holding
+	allocation
 	node *report
 	// readings are empty once the job has left the device.
 	readings *device

@@ -60,7 +60,7 @@ func Job(ctx context.Context, source Source, id string) (*schema.FleetJob, error
 func findJob(reports []*report, id string) (string, error) {
 	var jobs []string
 	for _, r := range reports {
-		for _, h := range slices.Concat(r.holdings, r.recent) {
+		for _, h := range slices.Concat(r.allocations, r.recent) {
 			if id == h.job() || id == h.slurmJob {
 				return h.job(), nil
 			}
@@ -71,7 +71,7 @@ func findJob(reports []*report, id string) (string, error) {
 	}
 	switch jobs = sortedSet(jobs); len(jobs) {
 	case 0:
-		if !slices.ContainsFunc(reports, func(r *report) bool { return len(r.holdings)+len(r.recent) > 0 }) {
+		if !slices.ContainsFunc(reports, func(r *report) bool { return len(r.allocations)+len(r.recent) > 0 }) {
 			return "", fmt.Errorf("job %s %w, nor does any other; they may have no look-up of workloads, or keep their jobs private", id, ErrNoJob)
 		}
 		return "", fmt.Errorf("job %s %w", id, ErrNoJob)
@@ -98,8 +98,8 @@ func (all *reading) ranksOf(job string) (ranks []*rank) {
 }
 
 func (r *report) ranksOf(job string) (ranks []*rank) {
-	for i, h := range slices.Concat(r.holdings, r.recent) {
-		held := i < len(r.holdings)
+	for i, h := range slices.Concat(r.allocations, r.recent) {
+		held := i < len(r.allocations)
 		// A pod's containers may share a device, and a new pod may have taken an old one's.
 		listed := slices.ContainsFunc(ranks, func(o *rank) bool { return o.id == h.id && (o.pod == h.pod || !held) })
 		if h.job() != job || listed {
@@ -109,18 +109,18 @@ func (r *report) ranksOf(job string) (ranks []*rank) {
 		if held {
 			readings = r.device(h.id)
 		}
-		ranks = append(ranks, &rank{holding: h, node: r, readings: readings, held: held})
+		ranks = append(ranks, &rank{allocation: h, node: r, readings: readings, held: held})
 	}
-	shared := slices.ContainsFunc(r.holdings, func(h holding) bool { return h.job() != job })
+	shared := slices.ContainsFunc(r.allocations, func(h allocation) bool { return h.job() != job })
 	if shared || len(where(ranks, (*rank).computes)) == len(ranks) || r.recent != nil {
 		return ranks
 	}
 	// A lost GPU lists no process, and so may show no job. Without a past, it is taken to be that of the node's
 	// only job if that has stopped computing here, unless it is silenced: jobs then run beside it.
 	for id, d := range r.devices {
-		lost := &rank{holding: holding{worker: ranks[0].worker, id: id, device: d.name}, node: r, readings: &device{}}
+		lost := &rank{allocation: allocation{worker: ranks[0].worker, id: id, device: d.name}, node: r, readings: &device{}}
 		newlyLost := lost.has("lost", "unresponsive") || lost.nodeHas(isDriverStuck)
-		if d.isAccelerator && newlyLost && !slices.ContainsFunc(r.holdings, func(h holding) bool { return h.id == id }) {
+		if d.isAccelerator && newlyLost && !slices.ContainsFunc(r.allocations, func(h allocation) bool { return h.id == id }) {
 			ranks = append(ranks, lost)
 		}
 	}
@@ -131,8 +131,8 @@ func (r *report) ranksOf(job string) (ranks []*rank) {
 func withNamed(ranks []*rank, node *report, s sample) []*rank {
 	i := slices.IndexFunc(ranks, func(r *rank) bool { return r.id == s.label("hw_id") })
 	if i < 0 {
-		h := holding{worker: s.worker(), id: s.label("hw_id"), device: s.label("hw_name")}
-		i, ranks = len(ranks), append(ranks, &rank{holding: h, node: node, readings: &device{}})
+		h := allocation{worker: s.worker(), id: s.label("hw_id"), device: s.label("hw_name")}
+		i, ranks = len(ranks), append(ranks, &rank{allocation: h, node: node, readings: &device{}})
 	}
 	ranks[i].named = s.label("culprit")
 	return ranks

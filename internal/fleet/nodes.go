@@ -51,7 +51,7 @@ func Nodes(ctx context.Context, source Source) (*schema.Fleet, error) {
 // markHiddenOwners finds out that private jobs are kept from us, as on a port without a token, by seeing none at all.
 func markHiddenOwners(reports []*report) {
 	showsJobs := func(r *report) bool {
-		return r.privateJobs && slices.ContainsFunc(r.holdings, func(h holding) bool { return h.slurmJob != "" })
+		return r.privateJobs && slices.ContainsFunc(r.allocations, func(h allocation) bool { return h.slurmJob != "" })
 	}
 	if !slices.ContainsFunc(reports, showsJobs) {
 		for _, r := range reports {
@@ -154,8 +154,8 @@ func (r *report) summary(faults []schema.FleetFault) string {
 func (r *report) accelerator(id string) schema.FleetAccelerator {
 	d := r.devices[id]
 	a := schema.FleetAccelerator{Name: d.name, Model: d.model, Load: d.load, Driver: d.driver, Firmware: d.firmware}
-	for i := range r.holdings {
-		if h := &r.holdings[i]; cmp.Or(h.parent, h.id) == id {
+	for i := range r.allocations {
+		if h := &r.allocations[i]; cmp.Or(h.parent, h.id) == id {
 			a.Jobs = append(a.Jobs, h.job())
 		}
 	}

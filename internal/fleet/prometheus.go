@@ -75,14 +75,14 @@ func (p *prometheus) readFleet(ctx context.Context, nodes roster) error {
 }
 
 func (p *prometheus) readJob(ctx context.Context, id string, nodes roster, all *reading) error {
-	results, err := p.query(ctx, fmt.Sprintf("group by (instance, %s) (last_over_time(%s[15m]))", holdingLabels, p.series("hwaccel_workload_info")))
+	results, err := p.query(ctx, fmt.Sprintf("group by (instance, %s) (last_over_time(%s[15m]))", allocationLabels, p.series("hwaccel_workload_info")))
 	if err != nil {
 		return err
 	}
 	var reports []*report
 	for _, s := range results[0] {
 		n := nodes.node(instanceOf(s.Metric))
-		n.recent = appendHolding(n.recent, sample{s})
+		n.recent = appendAllocation(n.recent, sample{s})
 	}
 	for _, n := range nodes {
 		reports = append(reports, n.report)
@@ -92,7 +92,7 @@ func (p *prometheus) readJob(ctx context.Context, id string, nodes roster, all *
 		return err
 	}
 	maps.DeleteFunc(nodes, func(_ string, n *listing) bool {
-		return !slices.ContainsFunc(n.recent, func(h holding) bool { return h.job() == job })
+		return !slices.ContainsFunc(n.recent, func(h allocation) bool { return h.job() == job })
 	})
 
 	workload := fmt.Sprintf("workload=%q", job)

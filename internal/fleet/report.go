@@ -43,11 +43,11 @@ type report struct {
 	causes   map[fault]bool
 	silenced []fault
 	// devices has whatever a series names by hw_id, so partitions and ports too.
-	devices  map[string]*device
-	adapters []version
-	holdings []holding
-	// recent has the holdings of the last 15 minutes, where the source remembers.
-	recent        []holding
+	devices     map[string]*device
+	adapters    []version
+	allocations []allocation
+	// recent has the allocations of the last 15 minutes, where the source remembers.
+	recent        []allocation
 	usage         []usage
 	ownersUnknown bool
 	privateJobs   bool
@@ -76,14 +76,14 @@ func (r *report) device(id string) *device {
 // worker is a pod, or a Slurm job's part on one node.
 type worker struct{ namespace, pod, slurmJob string }
 
-type holding struct {
+type allocation struct {
 	worker
 	id, parent, device, model         string
 	jobKind, jobName, user, arrayTask string
 }
 
 // job names the whole job, as the label workload of the alert rules does.
-func (h *holding) job() string {
+func (h *allocation) job() string {
 	switch {
 	case h.slurmJob != "":
 		return "slurm/" + h.slurmJob
@@ -128,9 +128,9 @@ func (s sample) worker() worker {
 
 var acceleratorName = regexp.MustCompile(`^[gnt]pu\d+$`)
 
-// appendHolding leaves out the holdings of ports.
-func appendHolding(list []holding, s sample) []holding {
-	h := holding{
+// appendAllocation leaves out the allocations of ports.
+func appendAllocation(list []allocation, s sample) []allocation {
+	h := allocation{
 		worker: s.worker(), id: s.label("hw_id"), parent: s.label("hw_parent"), device: s.label("hw_name"), model: s.label("hw_model"),
 		jobKind: s.label("hwaccel_workload_job_kind"), jobName: s.label("hwaccel_workload_job_name"), user: s.label("slurm_job_user"),
 	}
@@ -166,8 +166,8 @@ func onDevice(set func(*device, sample)) func(*report, sample) {
 }
 
 const (
-	workerLabels  = "k8s_namespace_name, k8s_pod_name, slurm_job_id"
-	holdingLabels = workerLabels + ", hw_id, hw_parent, hw_name, hw_model, hwaccel_workload_job_kind, hwaccel_workload_job_name, " +
+	workerLabels     = "k8s_namespace_name, k8s_pod_name, slurm_job_id"
+	allocationLabels = workerLabels + ", hw_id, hw_parent, hw_name, hw_model, hwaccel_workload_job_kind, hwaccel_workload_job_name, " +
 		"slurm_job_user, slurm_array_job_id, slurm_array_task_id"
 	faultLabels = "hw_id, hw_name, hwaccel_fault_reason"
 )
@@ -180,7 +180,7 @@ var commonMetrics = []metric{
 	}},
 	{name: "hwaccel_fault", by: faultLabels, add: func(r *report, s sample) { r.faults = append(r.faults, s.fault()) }},
 	{name: "hwaccel_silence_end_time_seconds", by: faultLabels, add: func(r *report, s sample) { r.silenced = append(r.silenced, s.fault()) }},
-	{name: "hwaccel_workload_info", by: holdingLabels, add: func(r *report, s sample) { r.holdings = appendHolding(r.holdings, s) }},
+	{name: "hwaccel_workload_info", by: allocationLabels, add: func(r *report, s sample) { r.allocations = appendAllocation(r.allocations, s) }},
 	{name: "hwaccel_accelerator_info", by: "hw_id, hw_name, hw_model, hw_vendor, hw_driver_version, hw_firmware_version", add: onDevice(func(d *device, s sample) {
 		d.isAccelerator, d.name, d.model, d.vendor = true, s.label("hw_name"), s.label("hw_model"), s.label("hw_vendor")
 		d.driver, d.firmware = s.label("hw_driver_version"), s.label("hw_firmware_version")

@@ -40,7 +40,7 @@ type Snapshot struct {
 	Differences []Difference
 	// Tests holds the last result of each test on each device.
 	Tests []TestResult
-	// WorkloadHosts has an entry for each pod or job with a live holding, whose cgroup could be read.
+	// WorkloadHosts has an entry for each pod or job with a live allocation, whose cgroup could be read.
 	WorkloadHosts []WorkloadHost
 	DriverErrors  []DriverErrorTotal
 	// ProcessOwners covers the accelerators' processes whose pod or job is known.

@@ -24,16 +24,16 @@ var (
 type Usage struct {
 	// Samples counts the readings in which the accelerators answered while the command ran.
 	Samples int
-	// Holdings has one for each device that the command used.
-	Holdings []model.Holding
-	Extras   map[string]Extra // by the device's id
+	// Allocations has one for each device that the command used.
+	Allocations []model.Allocation
+	Extras      map[string]Extra // by the device's id
 	// Unread names the accelerators, or their vendors, that gave no answer in the last sample.
 	Unread []string
 	// Trouble says why the machine could not be read.
 	Trouble string
 }
 
-// Extra is what a holding does not keep.
+// Extra is what an allocation does not keep.
 type Extra struct {
 	PeakLoad   model.Opt[float64]
 	MeanMemory model.Mean
@@ -73,10 +73,10 @@ func (a *Account) Add(s *model.Snapshot, host model.WorkloadHost) {
 	}
 	a.ledger.Account(s, Interval, "", time.Time{})
 
-	a.usage.Holdings = nil
-	for i := range a.ledger.Usage.Holdings {
-		h := &a.ledger.Usage.Holdings[i]
-		// The ledger forgets a holding an hour after its end, and a command may go on for longer.
+	a.usage.Allocations = nil
+	for i := range a.ledger.Usage.Allocations {
+		h := &a.ledger.Usage.Allocations[i]
+		// The ledger forgets an allocation an hour after its end, and a command may go on for longer.
 		if !h.Live() {
 			h.Ended = s.Time
 		}
@@ -90,14 +90,14 @@ func (a *Account) Add(s *model.Snapshot, host model.WorkloadHost) {
 		}
 		// A driver that names the command's processes after all shows that the guess was wrong.
 		if !a.matcher.namesOurs[a.usage.Extras[h.Device.ID].InferredFor] {
-			a.usage.Holdings = append(a.usage.Holdings, *h)
+			a.usage.Allocations = append(a.usage.Allocations, *h)
 		}
 	}
 	a.noteAnswers(s)
 	a.last = s.Time
 }
 
-func (a *Account) addExtra(h *model.Holding, u *use, now time.Time) {
+func (a *Account) addExtra(h *model.Allocation, u *use, now time.Time) {
 	extra, seconds := a.usage.Extras[h.Device.ID], now.Sub(a.last).Seconds()
 	// As in the ledger, the interval in which it took the device is not charged.
 	if h.CountedSince.Equal(now) {

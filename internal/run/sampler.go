@@ -105,7 +105,7 @@ func sampleWhile(running context.Context, open func() (Machine, error), publish 
 			samples = usage.Samples
 		}
 		usage.Samples = samples
-		if publish(usage); isLast || running.Err() != nil && len(usage.Holdings) == 0 {
+		if publish(usage); isLast || running.Err() != nil && len(usage.Allocations) == 0 {
 			return
 		}
 		select {

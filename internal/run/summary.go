@@ -53,22 +53,24 @@ type Figures struct {
 // Summarize sums up an outcome.
 func Summarize(o *Outcome) Summary {
 	s := Summary{Command: o.Command, ExitCode: o.ExitCode, Signal: o.Signal, Start: o.Start, End: o.End, Seconds: o.End.Sub(o.Start).Seconds(), Samples: o.Usage.Samples}
-	holdings := slices.Clone(o.Usage.Holdings)
-	slices.SortFunc(holdings, func(a, b model.Holding) int { return natural.Compare(workload.DeviceName(&a), workload.DeviceName(&b)) })
-	for i := range holdings {
-		h, extra := &holdings[i], o.Usage.Extras[holdings[i].Device.ID]
+	allocations := slices.Clone(o.Usage.Allocations)
+	slices.SortFunc(allocations, func(a, b model.Allocation) int {
+		return natural.Compare(workload.DeviceName(&a), workload.DeviceName(&b))
+	})
+	for i := range allocations {
+		h, extra := &allocations[i], o.Usage.Extras[allocations[i].Device.ID]
 		// The cgroup may hold other programs, and the kill was not this one's if it succeeded.
 		if o.ExitCode == 0 {
 			h.Host.OOMKills = model.Opt[int64]{}
 		}
 		d := Device{Device: h.Device, Parent: h.Parent, Name: workload.DeviceName(h), SharedSeconds: extra.SharedSeconds, Inferred: extra.InferredFor != ""}
-		d.Figures, _ = figuresOf(holdings[i:i+1], o.Usage.Extras)
+		d.Figures, _ = figuresOf(allocations[i:i+1], o.Usage.Extras)
 		d.Errors = h.Errors
 		s.Devices = append(s.Devices, d)
 	}
 	switch {
-	case len(holdings) > 0:
-		s.Figures, s.Finding = figuresOf(holdings, o.Usage.Extras)
+	case len(allocations) > 0:
+		s.Figures, s.Finding = figuresOf(allocations, o.Usage.Extras)
 	case o.Usage.Samples > 0 && len(o.Usage.Unread) > 0:
 		s.Finding = "It was seen on none of the accelerators that could be read."
 	case o.Usage.Samples > 0:
@@ -82,12 +84,12 @@ func Summarize(o *Outcome) Summary {
 	return s
 }
 
-func figuresOf(holdings []model.Holding, extras map[string]Extra) (_ Figures, finding string) {
-	job := workload.Jobs(holdings)[0]
+func figuresOf(allocations []model.Allocation, extras map[string]Extra) (_ Figures, finding string) {
+	job := workload.Jobs(allocations)[0]
 	f := Figures{Total: job.Total, MeanLoad: job.Load, FLOPUtilization: job.FLOPUtilization, PeakMemory: job.PeakMemory, Errors: job.Errors}
 	var memory model.Mean
-	for i := range holdings {
-		extra := extras[holdings[i].Device.ID]
+	for i := range allocations {
+		extra := extras[allocations[i].Device.ID]
 		memory = memory.With(extra.MeanMemory.Value(), extra.MeanMemory.Seconds)
 		if peak, known := extra.PeakLoad.Get(); known {
 			before, _ := f.PeakLoad.Get()

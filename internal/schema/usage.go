@@ -8,12 +8,12 @@ import (
 
 // Usage is the accounting of workloads, in the state file and the status file.
 type Usage struct {
-	BootID   string    `json:"boot_id,omitempty"`  // The kernel's id of the boot that this is from
-	BootTime time.Time `json:"boot_time,omitzero"` // When the machine booted, by the clock that the other times are on. It shows a later step of that clock
-	Time     time.Time `json:"time,omitzero"`      // When it was last updated
-	Holdings []holding `json:"holdings,omitempty"` // One for each pair of a workload and a device, also for a while after its end
-	Meters   []meter   `json:"meters,omitempty"`   // Each accelerator's counters, as far as they are accounted for
-	Private  bool      `json:"private,omitempty"`  // It holds private Slurm jobs, so only root and the collector can read its file
+	BootID      string    `json:"boot_id,omitempty"`  // The kernel's id of the boot that this is from
+	BootTime    time.Time `json:"boot_time,omitzero"` // When the machine booted, by the clock that the other times are on. It shows a later step of that clock
+	Time        time.Time `json:"time,omitzero"`      // When it was last updated
+	Allocations []holding `json:"holdings,omitempty"` // One for each pair of a workload and a device, also for a while after its end
+	Meters      []meter   `json:"meters,omitempty"`   // Each accelerator's counters, as far as they are accounted for
+	Private     bool      `json:"private,omitempty"`  // It holds private Slurm jobs, so only root and the collector can read its file
 }
 
 type holding struct {
@@ -129,7 +129,7 @@ type job struct {
 	Since           time.Time          `json:"since"`                          // When it was first seen on a device
 	Until           time.Time          `json:"until"`                          // When it ended, or was last seen
 	Ended           bool               `json:"ended"`                          // It has given up its last device
-	Holdings        []jobDevice        `json:"devices"`                        // Each device that it holds or held
+	Allocations     []jobDevice        `json:"devices"`                        // Each device that it holds or held
 	Total           totals             `json:"total,omitzero"`                 // The sum over its devices
 	Load            model.Opt[float64] `json:"mean_load,omitzero"`             // The mean over its devices and its time [ratio]
 	FLOPUtilization model.Opt[float64] `json:"mean_flop_utilization,omitzero"` // The mean estimated share of the peak tensor arithmetic [ratio]

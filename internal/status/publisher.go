@@ -52,8 +52,8 @@ func (p *Publisher) Publish(s *model.Snapshot) error {
 	}
 	add(workload.Nobody)
 	add("0")
-	for i := range s.Usage.Holdings {
-		add(s.Usage.Holdings[i].Owner.UID)
+	for i := range s.Usage.Allocations {
+		add(s.Usage.Allocations[i].Owner.UID)
 	}
 	p.mu.Lock()
 	p.answers = answers

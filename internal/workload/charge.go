@@ -13,8 +13,8 @@ import (
 // charge accounts for each held accelerator up to now, and returns the new meters.
 func (acc *accounting) charge(before []model.Meter) (meters []model.Meter) {
 	var ids []string
-	held := map[string][]*model.Holding{}
-	for _, all := range [][]model.Holding{acc.holdings, acc.replaced} {
+	held := map[string][]*model.Allocation{}
+	for _, all := range [][]model.Allocation{acc.allocations, acc.replaced} {
 		for i := range all {
 			h := &all[i]
 			if !h.Live() && !acc.endsNow(h) {
@@ -31,12 +31,12 @@ func (acc *accounting) charge(before []model.Meter) (meters []model.Meter) {
 		if i := slices.IndexFunc(before, func(m model.Meter) bool { return m.Accelerator == id }); i >= 0 {
 			meter = before[i]
 		}
-		// While no look-up confirms or ends a holding, the meter is not advanced. The gap is charged later.
-		confirmed := slices.ContainsFunc(held[id], func(h *model.Holding) bool { return acc.isShown(h) || acc.endsNow(h) })
+		// While no look-up confirms or ends an allocation, the meter is not advanced. The gap is charged later.
+		confirmed := slices.ContainsFunc(held[id], func(h *model.Allocation) bool { return acc.isShown(h) || acc.endsNow(h) })
 		if a := acc.accelerators[id]; a != nil && confirmed {
 			meter = acc.chargeAccelerator(a, meter, held[id])
 		}
-		if slices.ContainsFunc(held[id], (*model.Holding).Live) {
+		if slices.ContainsFunc(held[id], (*model.Allocation).Live) {
 			meters = append(meters, meter)
 		}
 	}
@@ -53,7 +53,7 @@ type interval struct {
 	signals  Signals
 }
 
-func (acc *accounting) chargeAccelerator(a *model.Accelerator, before model.Meter, held []*model.Holding) model.Meter {
+func (acc *accounting) chargeAccelerator(a *model.Accelerator, before model.Meter, held []*model.Allocation) model.Meter {
 	meter := model.Meter{Accelerator: a.ID, Time: acc.Time}
 	for i := range a.Interconnects {
 		links := &a.Interconnects[i]
@@ -66,8 +66,8 @@ func (acc *accounting) chargeAccelerator(a *model.Accelerator, before model.Mete
 		in.signals.LinkRate = model.Div(model.Growth(before.LinkBytes, meter.LinkBytes), in.seconds)
 	}
 
-	present := slices.DeleteFunc(slices.Clone(held), func(h *model.Holding) bool { return !acc.isShown(h) })
-	acc.divide(in.signals, present, func(h *model.Holding, _ float64, r model.HoldingReadings) {
+	present := slices.DeleteFunc(slices.Clone(held), func(h *model.Allocation) bool { return !acc.isShown(h) })
+	acc.divide(in.signals, present, func(h *model.Allocation, _ float64, r model.AllocationReadings) {
 		h.Present = acc.withStarvation(h, r)
 		if a.Power.Joules.Known() || a.Power.Watts.Known() {
 			zero := model.Totals{Joules: model.Some(0.0)}
@@ -75,9 +75,9 @@ func (acc *accounting) chargeAccelerator(a *model.Accelerator, before model.Mete
 			h.Counted = h.Counted.Plus(zero)
 		}
 	})
-	payers := slices.DeleteFunc(slices.Clone(held), func(h *model.Holding) bool { return !acc.heldSince(h, before.Time) })
+	payers := slices.DeleteFunc(slices.Clone(held), func(h *model.Allocation) bool { return !acc.heldSince(h, before.Time) })
 	if gap <= keepUnconfirmed {
-		acc.divide(in.signals, payers, func(h *model.Holding, timeShare float64, r model.HoldingReadings) { acc.pay(h, in, timeShare, r) })
+		acc.divide(in.signals, payers, func(h *model.Allocation, timeShare float64, r model.AllocationReadings) { acc.pay(h, in, timeShare, r) })
 	}
 	// Unmetered energy is carried to the next interval only if the same workloads pay for that.
 	meter.EnergyMeter = in.energy.fresh
@@ -90,18 +90,18 @@ func (acc *accounting) chargeAccelerator(a *model.Accelerator, before model.Mete
 	return meter
 }
 
-// heldSince reports whether a holding is charged for the interval from start until now.
-func (acc *accounting) heldSince(h *model.Holding, start time.Time) bool {
+// heldSince reports whether an allocation is charged for the interval from start until now.
+func (acc *accounting) heldSince(h *model.Allocation, start time.Time) bool {
 	if h.Live() {
 		return acc.isShown(h) && !acc.startsNow(h)
 	}
 	return !h.Seen.Before(start)
 }
 
-// divide calls each with every holding's share of its device's time, and its readings.
-func (acc *accounting) divide(whole Signals, held []*model.Holding, each func(h *model.Holding, timeShare float64, r model.HoldingReadings)) {
+// divide calls each with every allocation's share of its device's time, and its readings.
+func (acc *accounting) divide(whole Signals, held []*model.Allocation, each func(h *model.Allocation, timeShare float64, r model.AllocationReadings)) {
 	var devices []string
-	byDevice := map[string][]*model.Holding{}
+	byDevice := map[string][]*model.Allocation{}
 	for _, h := range held {
 		if byDevice[h.Device.ID] == nil {
 			devices = append(devices, h.Device.ID)
@@ -118,18 +118,18 @@ func (acc *accounting) divide(whole Signals, held []*model.Holding, each func(h 
 				signals.Partition = &a.Partitions[i]
 			}
 		}
-		var holders []model.Workload
+		var workloads []model.Workload
 		for _, h := range byDevice[id] {
-			holders = append(holders, h.Workload)
+			workloads = append(workloads, h.Workload)
 		}
-		parts := Divide(signals, append(holders, acc.untracked[id]...), acc.processes)
+		parts := Divide(signals, append(workloads, acc.untracked[id]...), acc.processes)
 		for i, h := range byDevice[id] {
 			each(h, parts[i].Share, parts[i].Readings(signals, energy[id]))
 		}
 	}
 }
 
-func (acc *accounting) withStarvation(h *model.Holding, r model.HoldingReadings) model.HoldingReadings {
+func (acc *accounting) withStarvation(h *model.Allocation, r model.AllocationReadings) model.AllocationReadings {
 	if gap := acc.Time.Sub(h.HostTime); r.State == model.WorkloadIdle && gap <= acc.longestGap {
 		if r.Cause = Starvation(h.Host, acc.hosts[h.Workload.Job()], gap.Seconds()); r.Cause != "" {
 			r.State = model.WorkloadStarved
@@ -138,7 +138,7 @@ func (acc *accounting) withStarvation(h *model.Holding, r model.HoldingReadings)
 	return r
 }
 
-func (acc *accounting) pay(h *model.Holding, in interval, timeShare float64, r model.HoldingReadings) {
+func (acc *accounting) pay(h *model.Allocation, in interval, timeShare float64, r model.AllocationReadings) {
 	status := model.WorkloadStatus{State: model.WorkloadUnknown}
 	switch {
 	case !in.observed && !h.Live():
@@ -176,7 +176,7 @@ func (acc *accounting) pay(h *model.Holding, in interval, timeShare float64, r m
 	}
 }
 
-func addToTallies(h *model.Holding, more model.Totals) {
+func addToTallies(h *model.Allocation, more model.Totals) {
 	for _, tally := range h.Tallies() {
 		tally.Total = tally.Total.Plus(more)
 	}

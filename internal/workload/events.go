@@ -8,21 +8,21 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// maxErrors caps the kinds of error that a holding keeps, and maxNamed the jobs in an event's message.
+// maxErrors caps the kinds of error that an allocation keeps, and maxNamed the jobs in an event's message.
 const maxErrors, maxNamed = 16, 8
 
-// addErrors gives each holding its accelerator's new driver errors and present faults.
+// addErrors gives each allocation its accelerator's new driver errors and present faults.
 func (acc *accounting) addErrors() {
 	vacated := map[string]bool{}
-	for _, holdings := range [][]model.Holding{acc.replaced, acc.holdings} {
-		for i := range holdings {
-			if h := &holdings[i]; acc.endsNow(h) {
+	for _, allocations := range [][]model.Allocation{acc.replaced, acc.allocations} {
+		for i := range allocations {
+			if h := &allocations[i]; acc.endsNow(h) {
 				vacated[h.Accelerator()] = true
 			}
 		}
 	}
-	for i := range acc.holdings {
-		h := &acc.holdings[i]
+	for i := range acc.allocations {
+		h := &acc.allocations[i]
 		// An error that ends a job often falls in the interval in which the next job starts.
 		if !h.Live() && !acc.endsNow(h) || h.Live() && acc.startsNow(h) && vacated[h.Accelerator()] {
 			continue
@@ -33,7 +33,7 @@ func (acc *accounting) addErrors() {
 	}
 }
 
-func addError(h *model.Holding, name string) {
+func addError(h *model.Allocation, name string) {
 	for _, tally := range h.Tallies() {
 		if len(tally.Errors) < maxErrors && !slices.Contains(tally.Errors, name) {
 			tally.Errors = append(slices.Clip(tally.Errors), name)
@@ -56,10 +56,10 @@ func (acc *accounting) errorsOn(accelerator string) (names []string) {
 }
 
 // nameJobs adds to each event the jobs on its device.
-func nameJobs(s *model.Snapshot, holdings []model.Holding) {
+func nameJobs(s *model.Snapshot, allocations []model.Allocation) {
 	for i := range s.Events {
 		e := &s.Events[i]
-		e.Workloads = jobsOn(e.Device.ID, s, holdings)
+		e.Workloads = jobsOn(e.Device.ID, s, allocations)
 		var names []string
 		for _, w := range e.Workloads {
 			// A message is logged, and the log may be open to all.
@@ -77,19 +77,19 @@ func nameJobs(s *model.Snapshot, holdings []model.Holding) {
 }
 
 // jobsOn includes a job that has just ended, since an error may have ended it.
-func jobsOn(id string, s *model.Snapshot, holdings []model.Holding) (jobs []model.Workload) {
+func jobsOn(id string, s *model.Snapshot, allocations []model.Allocation) (jobs []model.Workload) {
 	named := map[model.Workload]bool{}
 	add := func(w model.Workload, device, parent string) {
 		if id != "" && (device == id || parent == id) && !named[w.Job()] {
 			jobs, named[w.Job()] = append(jobs, w.Job()), true
 		}
 	}
-	for i := range holdings {
-		if h := &holdings[i]; h.Live() || h.Ended.Equal(s.Time) {
+	for i := range allocations {
+		if h := &allocations[i]; h.Live() || h.Ended.Equal(s.Time) {
 			add(h.Workload, h.Device.ID, h.Parent)
 		}
 	}
-	// Ports have assignments, but no holdings.
+	// Ports have assignments, but no allocations.
 	for i := range s.Assignments {
 		a := &s.Assignments[i]
 		add(a.Workload, a.Device.ID, a.Parent)
@@ -103,21 +103,21 @@ func (acc *accounting) markReported(assigned []model.Assignment) {
 	for i := range assigned {
 		returns[assigned[i].Workload.Job()] = true
 	}
-	for i := range acc.holdings {
-		if h := &acc.holdings[i]; h.Live() || acc.endsNow(h) {
+	for i := range acc.allocations {
+		if h := &acc.allocations[i]; h.Live() || acc.endsNow(h) {
 			delete(returns, h.Workload.Job())
 		}
 	}
-	for i := range acc.holdings {
-		if h := &acc.holdings[i]; returns[h.Workload.Job()] {
+	for i := range acc.allocations {
+		if h := &acc.allocations[i]; returns[h.Workload.Job()] {
 			h.Reported, h.Unreported = true, model.Tally{}
 		}
 	}
 }
 
-// unreported returns the holdings without what earlier events have reported, so that events add up.
-func unreported(holdings []model.Holding) (rest []model.Holding) {
-	for _, h := range holdings {
+// unreported returns the allocations without what earlier events have reported, so that events add up.
+func unreported(allocations []model.Allocation) (rest []model.Allocation) {
+	for _, h := range allocations {
 		if h.Reported {
 			h.Tally = h.Unreported
 		}
@@ -128,19 +128,19 @@ func unreported(holdings []model.Holding) (rest []model.Holding) {
 	return rest
 }
 
-// addEndEvents sends the summary of each job whose last holding ends now.
+// addEndEvents sends the summary of each job whose last allocation ends now.
 func (acc *accounting) addEndEvents() {
-	for _, holdings := range [][]model.Holding{acc.replaced, acc.holdings} {
+	for _, allocations := range [][]model.Allocation{acc.replaced, acc.allocations} {
 		ending := map[model.Workload]bool{}
-		for i := range holdings {
-			if h := &holdings[i]; acc.endsNow(h) {
+		for i := range allocations {
+			if h := &allocations[i]; acc.endsNow(h) {
 				ending[h.Workload.Job()] = true
 			}
 		}
 		if len(ending) == 0 {
 			continue
 		}
-		for _, job := range Jobs(unreported(holdings)) {
+		for _, job := range Jobs(unreported(allocations)) {
 			if job.Ended && ending[job.Workload] {
 				acc.Events = append(acc.Events, model.Event{Time: acc.Time, Name: model.EventWorkloadEnded, Message: EndMessage(&job), Job: &job})
 			}

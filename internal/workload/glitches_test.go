@@ -139,11 +139,11 @@ func TestNoGlitchBillsMoreThanPhysicsAllows(t *testing.T) {
 				c.glitch(random)
 				c.randomStep(random, held)
 				uptime := (c.now.Sub(c.booted) - start).Seconds()
-				for holding, joules := range c.billedJoules {
-					if strings.Contains(holding, " on ") {
-						require.LessOrEqual(t, joules, limitWatts*c.seconds[holding]+1e-6, holding)
+				for allocation, joules := range c.billedJoules {
+					if strings.Contains(allocation, " on ") {
+						require.LessOrEqual(t, joules, limitWatts*c.seconds[allocation]+1e-6, allocation)
 						// A step too small to notice is made up for by the next.
-						require.LessOrEqual(t, c.seconds[holding], uptime+0.1, holding)
+						require.LessOrEqual(t, c.seconds[allocation], uptime+0.1, allocation)
 					}
 				}
 			}
@@ -180,13 +180,13 @@ func TestTheEventsOfAJobThatReturnsAddUp(t *testing.T) {
 	for _, job := range c.endedJobs {
 		used, _ := job.Total.Joules.Get()
 		load, _ := job.Load.Get()
-		joules, events = joules+used, append(events, fmt.Sprint(len(job.Holdings), " devices, ", job.Total.Elapsed(), " s in ", job.Until.Sub(job.Since), " at ", load))
+		joules, events = joules+used, append(events, fmt.Sprint(len(job.Allocations), " devices, ", job.Total.Elapsed(), " s in ", job.Until.Sub(job.Since), " at ", load))
 	}
 	assert.Equal(t, []string{"2 devices, 135 s in 1m15s at 1", "1 devices, 60 s in 1m0s at 0.5", "1 devices, 60 s in 1m0s at 0.25"}, events)
 	assert.Equal(t, c.billedJoules["a"], joules)
 
 	var whole model.Totals
-	for _, h := range c.scrape().Usage.Holdings {
+	for _, h := range c.scrape().Usage.Allocations {
 		whole = whole.Plus(h.Total)
 	}
 	assert.Equal(t, 255.0, whole.Elapsed(), "hwaccel jobs still sums up the whole job")

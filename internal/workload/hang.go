@@ -10,7 +10,7 @@ import (
 // lasted 16. Both limits are needed: a short interval fits many scrapes in a wait, and a long one rests on one sample.
 const hangSeconds, hangScrapes = 120, 4
 
-// FollowStall adds an interval to a holding's stall. An interval in an unknown state neither ends a stall nor adds to it.
+// FollowStall adds an interval to an allocation's stall. An interval in an unknown state neither ends a stall nor adds to it.
 func FollowStall(s model.Stall, state model.WorkloadState, seconds float64) model.Stall {
 	switch state {
 	case model.WorkloadUnknown:
@@ -31,8 +31,8 @@ func isHanging(s model.Stall) bool { return s.Seconds >= hangSeconds && s.Scrape
 func explainHang(j *model.Job) (finding string, lasts bool) {
 	var names []string
 	longest := 0.0
-	for i := range j.Holdings {
-		if h := &j.Holdings[i]; h.Stall.LongestHang > 0 {
+	for i := range j.Allocations {
+		if h := &j.Allocations[i]; h.Stall.LongestHang > 0 {
 			names, longest, lasts = append(names, h.Device.Name), max(longest, h.Stall.LongestHang), lasts || isHanging(h.Stall)
 		}
 	}

@@ -13,10 +13,10 @@ import (
 const (
 	// maxJobsPerDevice caps the series of one device. NVIDIA's MPS allows 48 clients.
 	maxJobsPerDevice = 64
-	// keepEnded and maxEnded bound the holdings that are kept after their end, for an epilog.
+	// keepEnded and maxEnded bound the allocations that are kept after their end, for an epilog.
 	keepEnded = time.Hour
 	maxEnded  = 128
-	// keepUnconfirmed is how long a holding lasts while its look-up fails.
+	// keepUnconfirmed is how long an allocation lasts while its look-up fails.
 	keepUnconfirmed = 24 * time.Hour
 	// keepMissed is how long it lasts while a look-up that may be incomplete omits it.
 	keepMissed = 5 * time.Minute
@@ -31,26 +31,26 @@ type Ledger struct {
 	UsageFinal bool `json:"usage_final,omitempty"`
 }
 
-// Account follows each holding from its start to its end, and charges it for the time since the last
+// Account follows each allocation from its start to its end, and charges it for the time since the last
 // scrape. It adds the usage and the jobs' ends to a snapshot, and names the jobs in its events.
 // The interval is that between scrapes.
 func (l *Ledger) Account(s *model.Snapshot, interval time.Duration, bootID string, bootTime time.Time) {
-	acc := newAccounting(s, l.Usage.Holdings, interval)
+	acc := newAccounting(s, l.Usage.Allocations, interval)
 	assigned := slices.DeleteFunc(slices.Clone(s.Assignments), func(a model.Assignment) bool { return acc.accelerators[cmp.Or(a.Parent, a.Device.ID)] == nil })
-	acc.endHoldings(assigned)
-	acc.startHoldings(assigned)
+	acc.endAllocations(assigned)
+	acc.startAllocations(assigned)
 	meters := acc.charge(l.Usage.Meters)
 	acc.addErrors()
-	acc.updateHoldings()
-	nameJobs(s, acc.holdings)
+	acc.updateAllocations()
+	nameJobs(s, acc.allocations)
 	acc.addEndEvents()
 	acc.dropUnheldHosts()
 
-	usage := model.Usage{Holdings: prune(acc.holdings, s.Time), Meters: meters}
-	if len(usage.Holdings) > 0 {
+	usage := model.Usage{Allocations: prune(acc.allocations, s.Time), Meters: meters}
+	if len(usage.Allocations) > 0 {
 		usage.BootID, usage.BootTime, usage.Time = bootID, bootTime, s.Time
 	}
-	usage.Private = s.PrivateJobs && slices.ContainsFunc(usage.Holdings, func(h model.Holding) bool { return h.Workload.SlurmJob != "" })
+	usage.Private = s.PrivateJobs && slices.ContainsFunc(usage.Allocations, func(h model.Allocation) bool { return h.Workload.SlurmJob != "" })
 	s.Usage, l.Usage, l.UsageFinal = usage, usage, false
 }
 
@@ -63,9 +63,9 @@ func (l *Ledger) ResumeUsage(published model.Usage, now time.Time, bootID string
 	case published.BootID != "" && published.BootID == bootID && !published.Time.Before(stored.Time):
 		l.Usage = published
 	case !l.UsageFinal:
-		stored.Holdings, stored.Meters = slices.Clone(stored.Holdings), slices.Clone(stored.Meters)
-		for i := range stored.Holdings {
-			restartCounters(&stored.Holdings[i], now)
+		stored.Allocations, stored.Meters = slices.Clone(stored.Allocations), slices.Clone(stored.Meters)
+		for i := range stored.Allocations {
+			restartCounters(&stored.Allocations[i], now)
 		}
 		for i := range stored.Meters {
 			stored.Meters[i].Behind = true
@@ -76,17 +76,17 @@ func (l *Ledger) ResumeUsage(published model.Usage, now time.Time, bootID string
 
 // NoteErrors gives the jobs of the last scrape a snapshot's errors, and names them in its events. It charges nobody.
 func (l *Ledger) NoteErrors(s *model.Snapshot) {
-	acc := newAccounting(s, l.Usage.Holdings, 0)
+	acc := newAccounting(s, l.Usage.Allocations, 0)
 	acc.addErrors()
-	nameJobs(s, acc.holdings)
-	l.Usage.Holdings = acc.holdings
+	nameJobs(s, acc.allocations)
+	l.Usage.Allocations = acc.allocations
 	s.Usage = l.Usage
 }
 
 // Close marks the usage as that of the last scrape, and names the jobs in the last events.
 func (l *Ledger) Close(last *model.Snapshot) {
-	nameJobs(last, l.Usage.Holdings)
-	l.UsageFinal = len(l.Usage.Holdings) > 0
+	nameJobs(last, l.Usage.Allocations)
+	l.UsageFinal = len(l.Usage.Allocations) > 0
 }
 
 // OnClock moves the times of a usage by any step of the wall clock since it was counted.
@@ -96,36 +96,36 @@ func OnClock(before model.Usage, bootTime time.Time) model.Usage {
 		return before
 	}
 	usage := boot.Shifted(before, step)
-	for i := range usage.Holdings {
+	for i := range usage.Allocations {
 		// A backend takes a new start time for a reset, and would count the counter's whole value again.
-		h := &usage.Holdings[i]
-		if h.CountedSince = before.Holdings[i].CountedSince.Round(0); h.CountedSince.After(usage.Time) {
+		h := &usage.Allocations[i]
+		if h.CountedSince = before.Allocations[i].CountedSince.Round(0); h.CountedSince.After(usage.Time) {
 			restartCounters(h, usage.Time)
 		}
 	}
 	return usage
 }
 
-// accounting updates the holdings in one scrape.
+// accounting updates the allocations in one scrape.
 type accounting struct {
 	*model.Snapshot
 	accelerators map[string]*model.Accelerator
 	hosts        map[model.Workload]model.WorkloadHost // by pod or job
 	processes    ProcessOwners
 	// longestGap is the longest interval to which the present readings are applied.
-	longestGap time.Duration
-	holdings   []model.Holding
-	// shown has the assignment of each holding that a look-up shows now.
-	shown map[holdingKey]*model.Assignment
-	// replaced holds the holdings of a pod or job whose name another has taken.
-	replaced []model.Holding
+	longestGap  time.Duration
+	allocations []model.Allocation
+	// shown has the assignment of each allocation that a look-up shows now.
+	shown map[allocationKey]*model.Assignment
+	// replaced holds the allocations of a pod or job whose name another has taken.
+	replaced []model.Allocation
 	// untracked holds, by device, the workloads beyond maxJobsPerDevice.
 	untracked map[string][]model.Workload
 }
 
-func newAccounting(s *model.Snapshot, holdings []model.Holding, interval time.Duration) *accounting {
+func newAccounting(s *model.Snapshot, allocations []model.Allocation, interval time.Duration) *accounting {
 	acc := &accounting{
-		Snapshot: s, holdings: slices.Clone(holdings), longestGap: max(3*interval, time.Minute), processes: IndexProcesses(s.ProcessOwners),
+		Snapshot: s, allocations: slices.Clone(allocations), longestGap: max(3*interval, time.Minute), processes: IndexProcesses(s.ProcessOwners),
 		accelerators: map[string]*model.Accelerator{}, hosts: map[model.Workload]model.WorkloadHost{},
 	}
 	for i := range s.Accelerators {
@@ -137,32 +137,34 @@ func newAccounting(s *model.Snapshot, holdings []model.Holding, interval time.Du
 	return acc
 }
 
-type holdingKey struct {
+type allocationKey struct {
 	device   string
 	workload model.Workload
 }
 
-func keyOf(h *model.Holding) holdingKey { return holdingKey{h.Device.ID, h.Workload} }
+func keyOf(h *model.Allocation) allocationKey { return allocationKey{h.Device.ID, h.Workload} }
 
-func (acc *accounting) isShown(h *model.Holding) bool { return h.Live() && acc.shown[keyOf(h)] != nil }
+func (acc *accounting) isShown(h *model.Allocation) bool {
+	return h.Live() && acc.shown[keyOf(h)] != nil
+}
 
-// startsNow is valid only before updateHoldings, which updates Seen.
-func (acc *accounting) startsNow(h *model.Holding) bool { return h.Seen.Equal(acc.Time) }
+// startsNow is valid only before updateAllocations, which updates Seen.
+func (acc *accounting) startsNow(h *model.Allocation) bool { return h.Seen.Equal(acc.Time) }
 
-func (acc *accounting) endsNow(h *model.Holding) bool { return h.Ended.Equal(acc.Time) }
+func (acc *accounting) endsNow(h *model.Allocation) bool { return h.Ended.Equal(acc.Time) }
 
-// endHoldings ends the holdings that are known to be over.
-func (acc *accounting) endHoldings(assigned []model.Assignment) {
-	acc.shown = map[holdingKey]*model.Assignment{}
-	holders, owners := map[string]int{}, map[model.Workload]*model.Owner{}
+// endAllocations ends the allocations that are known to be over.
+func (acc *accounting) endAllocations(assigned []model.Assignment) {
+	acc.shown = map[allocationKey]*model.Assignment{}
+	jobsOnDevice, owners := map[string]int{}, map[model.Workload]*model.Owner{}
 	for i, a := range assigned {
-		acc.shown[holdingKey{a.Device.ID, a.Workload}] = &assigned[i]
-		holders[a.Device.ID]++
+		acc.shown[allocationKey{a.Device.ID, a.Workload}] = &assigned[i]
+		jobsOnDevice[a.Device.ID]++
 		owners[a.Workload.Job()] = &assigned[i].Owner
 	}
-	kept := acc.holdings[:0]
-	for _, h := range acc.holdings {
-		h.Present = model.HoldingReadings{WorkloadStatus: model.WorkloadStatus{State: model.WorkloadUnknown}}
+	kept := acc.allocations[:0]
+	for _, h := range acc.allocations {
+		h.Present = model.AllocationReadings{WorkloadStatus: model.WorkloadStatus{State: model.WorkloadUnknown}}
 		if owner := owners[h.Workload.Job()]; owner != nil && isOtherOwner(&h.Owner, owner) {
 			if h.Live() {
 				h.Ended = acc.Time
@@ -172,13 +174,13 @@ func (acc *accounting) endHoldings(assigned []model.Assignment) {
 		}
 		if h.Live() && !acc.isShown(&h) {
 			h.Missed = cmp.Or(h.Missed, acc.Time)
-			if holders[h.Device.ID]++; holders[h.Device.ID] > maxJobsPerDevice || acc.Time.Sub(h.Missed).Abs() >= acc.gracePeriod(&h) {
+			if jobsOnDevice[h.Device.ID]++; jobsOnDevice[h.Device.ID] > maxJobsPerDevice || acc.Time.Sub(h.Missed).Abs() >= acc.gracePeriod(&h) {
 				h.Ended = acc.Time
 			}
 		}
 		kept = append(kept, h)
 	}
-	acc.holdings = kept
+	acc.allocations = kept
 }
 
 // isOtherOwner detects a reused name. A StatefulSet reuses its pods' names, and Slurm its ids once it has lost its state.
@@ -187,8 +189,8 @@ func isOtherOwner(old, now *model.Owner) bool {
 	return differ(old.PodUID, now.PodUID) || differ(old.User, now.User)
 }
 
-// gracePeriod returns how long a holding lasts that no look-up shows.
-func (acc *accounting) gracePeriod(h *model.Holding) time.Duration {
+// gracePeriod returns how long an allocation lasts that no look-up shows.
+func (acc *accounting) gracePeriod(h *model.Allocation) time.Duration {
 	a, lookup := acc.accelerators[h.Accelerator()], acc.Lookups.Of(h.Workload)
 	// Slurm's jobs are found by their processes, and a partition must be listed to be matched.
 	needsDetails := h.Workload.SlurmJob != "" || h.Parent != ""
@@ -206,30 +208,30 @@ func (acc *accounting) gracePeriod(h *model.Holding) time.Duration {
 	return 0
 }
 
-// startHoldings adds the new holdings. A workload that takes a device again goes on with its totals, and its counters start at zero.
-func (acc *accounting) startHoldings(assigned []model.Assignment) {
-	places, holders := map[holdingKey]int{}, map[string]int{}
-	for i := range acc.holdings {
-		h := &acc.holdings[i]
+// startAllocations adds the new allocations. A workload that takes a device again goes on with its totals, and its counters start at zero.
+func (acc *accounting) startAllocations(assigned []model.Assignment) {
+	places, jobsOnDevice := map[allocationKey]int{}, map[string]int{}
+	for i := range acc.allocations {
+		h := &acc.allocations[i]
 		if places[keyOf(h)] = i; h.Live() {
-			holders[h.Device.ID]++
+			jobsOnDevice[h.Device.ID]++
 		}
 	}
 	acc.markReported(assigned)
 	acc.untracked = map[string][]model.Workload{}
 	for _, a := range assigned {
-		i, known := places[holdingKey{a.Device.ID, a.Workload}]
-		if known && acc.holdings[i].Live() {
+		i, known := places[allocationKey{a.Device.ID, a.Workload}]
+		if known && acc.allocations[i].Live() {
 			continue
 		}
-		if holders[a.Device.ID]++; holders[a.Device.ID] > maxJobsPerDevice {
+		if jobsOnDevice[a.Device.ID]++; jobsOnDevice[a.Device.ID] > maxJobsPerDevice {
 			acc.untracked[a.Device.ID] = append(acc.untracked[a.Device.ID], a.Workload)
 			continue
 		}
 		if !known {
-			i, acc.holdings = len(acc.holdings), append(acc.holdings, model.Holding{Device: a.Device, Parent: a.Parent, Workload: a.Workload, Tally: model.Tally{Since: acc.Time}})
+			i, acc.allocations = len(acc.allocations), append(acc.allocations, model.Allocation{Device: a.Device, Parent: a.Parent, Workload: a.Workload, Tally: model.Tally{Since: acc.Time}})
 		}
-		h := &acc.holdings[i]
+		h := &acc.allocations[i]
 		h.Seen, h.Ended = acc.Time, time.Time{}
 		if h.Reported && h.Unreported.Since.IsZero() {
 			h.Unreported.Since = acc.Time
@@ -244,10 +246,10 @@ func (acc *accounting) startHoldings(assigned []model.Assignment) {
 	}
 }
 
-// updateHoldings updates the holdings that a look-up shows, after they were charged.
-func (acc *accounting) updateHoldings() {
-	for i := range acc.holdings {
-		h := &acc.holdings[i]
+// updateAllocations updates the allocations that a look-up shows, after they were charged.
+func (acc *accounting) updateAllocations() {
+	for i := range acc.allocations {
+		h := &acc.allocations[i]
 		if !acc.isShown(h) {
 			continue
 		}
@@ -268,18 +270,18 @@ func (acc *accounting) updateHoldings() {
 	}
 }
 
-// dropUnheldHosts keeps the cgroup counters only of the jobs that have a holding, so that maxJobsPerDevice bounds their series too.
+// dropUnheldHosts keeps the cgroup counters only of the jobs that have an allocation, so that maxJobsPerDevice bounds their series too.
 func (acc *accounting) dropUnheldHosts() {
 	held := map[model.Workload]bool{}
-	for i := range acc.holdings {
-		if h := &acc.holdings[i]; h.Live() {
+	for i := range acc.allocations {
+		if h := &acc.allocations[i]; h.Live() {
 			held[h.Workload.Job()] = true
 		}
 	}
 	acc.WorkloadHosts = slices.DeleteFunc(acc.WorkloadHosts, func(host model.WorkloadHost) bool { return !held[host.Workload] })
 }
 
-func restartCounters(h *model.Holding, now time.Time) {
+func restartCounters(h *model.Allocation, now time.Time) {
 	h.Counted, h.CountedSince = model.Totals{Joules: model.When(0.0, h.Total.Joules.Known())}, now
 }
 
@@ -292,19 +294,19 @@ func mergeOwner(old, now model.Owner) model.Owner {
 	}
 }
 
-// prune drops the holdings that ended long ago, unless their job goes on, and the oldest beyond maxEnded.
+// prune drops the allocations that ended long ago, unless their job goes on, and the oldest beyond maxEnded.
 // Those of running jobs have a limit of their own, since the event of the job's end needs them.
-func prune(holdings []model.Holding, now time.Time) []model.Holding {
+func prune(allocations []model.Allocation, now time.Time) []model.Allocation {
 	running := map[model.Workload]bool{}
-	for i := range holdings {
-		if h := &holdings[i]; h.Live() {
+	for i := range allocations {
+		if h := &allocations[i]; h.Live() {
 			running[h.Workload.Job()] = true
 		}
 	}
 	// Both maps are by whether the job is running.
 	ends, tooOld := map[bool][]time.Time{}, map[bool]time.Time{}
-	for i := range holdings {
-		if h := &holdings[i]; !h.Live() {
+	for i := range allocations {
+		if h := &allocations[i]; !h.Live() {
 			runs := running[h.Workload.Job()]
 			ends[runs] = append(ends[runs], h.Ended)
 		}
@@ -315,26 +317,26 @@ func prune(holdings []model.Holding, now time.Time) []model.Holding {
 			tooOld[runs] = times[len(times)-maxEnded-1]
 		}
 	}
-	holdings = slices.DeleteFunc(holdings, func(h model.Holding) bool {
+	allocations = slices.DeleteFunc(allocations, func(h model.Allocation) bool {
 		runs := running[h.Workload.Job()]
 		expired := now.Sub(h.Ended).Abs() > keepEnded && !runs
 		return !h.Live() && !h.Ended.Equal(now) && (expired || !h.Ended.After(tooOld[runs]))
 	})
-	if len(holdings) == 0 {
+	if len(allocations) == 0 {
 		return nil
 	}
-	return holdings
+	return allocations
 }
 
 // SameCheckpoint reports whether the state file that has one usage need not be written for the other.
 // While a job runs, that is false once in checkpointEvery.
 func SameCheckpoint(a, b model.Usage) bool {
-	if a.Private != b.Private || len(a.Holdings) != len(b.Holdings) {
+	if a.Private != b.Private || len(a.Allocations) != len(b.Allocations) {
 		return false
 	}
 	due := !a.Time.Truncate(checkpointEvery).Equal(b.Time.Truncate(checkpointEvery))
-	for i := range a.Holdings {
-		x, y := &a.Holdings[i], &b.Holdings[i]
+	for i := range a.Allocations {
+		x, y := &a.Allocations[i], &b.Allocations[i]
 		if due && x.Live() || x.Device != y.Device || x.Workload != y.Workload ||
 			!x.Ended.Equal(y.Ended) || !x.CountedSince.Equal(y.CountedSince) || !slices.Equal(x.Errors, y.Errors) {
 			return false

@@ -46,17 +46,17 @@ func timeSlicedNode(tb testing.TB, gpus, count int) *survey.Survey {
 	return s
 }
 
-func TestTheCgroupCountersAreBoundedAsTheHoldingsAre(t *testing.T) {
+func TestTheCgroupCountersAreBoundedAsTheAllocationsAre(t *testing.T) {
 	s := timeSlicedNode(t, 1, 65).Collect(t.Context(), 10*time.Minute)
 	require.Len(t, s.Assignments, 65)
-	require.Equal(t, []int{64, 64}, []int{len(s.Usage.Holdings), len(s.WorkloadHosts)})
+	require.Equal(t, []int{64, 64}, []int{len(s.Usage.Allocations), len(s.WorkloadHosts)})
 }
 
 func BenchmarkManyPods(b *testing.B) {
 	for _, count := range []int{250, 2500} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			s := timeSlicedNode(b, 8, count)
-			require.Equal(b, model.ShareByUse, s.Collect(b.Context(), time.Minute).Usage.Holdings[0].Present.Basis)
+			require.Equal(b, model.ShareByUse, s.Collect(b.Context(), time.Minute).Usage.Allocations[0].Present.Basis)
 			b.ReportAllocs()
 			for b.Loop() {
 				s.Collect(b.Context(), time.Minute)

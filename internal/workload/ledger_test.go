@@ -144,7 +144,7 @@ func (c *cluster) stepClock(d time.Duration) {
 // scrape feeds the backend, which takes any fall of a counter for a bug unless the counter starts anew.
 func (c *cluster) scrape() *model.Snapshot {
 	s := c.survey.Collect(c.t.Context(), time.Minute)
-	for _, h := range s.Usage.Holdings {
+	for _, h := range s.Usage.Allocations {
 		if !h.Live() && !h.Ended.Equal(s.Time) {
 			continue
 		}
@@ -274,7 +274,7 @@ func TestACrashWithoutAStatusFileKeepsTheTotalsAndCountsNothingTwice(t *testing.
 	c.kubeletFails = true
 	c.run(1)
 	c.kubeletFails = false
-	h := c.run(3).Usage.Holdings[0]
+	h := c.run(3).Usage.Allocations[0]
 	assert.Equal(t, model.Some(34*15*100.0), h.Total.Joules)
 	assert.Equal(t, 32*15*100.0, c.billedJoules["a"])
 }
@@ -285,7 +285,7 @@ func TestAFailedLookUpEndsNothing(t *testing.T) {
 	c.run(2)
 	c.kubeletFails = true
 	c.pass(2 * time.Hour)
-	assert.Len(t, c.scrape().Usage.Holdings, 2)
+	assert.Len(t, c.scrape().Usage.Allocations, 2)
 	assert.Empty(t, c.ends)
 
 	c.kubeletFails, c.pods["GPU-1"] = false, nil
@@ -315,12 +315,12 @@ func TestEnergyWaitsForALateGPUButNotForItsNextOwner(t *testing.T) {
 	assert.Equal(t, 90*100.0, c.billedJoules["stays"], "the interval of a reset is not charged")
 }
 
-func TestARebootEndsEveryHolding(t *testing.T) {
+func TestARebootEndsEveryAllocation(t *testing.T) {
 	c := newCluster(t, true)
 	c.pods["GPU-0"] = []string{"a"}
 	c.run(3)
 	c.reboot("2")
-	assert.Empty(t, c.run(1).Usage.Holdings[0].Total.Times)
+	assert.Empty(t, c.run(1).Usage.Allocations[0].Total.Times)
 }
 
 func TestRunningTotalsSeldomWriteTheStateFile(t *testing.T) {
@@ -338,13 +338,13 @@ func TestRunningTotalsSeldomWriteTheStateFile(t *testing.T) {
 	assert.Equal(t, 2, writes, "in ten minutes")
 }
 
-func TestHoldingsAreBounded(t *testing.T) {
+func TestAllocationsAreBounded(t *testing.T) {
 	c := newCluster(t, false)
 	for i := range 100 {
 		c.pods["GPU-0"] = append(c.pods["GPU-0"], fmt.Sprint("pod-", i))
 	}
 	s := c.run(2)
-	assert.Len(t, s.Usage.Holdings, 64)
+	assert.Len(t, s.Usage.Allocations, 64)
 	assert.InDelta(t, 0.15, c.seconds["pod-0 working"], 1e-9, "it does not pay for those left out")
 	assert.Contains(t, fmt.Sprint(s.Diagnostics), "more than 64 workloads hold one device")
 
@@ -355,7 +355,7 @@ func TestHoldingsAreBounded(t *testing.T) {
 		}
 		s = c.run(1)
 	}
-	assert.Len(t, s.Usage.Holdings, 128+8)
+	assert.Len(t, s.Usage.Allocations, 128+8)
 
 	c.pods = nil
 	c.run(1)
@@ -379,10 +379,10 @@ func TestAJobIdThatAnotherUserGetsIsANewJob(t *testing.T) {
 	ada, bob := model.Owner{User: "ada", Account: "physics"}, model.Owner{User: "bob"}
 	scrape(ada)
 	scrape()
-	assert.Equal(t, 15.0, scrape(ada).Usage.Holdings[0].Total.Elapsed(), "a requeued job goes on")
+	assert.Equal(t, 15.0, scrape(ada).Usage.Allocations[0].Total.Elapsed(), "a requeued job goes on")
 	scrape()
-	holdings := scrape(bob).Usage.Holdings
-	require.Len(t, holdings, 1)
-	assert.Equal(t, bob, holdings[0].Owner)
-	assert.Zero(t, holdings[0].Total.Elapsed())
+	allocations := scrape(bob).Usage.Allocations
+	require.Len(t, allocations, 1)
+	assert.Equal(t, bob, allocations[0].Owner)
+	assert.Zero(t, allocations[0].Total.Elapsed())
 }

@@ -60,7 +60,7 @@ func startJob(t *testing.T, machine fleet.Machine) *job {
 func (j *job) after(wait time.Duration) {
 	j.t.Helper()
 	j.advance(wait)
-	jobs := workload.Jobs(j.survey.Collect(j.t.Context(), time.Minute).Usage.Holdings)
+	jobs := workload.Jobs(j.survey.Collect(j.t.Context(), time.Minute).Usage.Allocations)
 	require.Len(j.t, jobs, 1)
 	j.last = jobs[0]
 }
@@ -72,7 +72,7 @@ func (j *job) run(index, scrapes int, change func(*gpu)) string {
 	for range scrapes {
 		j.after(interval)
 	}
-	now := j.last.Holdings[index].Present
+	now := j.last.Allocations[index].Present
 	return strings.TrimSpace(fmt.Sprint(now.State, " ", now.Cause))
 }
 

@@ -27,7 +27,7 @@ func VisibleTo(s *model.Snapshot, uid string) *model.Snapshot {
 	view := *s
 	view.Assignments = model.Without(s.Assignments, func(a model.Assignment) bool { return hides(a.Workload, &a.Owner) })
 	// The boot id is left out, so that no collector resumes from this partial usage.
-	view.Usage = model.Usage{Time: s.Usage.Time, Holdings: model.Without(s.Usage.Holdings, func(h model.Holding) bool { return hides(h.Workload, &h.Owner) })}
+	view.Usage = model.Usage{Time: s.Usage.Time, Allocations: model.Without(s.Usage.Allocations, func(h model.Allocation) bool { return hides(h.Workload, &h.Owner) })}
 	hidden := func(w model.Workload) bool { return w.SlurmJob != "" && !own[w] }
 	view.WorkloadHosts = model.Without(s.WorkloadHosts, func(h model.WorkloadHost) bool { return hidden(h.Workload) })
 	view.ProcessOwners = model.Without(s.ProcessOwners, func(p model.ProcessOwner) bool { return hidden(p.Workload) })

@@ -28,22 +28,22 @@ func IndexProcesses(list []model.ProcessOwner) ProcessOwners {
 }
 
 // Divide gives each workload on a device its part. The shares add up to 1.
-func Divide(s Signals, holders []model.Workload, owners ProcessOwners) []Part {
-	if len(holders) == 1 {
+func Divide(s Signals, workloads []model.Workload, owners ProcessOwners) []Part {
+	if len(workloads) == 1 {
 		return []Part{{Share: 1, Load: s.Load(), Memory: s.Memory()}}
 	}
 	// A process is known by its pod, whose containers get equal parts of it.
 	containers := map[model.Workload]float64{}
-	for _, w := range holders {
+	for _, w := range workloads {
 		containers[w.Job()]++
 	}
 	if len(containers) == 1 {
-		return slices.Repeat([]Part{{Share: 1 / float64(len(holders)), Basis: model.ShareEvenly, Load: s.Load(), Memory: s.Memory()}}, len(holders))
+		return slices.Repeat([]Part{{Share: 1 / float64(len(workloads)), Basis: model.ShareEvenly, Load: s.Load(), Memory: s.Memory()}}, len(workloads))
 	}
 	loads, memory, complete := useByJob(s, containers, owners)
-	parts := make([]Part, len(holders))
-	weights := make([]model.Opt[float64], len(holders))
-	for i, w := range holders {
+	parts := make([]Part, len(workloads))
+	weights := make([]model.Opt[float64], len(workloads))
+	for i, w := range workloads {
 		load := loads[w.Job()]
 		weights[i] = model.When(load/containers[w.Job()], complete)
 		parts[i] = Part{Load: model.When(min(load, 1), complete), Memory: memory[w.Job()]}
@@ -130,8 +130,8 @@ func leastExact(a, b model.ShareBasis) model.ShareBasis {
 }
 
 // Readings returns what a workload with a part of a device does with it.
-func (p Part) Readings(s Signals, energy Part) model.HoldingReadings {
-	r := model.HoldingReadings{
+func (p Part) Readings(s Signals, energy Part) model.AllocationReadings {
+	r := model.AllocationReadings{
 		WorkloadStatus: s.Status(), Share: model.Some(p.Share * energy.Share), Basis: leastExact(p.Basis, energy.Basis), Load: p.Load, Memory: p.Memory,
 	}
 	// Evenly divided arithmetic would be a guess.

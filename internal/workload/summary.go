@@ -18,17 +18,17 @@ const (
 	lightLoad = 0.25
 )
 
-// Jobs sums up the holdings of each pod and Slurm job, the oldest first.
-func Jobs(holdings []model.Holding) []model.Job {
+// Jobs sums up the allocations of each pod and Slurm job, the oldest first.
+func Jobs(allocations []model.Allocation) []model.Job {
 	var jobs []model.Job
 	places := map[model.Workload]int{}
-	for i := range holdings {
-		w := holdings[i].Workload.Job()
+	for i := range allocations {
+		w := allocations[i].Workload.Job()
 		place, known := places[w]
 		if !known {
 			place, places[w], jobs = len(jobs), len(jobs), append(jobs, model.Job{Workload: w})
 		}
-		jobs[place].Holdings = append(jobs[place].Holdings, holdings[i])
+		jobs[place].Allocations = append(jobs[place].Allocations, allocations[i])
 	}
 	for i := range jobs {
 		summarize(&jobs[i])
@@ -40,9 +40,9 @@ func Jobs(holdings []model.Holding) []model.Job {
 func summarize(j *model.Job) {
 	var load, flop model.Mean
 	var seen time.Time
-	j.Since, j.Ended = j.Holdings[0].Since, true
-	for i := range j.Holdings {
-		h := &j.Holdings[i]
+	j.Since, j.Ended = j.Allocations[0].Since, true
+	for i := range j.Allocations {
+		h := &j.Allocations[i]
 		if h.Since.Before(j.Since) {
 			j.Since = h.Since
 		}
@@ -124,8 +124,8 @@ func finding(j *model.Job) string {
 	return "Nothing that shows on this node held it back."
 }
 
-// lostIn returns the part of a holding's time in a state, or 0 if that is not notable.
-func lostIn(h *model.Holding, state model.WorkloadState) float64 {
+// lostIn returns the part of an allocation's time in a state, or 0 if that is not notable.
+func lostIn(h *model.Allocation, state model.WorkloadState) float64 {
 	if spent, all := h.Total.In(state).Elapsed, h.Total.Elapsed(); spent > 0 && spent >= notableTime*all {
 		return spent / all
 	}
@@ -136,8 +136,8 @@ func lostIn(h *model.Holding, state model.WorkloadState) float64 {
 func worstState(j *model.Job) (worst model.WorkloadState) {
 	most := 0.0
 	for _, state := range []model.WorkloadState{model.WorkloadThrottled, model.WorkloadStarved, model.WorkloadIdle, model.WorkloadStalled} {
-		for i := range j.Holdings {
-			if part := lostIn(&j.Holdings[i], state); part > most {
+		for i := range j.Allocations {
+			if part := lostIn(&j.Allocations[i], state); part > most {
 				worst, most = state, part
 			}
 		}
@@ -152,8 +152,8 @@ func explain(j *model.Job, state model.WorkloadState) string {
 		total model.Totals
 	}
 	groups := map[string]group{}
-	for i := range j.Holdings {
-		if h := &j.Holdings[i]; lostIn(h, state) > 0 {
+	for i := range j.Allocations {
+		if h := &j.Allocations[i]; lostIn(h, state) > 0 {
 			clause := clauseFor(mainStatus(h.Total, state))
 			groups[clause] = group{append(groups[clause].names, h.Device.Name), groups[clause].total.Plus(h.Total)}
 		}
@@ -209,7 +209,7 @@ func Figures(j *model.Job) []Figure {
 		}
 	}
 	add("devices", DeviceNames(j)...)
-	longest := slices.MaxFunc(j.Holdings, func(a, b model.Holding) int { return cmp.Compare(a.Total.Elapsed(), b.Total.Elapsed()) })
+	longest := slices.MaxFunc(j.Allocations, func(a, b model.Allocation) int { return cmp.Compare(a.Total.Elapsed(), b.Total.Elapsed()) })
 	add("held", Duration(longest.Total.Elapsed()))
 	var states []string
 	for _, state := range model.WorkloadStates {
@@ -231,8 +231,8 @@ func Figures(j *model.Job) []Figure {
 
 // DeviceNames names each device of a job once, and a partition by its accelerator and its id.
 func DeviceNames(j *model.Job) (names []string) {
-	for i := range j.Holdings {
-		if name := DeviceName(&j.Holdings[i]); !slices.Contains(names, name) {
+	for i := range j.Allocations {
+		if name := DeviceName(&j.Allocations[i]); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -240,7 +240,7 @@ func DeviceNames(j *model.Job) (names []string) {
 }
 
 // DeviceName returns gpu0, or gpu2/MIG-… for a partition.
-func DeviceName(h *model.Holding) string {
+func DeviceName(h *model.Allocation) string {
 	if h.Parent != "" {
 		return h.Device.Name + "/" + h.Device.ID
 	}

@@ -18,17 +18,17 @@ func Assign(inv *model.Inventory, claims []model.Claim) []model.Assignment {
 		return nil
 	}
 	x := newIndex(inv)
-	holders := make([][]model.Claim, len(x.devices))
+	byDevice := make([][]model.Claim, len(x.devices))
 	for _, claim := range claims {
 		if claim.Workload == (model.Workload{}) {
 			continue
 		}
 		for _, device := range x.find(claim) {
-			holders[device] = append(holders[device], claim)
+			byDevice[device] = append(byDevice[device], claim)
 		}
 	}
 	var assignments []model.Assignment
-	for device, held := range holders {
+	for device, held := range byDevice {
 		held = withoutSlurmdPod(held)
 		slices.SortStableFunc(held, func(a, b model.Claim) int { return compare(a.Workload, b.Workload) })
 		for _, claim := range slices.CompactFunc(held, func(a, b model.Claim) bool { return a.Workload == b.Workload }) {

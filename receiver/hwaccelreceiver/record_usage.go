@@ -10,17 +10,17 @@ import (
 	"github.com/hwaccel-project/hwaccel/receiver/hwaccelreceiver/internal/metadata"
 )
 
-// isSent includes the scrape that finds a holding ended, which has its last interval.
-func isSent(s *model.Snapshot, h *model.Holding) bool { return h.Live() || h.Ended.Equal(s.Time) }
+// isSent includes the scrape that finds an allocation ended, which has its last interval.
+func isSent(s *model.Snapshot, h *model.Allocation) bool { return h.Live() || h.Ended.Equal(s.Time) }
 
 func (r recorder) recordUsage(s *model.Snapshot) {
-	for i := range s.Usage.Holdings {
-		h := &s.Usage.Holdings[i]
+	for i := range s.Usage.Allocations {
+		h := &s.Usage.Allocations[i]
 		if !isSent(s, h) {
 			continue
 		}
 		d, owner := r.forDevice(h.Device), withParent(h.Parent).owner(h.Workload, &h.Owner)
-		// A holding's counters have its own start, which outlasts a restart.
+		// An allocation's counters have its own start, which outlasts a restart.
 		counter := append(slices.Clip(owner), metadata.WithPointStartTime(min(pcommon.NewTimestampFromTime(h.CountedSince), r.ts)))
 		// Every state is there from the start, or a rate would miss its first seconds.
 		for _, state := range model.WorkloadStates {
@@ -34,7 +34,7 @@ func (r recorder) recordUsage(s *model.Snapshot) {
 	}
 }
 
-// isHoldingCounter reports whether a metric counts from zero at a time that package workload knows.
-func isHoldingCounter(metric pmetric.Metric) bool {
+// isAllocationCounter reports whether a metric counts from zero at a time that package workload knows.
+func isAllocationCounter(metric pmetric.Metric) bool {
 	return metric.Name() == metadata.MetricsInfo.HwaccelWorkloadTime.Name || metric.Name() == metadata.MetricsInfo.HwaccelWorkloadEnergy.Name
 }

@@ -78,7 +78,7 @@ func (t *seriesTracker) updateMetric(metric pmetric.Metric, now pcommon.Timestam
 	if metric.Name() == metadata.MetricsInfo.HwaccelDriverErrors.Name {
 		first = t.lastScrape
 	}
-	monotonic := isCounter(metric) && !isHoldingCounter(metric)
+	monotonic := isCounter(metric) && !isAllocationCounter(metric)
 	for _, point := range dataPoints(metric).All() {
 		if !monotonic && t.markers == nil {
 			labels.addTo(metric, point)

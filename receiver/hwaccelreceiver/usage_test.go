@@ -36,7 +36,7 @@ func TestAMisreadEnergyCounterBillsNoMoreThanThePowerLimit(t *testing.T) {
 	assert.LessOrEqual(t, set.Value(t, "hwaccel.workload.energy"), 700*seconds)
 }
 
-func TestAHoldingsCountersFromStartToEnd(t *testing.T) {
+func TestAnAllocationsCountersFromStartToEnd(t *testing.T) {
 	s, kubelet := newStateful(t), fakekubelet.New(t)
 	settings := fmt.Sprintf("staleness_markers: true\nworkloads: {kubelet_socket: %q, label_devices: true}", kubelet.Socket)
 	hold := func(pod string) {

@@ -22,15 +22,15 @@ import (
 
 // BenchmarkRequestsAtOnce sends bursts of requests to port 9464 of a node with 250 pods. Every other request asks for gzip.
 func BenchmarkRequestsAtOnce(b *testing.B) {
-	const requests, holdings, bursts = 500, 250, 5
+	const requests, allocations, bursts = 500, 250, 5
 	interval, node := setting(b, "BENCH_INTERVAL", 2*time.Second), liveNode(b, 1, 2)
-	kubelet := fakekubelet.New(b, pods(node, holdings, 0)...)
+	kubelet := fakekubelet.New(b, pods(node, allocations, 0)...)
 	c := pulled(b, interval, []string{"config.yaml"}, node.Config(),
 		fmt.Sprintf("receivers: {hwaccel: {workloads: {kubelet_socket: %q}}}\nexporters: {prometheus: {send_timestamps: true}}", kubelet.Socket))
 	var page string
 	e2e.Until(b, "the port has the pods", func() bool {
 		_, page = e2e.Get(c.urls[0])
-		return strings.Count(page, "\nhwaccel_workload_info{") == holdings
+		return strings.Count(page, "\nhwaccel_workload_info{") == allocations
 	})
 
 	var mostAnonymous float64

@@ -54,15 +54,15 @@ type Usage struct {
 	// BootTime is when the machine booted, by the clock that the other times are on.
 	BootTime time.Time
 	Time     time.Time
-	// Holdings includes those that ended a short time ago.
-	Holdings []Holding
-	Meters   []Meter
+	// Allocations includes those that ended a short time ago.
+	Allocations []Allocation
+	Meters      []Meter
 	// Private is set when it holds private Slurm jobs.
 	Private bool
 }
 
-// Holding is one workload's hold on one accelerator or partition.
-type Holding struct {
+// Allocation is one workload's hold on one accelerator or partition. The JSON and the manual call it a holding.
+type Allocation struct {
 	Device   Identity
 	Parent   string // for a partition, its accelerator's id
 	Workload Workload
@@ -72,8 +72,8 @@ type Holding struct {
 	// Missed is when a look-up first failed to show it, since Seen.
 	Missed time.Time
 
-	// Present is unknown while no look-up shows the holding.
-	Present HoldingReadings
+	// Present is unknown while no look-up shows the allocation.
+	Present AllocationReadings
 	// LastStatus is the status when it was last seen.
 	LastStatus WorkloadStatus
 	// Host is the last known reading of its cgroup, from HostTime.
@@ -93,7 +93,7 @@ type Holding struct {
 	UnmeteredSeconds float64
 }
 
-// Tally is what a holding has used and met since some time.
+// Tally is what an allocation has used and met since some time.
 type Tally struct {
 	Since time.Time
 	Total Totals
@@ -105,7 +105,7 @@ type Tally struct {
 	Errors []string
 }
 
-// Stall follows a holding's spells of being stalled.
+// Stall follows an allocation's spells of being stalled.
 type Stall struct {
 	// Seconds and Scrapes are the length of the spell that goes on.
 	Seconds float64
@@ -114,8 +114,8 @@ type Stall struct {
 	LongestHang float64
 }
 
-// HoldingReadings is the part of a holding that is true of one interval only.
-type HoldingReadings struct {
+// AllocationReadings is the part of an allocation that is true of one interval only.
+type AllocationReadings struct {
 	WorkloadStatus
 	// Share is the workload's part of the accelerator's energy.
 	Share  Opt[float64]
@@ -126,11 +126,11 @@ type HoldingReadings struct {
 	FLOPUtilization Opt[float64]
 }
 
-// Live reports whether the holding lasts.
-func (h *Holding) Live() bool { return h.Ended.IsZero() }
+// Live reports whether the allocation lasts.
+func (h *Allocation) Live() bool { return h.Ended.IsZero() }
 
 // Tallies returns each tally that the present adds to.
-func (h *Holding) Tallies() []*Tally {
+func (h *Allocation) Tallies() []*Tally {
 	if h.Reported {
 		return []*Tally{&h.Tally, &h.Unreported}
 	}
@@ -138,14 +138,14 @@ func (h *Holding) Tallies() []*Tally {
 }
 
 // Accelerator returns the id of the accelerator that is held, whole or in part.
-func (h *Holding) Accelerator() string {
+func (h *Allocation) Accelerator() string {
 	if h.Parent != "" {
 		return h.Parent
 	}
 	return h.Device.ID
 }
 
-// Totals is the time and the energy of a holding.
+// Totals is the time and the energy of an allocation.
 type Totals struct {
 	Times  []StatusTime
 	Joules Opt[float64]
@@ -259,14 +259,14 @@ func (l Lookups) Of(w Workload) LookupResult {
 	return l.Pods
 }
 
-// Job sums up the holdings of one pod or Slurm job on this node.
+// Job sums up the allocations of one pod or Slurm job on this node.
 type Job struct {
 	Workload Workload // without a container
 	Owner    Owner
 	// Until is its end, or when it was last seen.
 	Since, Until time.Time
 	Ended        bool
-	Holdings     []Holding
+	Allocations  []Allocation
 
 	Total                 Totals
 	Load, FLOPUtilization Opt[float64]
