@@ -87,7 +87,8 @@ func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil 
 
 // UnmarshalText implements [encoding.TextUnmarshaler]. With an error the outcome is [Unknown].
 func (o *Outcome) UnmarshalText(text []byte) error {
-	if *o = newOutcome(model.Outcome(text)); o.String() != string(text) {
+	*o = newOutcome(model.Outcome(text))
+	if o.String() != string(text) {
 		return fmt.Errorf("%.40q is not an outcome", text)
 	}
 	return nil

@@ -71,7 +71,8 @@ func (n *Node) excuseLinks(all []model.Difference) {
 		a := &n.Accelerators[slices.IndexFunc(n.Accelerators, func(a model.Accelerator) bool { return a.ID == d.Device.ID })]
 		switched := len(n.Switches) > 0 || a.Fabric != ""
 		peerIsOff := isAway(model.ClassAccelerator) || slices.ContainsFunc(n.Accelerators, func(peer model.Accelerator) bool { return peer.Divided() })
-		if d.Result = cmp.Or(n.LinksOff(a), d.Result); isAway(model.ClassSwitch) || !switched && peerIsOff {
+		d.Result = cmp.Or(n.LinksOff(a), d.Result)
+		if isAway(model.ClassSwitch) || !switched && peerIsOff {
 			d.Result = model.DiffSkipped
 		}
 	}

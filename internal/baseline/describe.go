@@ -77,7 +77,8 @@ func describeHost(inv *model.Inventory) *device {
 
 func describeAccelerator(a *model.Accelerator) *device {
 	d := newDevice(a.Identity, a.PCI.Address, a.Status)
-	if d.Vendor = known(a.Vendor); d.state != "" {
+	d.Vendor = known(a.Vendor)
+	if d.state != "" {
 		return d
 	}
 	d.ComputeCapability, d.Driver, d.Firmware = a.ComputeCapability, known(a.Driver), known(a.Firmware)
@@ -167,7 +168,8 @@ func describePort(p *model.Port) *device {
 
 func describeDisk(disk *model.Disk) *device {
 	d := newDevice(disk.Identity, "", disk.Status)
-	if d.Kind = model.When(string(disk.Kind), disk.Local()); disk.Kind == model.DiskNVMe {
+	d.Kind = model.When(string(disk.Kind), disk.Local())
+	if disk.Kind == model.DiskNVMe {
 		d.address = disk.PCI.Address
 	}
 	if d.state == "" && disk.KernelState.Dead() {

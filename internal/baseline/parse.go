@@ -118,7 +118,8 @@ func (b *Baseline) parseSection(list *yaml.Node, s section) error {
 		if err != nil {
 			return err
 		}
-		if total += g.Count; total > maxDevices {
+		total += g.Count
+		if total > maxDevices {
 			return at(item, "there are more than %d %s", maxDevices, s.key)
 		}
 		b.Groups = append(b.Groups, g)

@@ -61,7 +61,8 @@ func provenAccelerator(a *model.Accelerator, all []model.Accelerator) *device {
 	if d.excuses[KeyPCIeWidth] == model.DiffIdle {
 		d.PCIeWidth = model.Opt[int64]{}
 	}
-	if d.Links = d.Links.If(model.Positive); !d.Links.Known() {
+	d.Links = d.Links.If(model.Positive)
+	if !d.Links.Known() {
 		d.LinkKind = model.Opt[string]{}
 	}
 	// What an integrated GPU has is a setting of the firmware.

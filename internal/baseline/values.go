@@ -46,7 +46,8 @@ func whole(most int64) notation[int64] {
 
 func oneOf[T ~string](choices ...T) notation[string] {
 	return notation[string]{format: words.format, parse: func(s string) (string, error) {
-		if s = strings.ToLower(s); !slices.Contains(choices, T(s)) {
+		s = strings.ToLower(s)
+		if !slices.Contains(choices, T(s)) {
 			return "", fmt.Errorf("%.40q is not one of %q", s, choices)
 		}
 		return s, nil

@@ -132,7 +132,8 @@ func checkShape(data []byte) error {
 		}
 		delimiter, _ := token.(json.Delim)
 		if delimiter == ']' || delimiter == '}' {
-			if open = open[:len(open)-1]; len(open) == 1 {
+			open = open[:len(open)-1]
+			if len(open) == 1 {
 				return nil
 			}
 			continue

@@ -137,7 +137,8 @@ func (m *masker) kfdLine(line string) string {
 func mapLines(data string, change func(line string) string) string {
 	var out strings.Builder
 	for line := range strings.Lines(data) {
-		if line = change(strings.TrimSpace(line)); line != "" {
+		line = change(strings.TrimSpace(line))
+		if line != "" {
 			out.WriteString(line + "\n")
 		}
 	}

@@ -48,7 +48,8 @@ func (m *masker) answerText(c *call) {
 	if start, has := placeValues[c.Function]; has {
 		c.Values = c.Values[:min(start, len(c.Values))]
 	}
-	if c.Text = text.Inert(c.Text); c.Return == 0 && !keptText.MatchString(c.Function) {
+	c.Text = text.Inert(c.Text)
+	if c.Return == 0 && !keptText.MatchString(c.Function) {
 		c.Text = m.alias(c.Text)
 	}
 }

@@ -53,7 +53,8 @@ func (m *masker) row(columns []string, row string) string {
 // cells masks the cells whose column is not kept, and joins them into a row.
 func (m *masker) cells(columns, cells []string, kept lazyRegexp) string {
 	for i, cell := range cells {
-		if cell = strings.TrimSpace(cell); !kept.MatchString(columns[i]) && !strings.Contains(cell, notAvailable) {
+		cell = strings.TrimSpace(cell)
+		if !kept.MatchString(columns[i]) && !strings.Contains(cell, notAvailable) {
 			cells[i] = " " + m.alias(cell)
 		}
 	}

@@ -127,7 +127,8 @@ func checkHelpTopic(help *cobra.Command, args []string) error {
 // Warn writes a message for standard error. It may quote a driver or a capture.
 func Warn(stderr io.Writer, message string) {
 	for line := range strings.Lines(message) {
-		if line = text.Clean(line); line != "" {
+		line = text.Clean(line)
+		if line != "" {
 			fmt.Fprintln(stderr, "hwaccel: "+line)
 		}
 	}

@@ -48,7 +48,8 @@ func (l *fleetLogin) credentials(inURL *url.Userinfo) (c fleet.Credentials, err 
 		return c, err
 	}
 	c.User = l.user + inURL.Username()
-	if c.Password, _ = inURL.Password(); c.Password == "" {
+	c.Password, _ = inURL.Password()
+	if c.Password == "" {
 		c.Password, err = readSecret("--password-file", l.passwordFile, passwordVariable)
 	}
 	if err == nil && c.Password == "" {

@@ -133,7 +133,8 @@ func firstParts(list string, width int) string {
 	parts := strings.Split(list, ", ")
 	kept := 1
 	for length := len(parts[0]); kept < len(parts); kept++ {
-		if length += len(parts[kept]) + 2; length > width {
+		length += len(parts[kept]) + 2
+		if length > width {
 			return fmt.Sprintf("%s and %d more", strings.Join(parts[:kept], ", "), len(parts)-kept)
 		}
 	}

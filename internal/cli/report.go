@@ -72,7 +72,8 @@ Exit codes: 0 printed, 1 no such device, 2 bad usage, 3 printed without a histor
 
 // historyForTicket gives no error where no history is kept. Its gaps leave out the path, which may name a user.
 func historyForTicket(file store.File) (records []history.Record, gaps []string, err error) {
-	if err = fs.ErrNotExist; file != "" {
+	err = fs.ErrNotExist
+	if file != "" {
 		records, gaps, err = readHistory(file)
 	}
 	switch {

@@ -64,7 +64,8 @@ func (p *page) accelerators(s *model.Snapshot) {
 	for _, row := range t.rows {
 		models.add(row[0], row[1])
 	}
-	if t = t.without("MODEL"); t.width() > p.width {
+	t = t.without("MODEL")
+	if t.width() > p.width {
 		t = acceleratorTable(s, 0).without("ARCH").without("MODEL")
 	}
 	p.table(t)

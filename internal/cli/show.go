@@ -172,12 +172,14 @@ func (o *showOptions) printRepeatedly(cmd *cobra.Command, sess *session, finder 
 	ctx := cmd.Context()
 	for s := sess.collect(ctx); ctx.Err() == nil; s = sess.collect(ctx) {
 		var err error
-		if s.Node, err = o.verdictBeside(cmd, sess, s); ctx.Err() != nil {
+		s.Node, err = o.verdictBeside(cmd, sess, s)
+		if ctx.Err() != nil {
 			break
 		} else if err != nil {
 			return err
 		}
-		if err = o.print(cmd, sess, s, finder); !o.asJSON {
+		err = o.print(cmd, sess, s, finder)
+		if !o.asJSON {
 			fmt.Fprintln(cmd.OutOrStdout())
 		}
 		if err != nil || !reading.Sleep(ctx, o.interval) {

@@ -66,7 +66,8 @@ func (f *tenantFinder) find(ctx context.Context, s *model.Snapshot) tenants {
 	private := false
 	if f.statusFile != "" {
 		collector, err := status.ReadUsage(f.statusFile, time.Now())
-		if private = collector.PrivateJobs; err == nil {
+		private = collector.PrivateJobs
+		if err == nil {
 			found.hold(collector.Usage.Allocations)
 		}
 	}
@@ -193,7 +194,8 @@ func (f *tenantFinder) describe(ctx context.Context, listed []deviceProcess) []d
 	var processes []deviceProcess
 	for _, p := range listed {
 		var shown bool
-		if p.host, shown = seen[p.PID]; shown {
+		p.host, shown = seen[p.PID]
+		if shown {
 			processes = append(processes, p)
 			continue
 		}

@@ -41,7 +41,8 @@ Where the output is no terminal, it prints one frame. With a DEVICE, it starts o
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		out := cmd.OutOrStdout()
-		if o.watch = !once && terminalOf(out).interactive; o.asJSON {
+		o.watch = !once && terminalOf(out).interactive
+		if o.asJSON {
 			o.watch = !once && o.replay == ""
 		}
 		t, err := o.prepare(cmd)

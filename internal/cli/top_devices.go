@@ -121,7 +121,8 @@ func (d *topDevice) owner(inFull bool) string {
 		if user == "" && h.Workload.SlurmJob != "" && count == 1 && len(d.users) == 1 {
 			user = d.users[0]
 		}
-		if name = cmp.Or(user, h.Workload.Pod, h.Workload.SlurmJob); inFull {
+		name = cmp.Or(user, h.Workload.Pod, h.Workload.SlurmJob)
+		if inFull {
 			name = strings.TrimSpace(user + " " + shortJobName(h.Workload))
 		}
 	case len(d.users) > 0:

@@ -40,7 +40,8 @@ func (o *verdictOptions) readsThisMachine() bool {
 func (o *verdictOptions) statusFileName(cmd *cobra.Command, cfg *config.Config) string {
 	name := o.statusFile
 	if !cmd.Flag("status-file").Changed && o.readsThisMachine() {
-		if name = cfg.StatusFile; name == "" && cfg.RootPath == "" {
+		name = cfg.StatusFile
+		if name == "" && cfg.RootPath == "" {
 			name = status.DefaultFile
 		}
 	}

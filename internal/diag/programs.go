@@ -167,7 +167,8 @@ func (r *Runner) environment(p *Program) []string {
 	var ids, addresses, cuda []string
 	for i := range r.Guard.Devices {
 		a := &r.Guard.Devices[i]
-		if ids, addresses = append(ids, a.ID), append(addresses, a.PCI.Address); a.Backend == "cuda" {
+		ids, addresses = append(ids, a.ID), append(addresses, a.PCI.Address)
+		if a.Backend == "cuda" {
 			cuda = append(cuda, a.ID)
 		}
 	}

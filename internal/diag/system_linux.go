@@ -79,7 +79,8 @@ func familyOf(leader int) (family []process) {
 
 // tryLock takes a lock that ends with this process.
 func tryLock(file *os.File) (taken bool, err error) {
-	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
 		return false, nil
 	}
 	return err == nil, err

@@ -34,7 +34,8 @@ func checkTrust(path string) error {
 		if links++; err != nil || links > maxLinks {
 			return errors.Join(err, fmt.Errorf("the link %s cannot be followed", name))
 		}
-		if rest = append(strings.Split(target, "/"), rest...); filepath.IsAbs(target) {
+		rest = append(strings.Split(target, "/"), rest...)
+		if filepath.IsAbs(target) {
 			at = "/"
 		}
 	}

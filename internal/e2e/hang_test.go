@@ -206,7 +206,8 @@ func newHungCluster(t *testing.T) *hungCluster {
 			continue
 		}
 		report := c.report(node, kind, job.slurm)
-		if c.ports = append(c.ports, report.Serve(t)); job.pushed {
+		c.ports = append(c.ports, report.Serve(t))
+		if job.pushed {
 			c.pushes = append(c.pushes, report.At(reportTimes(now)...))
 		} else {
 			c.scraped = append(c.scraped, c.ports[node])
@@ -280,7 +281,8 @@ func assertHangPanel(t *testing.T, prometheus *Prometheus) {
 	t.Helper()
 	var shown []Sample
 	for _, d := range shippedDashboards(t) {
-		if d.Panels = slices.DeleteFunc(d.Panels, func(p panel) bool { return p.Title != hangPanel }); len(d.Panels) > 0 {
+		d.Panels = slices.DeleteFunc(d.Panels, func(p panel) bool { return p.Title != hangPanel })
+		if len(d.Panels) > 0 {
 			assertPanelsHaveData(t, prometheus, d, strings.NewReplacer("$workload", "ml/PyTorchJob/101"))
 			for _, job := range []string{"slurm/100", "slurm/105", "slurm/107"} {
 				shown = append(shown, prometheus.Query(strings.ReplaceAll(d.Panels[0].Targets[0].Expr, "$workload", job))...)

@@ -53,7 +53,8 @@ func (p *packaged) until(what string, met func(points.Set) bool) points.Set {
 	p.t.Helper()
 	Until(p.t, what, func() bool {
 		for _, scrape := range p.sink.Scrapes()[p.taken:] {
-			if p.before, p.now, p.taken = p.now, points.Of(scrape), p.taken+1; met(p.now) {
+			p.before, p.now, p.taken = p.now, points.Of(scrape), p.taken+1
+			if met(p.now) {
 				return true
 			}
 		}

@@ -90,7 +90,8 @@ func (c *client) statusError(status int) error {
 
 // ParseURL reads an address, which is one of HTTP if it has no scheme. Its errors do not quote it, since it may hold a password.
 func ParseURL(address string) (*url.URL, error) {
-	if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+	address = strings.TrimSpace(address)
+	if !strings.Contains(address, "://") {
 		address = "http://" + address
 	}
 	u, err := url.Parse(address)

@@ -200,7 +200,8 @@ func (d *diagnosis) summary(job string, ranks []*rank, unreached []string) strin
 		for _, r := range d.culprits {
 			faults = append(faults, r.faults()...)
 		}
-		if faults = slices.DeleteFunc(sortedSet(faults), func(f string) bool { return strings.HasSuffix(f, " "+why) }); len(faults) > 0 {
+		faults = slices.DeleteFunc(sortedSet(faults), func(f string) bool { return strings.HasSuffix(f, " "+why) })
+		if len(faults) > 0 {
 			why += " (" + few(faults, ", ") + ")"
 		}
 		if !d.hangs {
@@ -232,7 +233,8 @@ func verb(subjects int, plural string) string {
 func places(ranks []*rank) string {
 	var nodes, devices []string
 	for i, r := range ranks {
-		if devices = append(devices, r.device); i+1 == len(ranks) || ranks[i+1].node != r.node {
+		devices = append(devices, r.device)
+		if i+1 == len(ranks) || ranks[i+1].node != r.node {
 			nodes, devices = append(nodes, few(devices, ", ")+" on "+r.node.name), nil
 		}
 	}

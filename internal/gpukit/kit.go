@@ -157,7 +157,8 @@ func (k *kit) findGPUs(ctx context.Context) result {
 		return notRun("%s", k.cause(err))
 	}
 	k.smi = client
-	if k.gpus, err = client.Everything(ctx); len(k.gpus.GPUs) == 0 {
+	k.gpus, err = client.Everything(ctx)
+	if len(k.gpus.GPUs) == 0 {
 		return notRun("%s", k.cause(err))
 	}
 	var models []string

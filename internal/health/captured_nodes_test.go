@@ -53,7 +53,8 @@ func (q queriedGPU) apply(i int, g *fakenvml.GPU) {
 			g.ThrottleMask |= bit
 		}
 	}
-	if g.ECCOff = q.text("ECC Mode", "Current") == "Disabled"; q.text("ECC Mode", "Current") == "N/A" {
+	g.ECCOff = q.text("ECC Mode", "Current") == "Disabled"
+	if q.text("ECC Mode", "Current") == "N/A" {
 		g.ECC = nil
 	}
 	if q.text("Fabric", "State") == "Completed" {

@@ -27,7 +27,8 @@ func (r *rig) makeLate(name string, late bool) {
 func gpu0JoinsFabric(joined bool) step {
 	const inProgress, completed = 2, 3
 	return inGPU0(func(g *fakenvml.GPU) {
-		if g.Fabric.State = inProgress; joined {
+		g.Fabric.State = inProgress
+		if joined {
 			g.Fabric.State = completed
 		}
 	})

@@ -98,7 +98,8 @@ func mayAwaitPartition(p *peers, a *model.Accelerator) bool {
 	family, linked, allRead := p.families[a.Model], 0, true
 	for _, member := range family.members {
 		usable, _ := member.UsableLinks(model.NVLink)
-		if allRead = allRead && usable.Known(); usable.OrZero() > 0 {
+		allRead = allRead && usable.Known()
+		if usable.OrZero() > 0 {
 			linked++
 		}
 	}

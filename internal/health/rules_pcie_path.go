@@ -127,7 +127,8 @@ func redirecting(ways ...[]model.Bridge) (addresses []string, known bool) {
 	known = true
 	for _, way := range ways {
 		for i := 0; i < len(way); i += 2 {
-			if known = known && way[i].Redirects.Known(); way[i].Redirects.Is(true) {
+			known = known && way[i].Redirects.Known()
+			if way[i].Redirects.Is(true) {
 				addresses = append(addresses, way[i].Address)
 			}
 		}

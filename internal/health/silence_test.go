@@ -123,7 +123,8 @@ func TestASilenceDoesNotCoverWhatIsWorse(t *testing.T) {
 		return inGPU0(func(g *fakenvml.GPU) {
 			g.Links = slices.Clone(g.Links)
 			for i := range g.Links {
-				if g.Links[i].State = fakenvml.LinkUp; i < n {
+				g.Links[i].State = fakenvml.LinkUp
+				if i < n {
 					g.Links[i].State = fakenvml.LinkDown
 				}
 			}

@@ -25,7 +25,8 @@ func (r *rig) submitTest(kind model.RequestKind, level model.TestLevel, took tim
 	identities := map[string]model.Identity{"host": model.HostIdentity}
 	for i := range r.last.Accelerators {
 		a := &r.last.Accelerators[i]
-		if identities[a.Name] = a.Identity; names == nil || slices.Contains(names, a.Name) {
+		identities[a.Name] = a.Identity
+		if names == nil || slices.Contains(names, a.Name) {
 			run.Devices = append(run.Devices, a.ID)
 		}
 	}

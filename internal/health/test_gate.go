@@ -43,7 +43,8 @@ func (e *Engine) testFaults(s *model.Snapshot, scrape *model.Scrape, before *mod
 	}
 	t.Required = cmp.Or(e.cfg.RequireTest, t.Required)
 	e.updateDebts(s, scrape, before)
-	if t.BootID = ""; len(t.Results)+len(t.Failures)+len(t.Debts) > 0 {
+	t.BootID = ""
+	if len(t.Results)+len(t.Failures)+len(t.Debts) > 0 {
 		t.BootID = scrape.BootID
 	}
 	s.Tests = t.present(s)

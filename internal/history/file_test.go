@@ -101,7 +101,8 @@ func TestAFlappingFaultPushesOutNoOther(t *testing.T) {
 	r.limit = 50_000
 	r.restart()
 	for i := range 1000 {
-		if r.faults = nil; i%2 == 0 {
+		r.faults = nil
+		if i%2 == 0 {
 			r.fault(0, "too_hot", "hot")
 		}
 		if r.queue(time.Minute); i%50 == 49 {

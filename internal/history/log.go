@@ -177,7 +177,8 @@ func (l *Log) rewrite(cutoff time.Time) error {
 	if err := l.file.replace(compact(append(data, l.unwritten...), cutoff, l.limit/2)); err != nil {
 		return err
 	}
-	if l.unwritten = nil; l.oldest.Before(cutoff) {
+	l.unwritten = nil
+	if l.oldest.Before(cutoff) {
 		l.oldest = cutoff
 	}
 	return nil

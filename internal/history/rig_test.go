@@ -65,7 +65,8 @@ func (r *rig) xid(gpu int, code int64, words string) {
 func (r *rig) queue(after time.Duration) {
 	r.now = r.now.Add(after)
 	s := &model.Snapshot{Time: r.now, Node: model.Node{State: model.NodeHealthy, Faults: r.faults}}
-	if s.Accelerators = append(s.Accelerators, r.gpus...); len(r.faults) > 0 {
+	s.Accelerators = append(s.Accelerators, r.gpus...)
+	if len(r.faults) > 0 {
 		s.Node.State = model.NodeUnhealthy
 	}
 	r.log.Queue(Observe(s, &model.Scrape{BootID: fmt.Sprint(r.boots), Booting: r.booting}, r.booted, r.counted))

@@ -96,7 +96,8 @@ func Abridge(records []Record, ends int, pause time.Duration) []Record {
 		if len(run) > 0 && r.Time.Sub(records[run[len(run)-1]].Time).Abs() > pause {
 			run = nil
 		}
-		if run = append(run, i); len(run) > 2*ends+1 {
+		run = append(run, i)
+		if len(run) > 2*ends+1 {
 			records[run[ends+1]].fold(&records[run[ends]])
 			folded[run[ends]] = true
 			run = slices.Delete(run, ends, ends+1)

@@ -195,7 +195,8 @@ func readAll(fd int, page []byte, sysfs bool) ([]byte, error) {
 		case len(data)+n > MaxFileSize:
 			return nil, ErrTooLarge
 		}
-		if data = append(data, page[:n]...); n == 0 || sysfs && reachedEOF(n) {
+		data = append(data, page[:n]...)
+		if n == 0 || sysfs && reachedEOF(n) {
 			return data, nil
 		}
 	}

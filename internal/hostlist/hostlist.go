@@ -34,7 +34,8 @@ func Expand(list string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if count += len(expanded); count > Max {
+		count += len(expanded)
+		if count > Max {
 			return nil, errTooMany
 		}
 		for _, name := range expanded {

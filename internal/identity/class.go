@@ -231,7 +231,8 @@ func (c *class[D, I, P]) separateIDs(devices []D, keepsID []bool) {
 			}
 			d := P(&devices[i]).Device()
 			if taken[d.ID] {
-				if d.ID = spareID(&d); !listed {
+				d.ID = spareID(&d)
+				if !listed {
 					d.Name = cmp.Or(d.Address, d.ID)
 				}
 				for taken[d.ID] {

@@ -291,7 +291,8 @@ func (c *class[D, I, P]) followRenumbering(records []*Record[I], s *scene) map[s
 		if _, seen := unread[u.ID]; seen || s.occupied[u.ID] {
 			continue
 		}
-		if unread[u.ID] = u; !s.known[u.ID] && !slices.Contains(s.Earlier.Machine.Unmonitored, u.ID) {
+		unread[u.ID] = u
+		if !s.known[u.ID] && !slices.Contains(s.Earlier.Machine.Unmonitored, u.ID) {
 			appeared = append(appeared, u)
 		}
 	}

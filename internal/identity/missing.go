@@ -21,7 +21,8 @@ func (c *class[D, I, P]) missing(unlisted []*Record[I], s *scene) (devices []D) 
 		}
 		device := c.deviceOf(record)
 		d := P(device).Device()
-		if d.Status, d.Cause = c.statusOfUnlisted(record, presence[d.Address], s); d.Status == "" || c.isWithheld(record, presence[d.Address], s) {
+		d.Status, d.Cause = c.statusOfUnlisted(record, presence[d.Address], s)
+		if d.Status == "" || c.isWithheld(record, presence[d.Address], s) {
 			// A disk that was taken on purpose is not missed when it leaves the machine.
 			record.History.Needed = record.History.Needed && d.Class != model.ClassDisk
 			c.dormant = append(c.dormant, *record)

@@ -67,7 +67,8 @@ func (r *Roster) Name(inv *model.Inventory, selfNumbered []string) {
 	}
 	for i := range inv.Unmonitored {
 		u := &inv.Unmonitored[i]
-		if u.Name = byAddress[u.ID]; u.Name == "" {
+		u.Name = byAddress[u.ID]
+		if u.Name == "" {
 			candidates = append(candidates, candidate{name: &u.Name, number: new(int), kind: u.Kind, rank: rankOf(u.Vendor), order: u.ID})
 		}
 	}
@@ -113,7 +114,8 @@ func assignIndices(accelerators []model.Accelerator) {
 				continue
 			}
 			key := driverIndex{a.Source, a.Index.Or(model.Some(a.Number))}
-			if a.Index = key.index; inUse[key] && !answered {
+			a.Index = key.index
+			if inUse[key] && !answered {
 				a.Index = model.Opt[int]{}
 			}
 			inUse[key] = true

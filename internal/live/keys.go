@@ -157,7 +157,8 @@ func (m *model[T]) footer() string {
 	}
 	for _, hint := range hints {
 		key, does, _ := strings.Cut(hint, " ")
-		if parts = append(parts, sgr(bold, key)+" "+sgr(faint, does)); ansi.StringWidth(strings.Join(parts, "  ")) > m.state.Width {
+		parts = append(parts, sgr(bold, key)+" "+sgr(faint, does))
+		if ansi.StringWidth(strings.Join(parts, "  ")) > m.state.Width {
 			parts = parts[:len(parts)-1]
 		}
 	}

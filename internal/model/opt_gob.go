@@ -23,7 +23,8 @@ func (o Opt[T]) GobEncode() ([]byte, error) {
 
 // GobDecode reads what GobEncode wrote.
 func (o *Opt[T]) GobDecode(data []byte) error {
-	if *o = (Opt[T]{}); len(data) == 0 {
+	*o = Opt[T]{}
+	if len(data) == 0 {
 		return nil
 	}
 	var word [8]byte
@@ -36,7 +37,8 @@ func (o *Opt[T]) GobDecode(data []byte) error {
 	default:
 		return o.UnmarshalJSON(data)
 	}
-	if o.known = len(data) == len(word); !o.known {
+	o.known = len(data) == len(word)
+	if !o.known {
 		*o = Opt[T]{}
 		return errors.New("a number takes eight bytes")
 	}

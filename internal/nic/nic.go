@@ -153,7 +153,8 @@ func (c *chooser) nearest(device model.Identity) (Choice, error) {
 	choice.Port, choice.Path = c.preferred(device, ports)
 	up := c.activePorts()
 	if wired := choice.Port; len(up) > 0 && !wired.Up.Is(true) {
-		if choice.Port, choice.Path = c.preferred(device, up); choice.Path != model.PathUnknown {
+		choice.Port, choice.Path = c.preferred(device, up)
+		if choice.Path != model.PathUnknown {
 			choice.warn("%s is not up, so %s gets %s (%s)", wired.ID, device.Name, choice.Port.Name, choice.Path)
 		}
 	}

@@ -74,7 +74,8 @@ func (r *Reader) Read(ctx context.Context, pids []int) map[int]Process {
 			p.User, p.Command, p.PodUID, p.describedAt = before.User, before.Command, before.PodUID, before.describedAt
 			p.CPUs = model.When(float64(p.ticks-before.ticks)/ticksPerSecond/seconds, seconds > 0 && p.ticks >= before.ticks)
 		}
-		if found[pid] = p; now.Sub(p.describedAt).Abs() >= rereadAfter {
+		found[pid] = p
+		if now.Sub(p.describedAt).Abs() >= rereadAfter {
 			due = append(due, pid)
 		}
 	}

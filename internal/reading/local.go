@@ -33,7 +33,8 @@ func Distrust(m *source.Machine, cfg *config.Config, localDrivers bool) (otherMa
 	}
 	m.TrustFS, m.OS = false, "linux"
 	asked := localDrivers || cfg.NVIDIA.LibraryPath != "" || cfg.NVIDIA.Via != config.ViaAuto
-	if otherMachine = !asked && m.IsCopy; otherMachine {
+	otherMachine = !asked && m.IsCopy
+	if otherMachine {
 		m.Offline, m.Commands = true, noPrograms{}
 	}
 	return otherMachine

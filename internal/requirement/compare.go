@@ -76,7 +76,8 @@ func (p *pairing) find(w int) bool {
 			if p.tried[i] || free != (p.owner[i] == Missing) || !p.alike(w, i) {
 				continue
 			}
-			if p.tried[i] = true; free || p.find(p.owner[i]) {
+			p.tried[i] = true
+			if free || p.find(p.owner[i]) {
 				p.partner[w], p.owner[i] = i, w
 				return true
 			}

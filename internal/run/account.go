@@ -125,7 +125,8 @@ func (a *Account) noteAnswers(s *model.Snapshot) {
 			unread = append(unread, accelerator.Name)
 		}
 	}
-	if a.usage.Unread, a.usage.Trouble = unread, ""; answered {
+	a.usage.Unread, a.usage.Trouble = unread, ""
+	if answered {
 		a.usage.Samples++
 	}
 	for _, source := range s.Sources {

@@ -43,7 +43,8 @@ func (c *collector) readGPUs() (report source.Report, err error) {
 			// The next worker knows no GPU.
 			delete(c.answered, s.gpu)
 			u := unmonitoredGPU(f)
-			if u.PCI = (model.PCI{}); c.released || f.driver != "" {
+			u.PCI = model.PCI{}
+			if c.released || f.driver != "" {
 				u.Reason = silence
 			}
 			report.Unmonitored = append(report.Unmonitored, u)
@@ -106,7 +107,8 @@ func (c *collector) addDetails(a *model.Accelerator, slot int) {
 	default:
 		a.Recovery = model.RecoveryNone
 	}
-	if a.Partitioned = g.mig; g.mig {
+	a.Partitioned = g.mig
+	if g.mig {
 		a.Partitions = []model.Partition{{ID: "MIG-" + g.uuid(), Profile: "7g.80gb"}}
 	}
 	if c.switched {

@@ -26,7 +26,8 @@ func (c *collector) readPorts() (report source.Report, _ error) {
 			p := c.readPort(a, slot)
 			p.Name = fmt.Sprint("mlx5_", number)
 			p.ID, p.Model, p.Number, p.GUID, p.Kind, p.PCI = p.Name+":1", name, "1", fmt.Sprint("0200:", a.serial), model.InfiniBand, f.PCI
-			if report.Ports = append(report.Ports, p); !p.Status.Answered() {
+			report.Ports = append(report.Ports, p)
+			if !p.Status.Answered() {
 				report.Problem(p.Name, inflight.ErrLate)
 			}
 		}

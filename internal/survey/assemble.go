@@ -35,7 +35,8 @@ func (s *Survey) assemble(ctx context.Context, snapshot *model.Snapshot, scrape 
 			a.Holders.Unowned = s.unowned[a.ID]
 		}
 		inv.Merge(&r.Inventory)
-		if scrape.Outcomes[r.entry.Name] = r.outcome(); r.released() {
+		scrape.Outcomes[r.entry.Name] = r.outcome()
+		if r.released() {
 			scrape.Outcomes[r.entry.Name] = model.ReadReleased
 		}
 		secondary = append(secondary, r.SecondaryPCIAddresses...)
@@ -83,7 +84,8 @@ func (s *Survey) presence(ctx context.Context, addresses []string, timeout time.
 	presence := make(map[string]model.Presence, len(addresses))
 	probe := func(address string) (model.Presence, error) { return pci.Presence(s.machine.FS, address), nil }
 	for _, r := range inflight.Each(ctx, &s.gate, addresses, probe) {
-		if presence[r.Key] = r.Value; r.Err != nil {
+		presence[r.Key] = r.Value
+		if r.Err != nil {
 			presence[r.Key] = model.PresenceUnknown
 		}
 	}
@@ -105,7 +107,8 @@ func markUnknown(s *model.Snapshot, results []sourceResult) {
 		seesErrors = seesErrors || r.SeesDriverErrors
 		needsErrors = needsErrors || r.entry.HasDriverErrors && slices.ContainsFunc(r.Accelerators, func(a model.Accelerator) bool { return a.Status.Answered() })
 	}
-	if s.DriverErrorsUnseen = needsErrors && !seesErrors; s.DriverErrorsUnseen {
+	s.DriverErrorsUnseen = needsErrors && !seesErrors
+	if s.DriverErrorsUnseen {
 		s.Diagnostics = append(s.Diagnostics, model.Diagnostic{
 			Kind: model.DiagnosticNote, Subject: "driver errors",
 			Text: "Xid errors cannot be seen, since neither NVML's events nor the kernel log can be read",

@@ -22,7 +22,8 @@ func (s *Survey) compareWithBaseline(ctx context.Context, snapshot *model.Snapsh
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		loaded, err := inflight.One(ctx, &s.gate, baselineKey, func() (*baseline.Baseline, error) { return baseline.Load(name) })
-		if s.baseline = loaded; err != nil {
+		s.baseline = loaded
+		if err != nil {
 			snapshot.Diagnostics = append(snapshot.Diagnostics, diagnose(model.DiagnosticWarning, baselineKey, err))
 			snapshot.Differences = []model.Difference{baseline.Unread}
 		}

@@ -11,7 +11,8 @@ func lookups(results []sourceResult) (l model.Lookups) {
 		case "kubelet": // its problems cost only the pods' metadata
 			l.Pods = result
 		case "slurm":
-			if l.Slurm = result; result == model.LookupComplete && len(r.Problems) > 0 {
+			l.Slurm = result
+			if result == model.LookupComplete && len(r.Problems) > 0 {
 				l.Slurm = model.LookupPartial
 			}
 		}

@@ -116,7 +116,8 @@ func (s *Survey) Hidden() []model.Accelerator {
 // collect gives the sources their share of readWithin, and the later steps theirs of timeout.
 func (s *Survey) collect(ctx context.Context, readWithin, timeout time.Duration, early bool) *model.Snapshot {
 	snapshot := &model.Snapshot{Time: s.machine.Now()}
-	if snapshot.Interrupted = s.closed.Err() != nil; snapshot.Interrupted {
+	snapshot.Interrupted = s.closed.Err() != nil
+	if snapshot.Interrupted {
 		return snapshot
 	}
 	// A deadline that passed during a pause makes devices late, and does not void the scrape.
@@ -144,7 +145,8 @@ func (s *Survey) collect(ctx context.Context, readWithin, timeout time.Duration,
 	s.state.FollowClock(s.machine.BootTime(snapshot.Time))
 	snapshot.StateUnread = s.files.unread || s.stateRefused
 	results := s.read(ctx, start.Add(readWithin/100*readShare), start.Add(readWithin/100*waitShare))
-	if snapshot.Interrupted = canceled(); snapshot.Interrupted {
+	snapshot.Interrupted = canceled()
+	if snapshot.Interrupted {
 		return snapshot
 	}
 	// Time that the sources did not use is left to the steps.

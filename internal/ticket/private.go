@@ -26,7 +26,8 @@ func forVendor(r history.Record) (_ history.Record, may bool) {
 	}
 	// A test that could not run says which pod or process was in its way.
 	ran := r.Outcome == string(model.TestPassed) || r.Outcome == string(model.TestFailed)
-	if r.By, r.Text = "", evidenceFor(r.Reason, r.Text); r.Kind == history.KindTest && (r.Site || !ran) {
+	r.By, r.Text = "", evidenceFor(r.Reason, r.Text)
+	if r.Kind == history.KindTest && (r.Site || !ran) {
 		r.Text = ""
 	}
 	return r, !isOfWorkloads(r.Reason)

@@ -131,7 +131,8 @@ func (acc *accounting) divide(whole Signals, held []*model.Allocation, each func
 
 func (acc *accounting) withStarvation(h *model.Allocation, r model.AllocationReadings) model.AllocationReadings {
 	if gap := acc.Time.Sub(h.HostTime); r.State == model.WorkloadIdle && gap <= acc.longestGap {
-		if r.Cause = Starvation(h.Host, acc.hosts[h.Workload.Job()], gap.Seconds()); r.Cause != "" {
+		r.Cause = Starvation(h.Host, acc.hosts[h.Workload.Job()], gap.Seconds())
+		if r.Cause != "" {
 			r.State = model.WorkloadStarved
 		}
 	}

@@ -99,7 +99,8 @@ func OnClock(before model.Usage, bootTime time.Time) model.Usage {
 	for i := range usage.Allocations {
 		// A backend takes a new start time for a reset, and would count the counter's whole value again.
 		h := &usage.Allocations[i]
-		if h.CountedSince = before.Allocations[i].CountedSince.Round(0); h.CountedSince.After(usage.Time) {
+		h.CountedSince = before.Allocations[i].CountedSince.Round(0)
+		if h.CountedSince.After(usage.Time) {
 			restartCounters(h, usage.Time)
 		}
 	}
@@ -213,7 +214,8 @@ func (acc *accounting) startAllocations(assigned []model.Assignment) {
 	places, jobsOnDevice := map[allocationKey]int{}, map[string]int{}
 	for i := range acc.allocations {
 		h := &acc.allocations[i]
-		if places[keyOf(h)] = i; h.Live() {
+		places[keyOf(h)] = i
+		if h.Live() {
 			jobsOnDevice[h.Device.ID]++
 		}
 	}

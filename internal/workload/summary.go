@@ -55,7 +55,8 @@ func summarize(j *model.Job) {
 		flop = flop.With(h.MeanFLOPUtilization.Value(), h.MeanFLOPUtilization.Seconds)
 		j.PeakMemory = Larger(j.PeakMemory, h.PeakMemory)
 		for _, name := range h.Errors {
-			if name += " on " + h.Device.Name; !slices.Contains(j.Errors, name) {
+			name += " on " + h.Device.Name
+			if !slices.Contains(j.Errors, name) {
 				j.Errors = append(j.Errors, name)
 			}
 		}
@@ -204,7 +205,8 @@ type Figure struct{ Label, Value string }
 func Figures(j *model.Job) []Figure {
 	var figures []Figure
 	add := func(label string, values ...string) {
-		if values = slices.DeleteFunc(values, func(v string) bool { return v == "" }); len(values) > 0 {
+		values = slices.DeleteFunc(values, func(v string) bool { return v == "" })
+		if len(values) > 0 {
 			figures = append(figures, Figure{label, strings.Join(values, ", ")})
 		}
 	}

@@ -66,7 +66,8 @@ func (t *Tracker) Count(s *model.Snapshot, batch model.ErrorBatch, remembered []
 		key := cmp.Or(owners[e.Device].key, text.Clean(e.Device))
 		i := slices.IndexFunc(counters, func(c Counter) bool { return c.Code == e.Code && c.Kind == e.Kind && c.Key == key })
 		if i < 0 {
-			if counters, i = addCounter(counters, owners, key, e); i < 0 {
+			counters, i = addCounter(counters, owners, key, e)
+			if i < 0 {
 				batch.Overflowed = true
 				continue
 			}
@@ -174,7 +175,8 @@ func (c *Counter) add(e model.DriverError, mayBeDuplicate bool) bool {
 	if mayBeDuplicate {
 		c.LeadingSource, c.Lead, c.LeadTime = e.Source, c.Lead+n, e.Time
 	}
-	if c.Count += n; e.Time.After(c.Last) {
+	c.Count += n
+	if e.Time.After(c.Last) {
 		c.Last = e.Time
 	}
 	return true

@@ -75,7 +75,8 @@ func (t *Tracker) Latch(inv *model.Inventory, scrape *model.Scrape) {
 			continue
 		}
 		// The latest error is the likeliest to have had no reset after it.
-		if t.counts.Pending = slices.DeleteFunc(t.counts.Pending, same); len(t.counts.Pending) < maxPending {
+		t.counts.Pending = slices.DeleteFunc(t.counts.Pending, same)
+		if len(t.counts.Pending) < maxPending {
 			t.counts.Pending = append(t.counts.Pending, f.PendingFault)
 		}
 	}
@@ -130,7 +131,8 @@ func (t *Tracker) resolve(inv *model.Inventory, f fatalError) bool {
 	var h *model.History
 	var persists model.Opt[bool]
 	if a := findAccelerator(inv, f.Device); a != nil && a.Status != model.StatusDenied {
-		if h, persists = &a.History, t.persistsOn(a, f); persists.Is(true) {
+		h, persists = &a.History, t.persistsOn(a, f)
+		if persists.Is(true) {
 			t.forgetEarlierReset(a, f.Since)
 		}
 	}

@@ -38,7 +38,8 @@ func TestAFleetsCountersFile(t *testing.T) {
 	var rows, absent []string
 	for line := range strings.Lines(csv) {
 		if name, _, _ := strings.Cut(line, ","); strings.HasPrefix(name, "DCGM_") {
-			if rows = append(rows, name); len(set.Find(strings.TrimSpace(name), "gpu", "3")) != 1 {
+			rows = append(rows, name)
+			if len(set.Find(strings.TrimSpace(name), "gpu", "3")) != 1 {
 				absent = append(absent, strings.TrimPrefix(name, "DCGM_FI_DEV_"))
 			}
 		}

@@ -62,7 +62,8 @@ func (r *fabricRig) after(wait time.Duration) (found []string) {
 	r.t.Helper()
 	if r.survey == nil {
 		cfg := createDefaultConfig().(*Config)
-		if cfg.Machine.NVIDIA.Via, cfg.Machine.NVIDIA.LibraryPath = config.ViaNVML, r.Library.Path; r.Library.Path == "" {
+		cfg.Machine.NVIDIA.Via, cfg.Machine.NVIDIA.LibraryPath = config.ViaNVML, r.Library.Path
+		if r.Library.Path == "" {
 			cfg.Machine.DisabledSources = []string{"nvidia"}
 		}
 		r.survey = survey.New(r.Machine, all.Sources(r.Machine, cfg.Machine), cfg.Machine)

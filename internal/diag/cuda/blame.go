@@ -44,7 +44,8 @@ func confirm(first answer, again func() answer) (last answer, once string) {
 		return first, ""
 	case worker.Mismatch:
 		for range reruns {
-			if last = again(); !last.passed() {
+			last = again()
+			if !last.passed() {
 				break
 			}
 		}

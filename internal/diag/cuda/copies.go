@@ -87,7 +87,8 @@ func (r *round) spec(t *trial) (spec baseline.Spec) {
 // dueLink returns what a GPU's link should carry. A riser may claim lanes that it lacks, and firmware may
 // cap a link by a generation. So a slot's claim counts only against a link that is two generations under it.
 func dueLink(t *trial, spec baseline.Spec, now model.PCIeLink) (rate model.Opt[float64], whose string) {
-	if rate = pci.Bandwidth(spec.PCIeGeneration, spec.PCIeWidth); rate.Known() {
+	rate = pci.Bandwidth(spec.PCIeGeneration, spec.PCIeWidth)
+	if rate.Known() {
 		return rate, "the baseline's link"
 	}
 	rate = pci.Bandwidth(model.Some(t.History.FastestPCIe), model.Some(t.History.WidestPCIe))
@@ -114,7 +115,8 @@ func (r *round) compareWithPCIe(t *trial, measure func([]*trial)) {
 	if under(due) || under(widestPath(t.PCIe)) {
 		measure([]*trial{t})
 		if now := find(r.read(), t.ID); now != nil && t.outcome == "" && explains(now.PCIe, best()) {
-			if due, whose = dueLink(t, spec, now.PCIe); under(due) {
+			due, whose = dueLink(t, spec, now.PCIe)
+			if under(due) {
 				generation, _ := now.PCIe.Generation.Get()
 				width, _ := now.PCIe.Width.Get()
 				rate, _ := due.Get()

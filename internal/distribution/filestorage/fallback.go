@@ -109,7 +109,8 @@ func (c *fallbackClient) fits(ops []*storage.Operation) bool {
 func (c *fallbackClient) apply(ctx context.Context, op *storage.Operation) {
 	last, isPending := c.pending[op.Key]
 	if op.Type == storage.Get {
-		if op.Value = last.Value; !isPending {
+		op.Value = last.Value
+		if !isPending {
 			op.Value = c.readDisk(ctx, op.Key)
 		}
 		return

@@ -94,7 +94,8 @@ func (w *watchdog) watch() error {
 		}
 		trouble, wait := w.trouble(), backoff.Next(last, w.cfg.Wait, max(w.cfg.Wait, longestWait))
 		if trouble == "" {
-			if fine = time.Now(); last != 0 {
+			fine = time.Now()
+			if last != 0 {
 				last = 0
 				_ = os.Remove(w.cfg.WaitFile) // if it stays, the next wait is only longer
 			}

@@ -131,7 +131,8 @@ func (s *sender[T]) push(ctx context.Context, batch T) error {
 		return refusal(err)
 	}
 	for range lastAttempts {
-		if err = s.attempt(ctx, batch, true); refusal(err) == nil {
+		err = s.attempt(ctx, batch, true)
+		if refusal(err) == nil {
 			s.setMark(id(), unmarked)
 			return err
 		}

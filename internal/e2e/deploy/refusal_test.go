@@ -56,7 +56,8 @@ func (b *backend) receive(name string) int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	code := b.answer(name)
-	if b.asked = append(b.asked, name); code == http.StatusOK {
+	b.asked = append(b.asked, name)
+	if code == http.StatusOK {
 		b.taken = append(b.taken, name)
 	}
 	return code

@@ -72,7 +72,8 @@ func (e *Enforcer) findSlot(ctx context.Context, n node) (free []string, limitRe
 	if err != nil {
 		return nil, 0, err
 	}
-	if free = e.Limit.freeNames(held, limit); len(free) == 0 {
+	free = e.Limit.freeNames(held, limit)
+	if len(free) == 0 {
 		return nil, limit, nil
 	}
 	return free, 0, nil

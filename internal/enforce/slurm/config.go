@@ -14,7 +14,8 @@ func (e Enforcer) loadConfig(ctx context.Context) (config, error) {
 	conf := config{}
 	for line := range strings.Lines(out) {
 		name, value, _ := strings.Cut(line, "=")
-		if value = strings.TrimSpace(value); value != "" && value != "(null)" {
+		value = strings.TrimSpace(value)
+		if value != "" && value != "(null)" {
 			// Newer versions number the prologs, as Prolog[0].
 			name, _, _ = strings.Cut(strings.TrimSpace(name), "[")
 			conf[name] = value

@@ -130,7 +130,8 @@ func (e Enforcer) restoreReason(ctx context.Context, n node, r reason) (string, 
 // keepDrained writes into the reason why a healthy node is still drained. It names no job, since every user can read it.
 func (e Enforcer) keepDrained(ctx context.Context, n node, r reason, job string) (string, error) {
 	done := fmt.Sprintf("%s stays drained: job %s has ended, and still has processes", e.Node, job)
-	if r.summary = leftoverSummary; n.reason == r.String() {
+	r.summary = leftoverSummary
+	if n.reason == r.String() {
 		return done, nil
 	}
 	_, err := e.setDrain(ctx, r)

@@ -124,7 +124,8 @@ func (r *reading) compare(view View, gpu smi.GPU, samples []smi.Sample) (Result,
 	if !shown || result.Ours == "" && (result.Theirs == nil || r.excused != nil && r.excused(gpu)) {
 		return Result{}, false
 	}
-	if result.Outcome = r.judge(ours, result.Theirs); r.private {
+	result.Outcome = r.judge(ours, result.Theirs)
+	if r.private {
 		result.mask()
 	}
 	return result, true

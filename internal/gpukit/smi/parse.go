@@ -38,7 +38,8 @@ func Number(value string) model.Opt[float64] {
 var placeholder = regexp.MustCompile(`^(|-|N/A|\[.*\]|.*deprecated.*|Deprecated.*|Not Supported|Unknown Error|Insufficient Permissions|GPU is lost|GPU requires reset)$`)
 
 func (g GPU) set(key, value string) {
-	if value = strings.TrimSpace(value); g != nil && !placeholder.MatchString(value) {
+	value = strings.TrimSpace(value)
+	if g != nil && !placeholder.MatchString(value) {
 		g[key] = value
 	}
 }

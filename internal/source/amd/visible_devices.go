@@ -46,7 +46,8 @@ func applyVisibility(report *source.Report, getenv func(string) (string, bool), 
 			return slices.ContainsFunc(byGPU[a.PCI.Address], func(n node) bool { return n.name == v.name })
 		})
 		a.Ordinal = model.When(ordinal, ordinal >= 0)
-		if a.Hidden = ordinal < 0 && setting != ""; a.Hidden {
+		a.Hidden = ordinal < 0 && setting != ""
+		if a.Hidden {
 			hidden = append(hidden, a.ID)
 		}
 	}

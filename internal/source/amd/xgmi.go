@@ -63,7 +63,8 @@ func xgmi(t gpuMetrics, peers []model.Link, isVF bool) []model.Interconnect {
 		c.ReceivedBytes = model.SumKnown(c.ReceivedBytes, linkBytes(t, xgmiRead, i))
 		c.SentBytes = model.SumKnown(c.SentBytes, linkBytes(t, xgmiWritten, i))
 	}
-	if c.Links = peers; len(peers) == 0 && !c.ReceivedBytes.If(model.Positive).Known() {
+	c.Links = peers
+	if len(peers) == 0 && !c.ReceivedBytes.If(model.Positive).Known() {
 		return nil
 	}
 	return []model.Interconnect{c}

@@ -63,7 +63,8 @@ func (s *metadataService) finish(result instance, err error) {
 	if err == nil && result.id == "" {
 		err = errors.New("the answer names no instance")
 	}
-	if s.err = err; err == nil {
+	s.err = err
+	if err == nil {
 		s.result, s.done = result, true
 		return
 	}

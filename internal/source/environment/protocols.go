@@ -58,7 +58,8 @@ func fetchGCP(ctx context.Context, s *metadataService) (instance, error) {
 		}
 		// projects/123/zones/us-central1-a
 		text := strings.TrimSpace(string(body))
-		if values[i] = text[strings.LastIndex(text, "/")+1:]; !gcpValue.MatchString(values[i]) {
+		values[i] = text[strings.LastIndex(text, "/")+1:]
+		if !gcpValue.MatchString(values[i]) {
 			return instance{}, fmt.Errorf("%s: %.40q is not a name", key, text)
 		}
 	}

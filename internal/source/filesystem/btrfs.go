@@ -51,7 +51,8 @@ func btrfsArray(root, dir hostfs.FS, members []string) *model.Array {
 		}
 	}
 	// Linux has devinfo from 5.6 on.
-	if slots = cmp.Or(slots, int64(len(members))); slots < 2 {
+	slots = cmp.Or(slots, int64(len(members)))
+	if slots < 2 {
 		return nil
 	}
 	a := &model.Array{}
@@ -70,7 +71,8 @@ func btrfsArray(root, dir hostfs.FS, members []string) *model.Array {
 	missing = max(missing, flagged)
 
 	data, metadata := mainProfile(dir, "data"), mainProfile(dir, "metadata")
-	if a.Level = data; bearableLosses[metadata] < bearableLosses[data] {
+	a.Level = data
+	if bearableLosses[metadata] < bearableLosses[data] {
 		a.Level = metadata
 	}
 	if a.Level == "" {

@@ -72,7 +72,8 @@ func (t *table) follow(root hostfs.FS, name string) (string, error) {
 		case err != nil:
 			return path.Join(here, rest), err
 		default:
-			if here, rest = dir, target+"/"+rest; path.IsAbs(target) {
+			here, rest = dir, target+"/"+rest
+			if path.IsAbs(target) {
 				here = "/"
 			}
 		}

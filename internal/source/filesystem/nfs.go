@@ -60,7 +60,8 @@ func (p *statsParser) parse(line string) {
 	if strings.HasPrefix(line, "device ") || strings.HasPrefix(line, "no device ") {
 		_, rest, _ := strings.Cut(line, " mounted on ")
 		point, fsType, _ := strings.Cut(rest, " with fstype ")
-		if p.current, p.perOperation = nil, false; strings.HasPrefix(fsType, "nfs") {
+		p.current, p.perOperation = nil, false
+		if strings.HasPrefix(fsType, "nfs") {
 			p.current = p.target(unescape(point))
 		}
 		return

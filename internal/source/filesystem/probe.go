@@ -48,7 +48,8 @@ func (s *Source) probe(ctx context.Context, all []watched, t *table, report *sou
 		switch f := byKey[r.Key]; {
 		case r.Err == nil && (r.Value.Device == f.mount.device || r.Value.Device == "" && f.mount.fsType == "btrfs"):
 			// A server without a limit on files may report none free.
-			if f.Bytes, f.Inodes = spaceOf(r.Value); f.Network && f.Inodes.Free.Is(0) {
+			f.Bytes, f.Inodes = spaceOf(r.Value)
+			if f.Network && f.Inodes.Free.Is(0) {
 				f.Inodes = model.Space{}
 			}
 		// A sandbox or a container has something else at that path, or nothing.

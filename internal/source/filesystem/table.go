@@ -124,7 +124,8 @@ func readOwnTable(root hostfs.FS) (*table, error) {
 		}
 	}
 	t := newTable(mounts)
-	if t.own = true; len(below) > 0 {
+	t.own = true
+	if len(below) > 0 {
 		t = newTable(below)
 		t.partial = true
 	}
@@ -210,7 +211,8 @@ func (t *table) expires(m *mount) bool {
 		if parent == nil || parent.fsType != "autofs" && !parent.network() {
 			return false
 		}
-		if m = parent; m.fsType == "autofs" {
+		m = parent
+		if m.fsType == "autofs" {
 			return !hasOption(m.superOptions, "timeout=0")
 		}
 	}

@@ -132,7 +132,8 @@ func (c *card) read() (reading, error) {
 func (c *card) identify() {
 	if c.deviceType == "" {
 		// Older drivers have the files in /sys/class/habanalabs/hlN itself.
-		if c.files = c.node.dir; !c.files.Exists("status") {
+		c.files = c.node.dir
+		if !c.files.Exists("status") {
 			c.files = c.files.Sub("device")
 		}
 		c.deviceType = c.files.Text("device_type")

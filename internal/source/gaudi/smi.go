@@ -85,7 +85,8 @@ type row struct {
 // parseRows returns the valid rows, and an error for the first invalid line.
 func parseRows(out string, columns []string) (rows []row, err error) {
 	for line := range strings.Lines(out) {
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		if len(rows) == source.MaxDevices {

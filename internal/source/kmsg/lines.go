@@ -45,7 +45,8 @@ func (l *lines) next() ([]byte, error) {
 		}
 		kept := copy(l.buffer[:], l.pending)
 		n, err := l.Read(l.buffer[kept:])
-		if l.pending = l.buffer[:kept+n]; err != nil {
+		l.pending = l.buffer[:kept+n]
+		if err != nil {
 			return nil, err
 		}
 	}

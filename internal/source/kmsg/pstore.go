@@ -46,7 +46,8 @@ func (s *Source) readPstore() {
 		search.budget = maxPstoreEntries
 		search.directory(s.machine.FS.Sub(dir), pstoreDepth)
 	}
-	if s.pstoreRead, s.pstoreDenied = true, search.denied; search.found.Kind != "" {
+	s.pstoreRead, s.pstoreDenied = true, search.denied
+	if search.found.Kind != "" {
 		s.machine.Errors.Add(search.found)
 	}
 }

@@ -48,7 +48,8 @@ func (s *Source) findGroups(claims []model.Claim) []cgroup.Group {
 		uid, seen := uids[pod]
 		if !seen {
 			var dir hostfs.FS
-			if uid, dir = s.findCgroup(claim.Owner.PodUID, logged[pod]); uid != "" {
+			uid, dir = s.findCgroup(claim.Owner.PodUID, logged[pod])
+			if uid != "" {
 				groups = append(groups, cgroup.Group{Workload: pod, Dir: dir})
 			}
 		}

@@ -29,7 +29,8 @@ type layout struct {
 func readLayout(root hostfs.FS) layout {
 	online := parseCPUList(root.Sub(cpusDir).Text("online"))
 	l := layout{cpus: model.When(len(online), len(online) > 0), packages: findPackages(root, online)}
-	if l.controllers = root.Match(edacDir, "mc[0-9]*"); len(l.controllers) > maxNodes {
+	l.controllers = root.Match(edacDir, "mc[0-9]*")
+	if len(l.controllers) > maxNodes {
 		l.controllers = nil
 	}
 	l.kernel = root.Text("/proc/sys/kernel/osrelease")
@@ -40,7 +41,8 @@ func readLayout(root hostfs.FS) layout {
 			continue
 		}
 		cpus, err := nodeDir(root, node).ReadText("cpulist")
-		if known = known && err == nil; cpus != "" {
+		known = known && err == nil
+		if cpus != "" {
 			withCPUs++
 		} else if err == nil {
 			l.withoutCPUs = append(l.withoutCPUs, node)
@@ -79,7 +81,8 @@ func (l *layout) readPackages(root hostfs.FS) []model.CPUPackage {
 	for i := range packages {
 		p := &packages[i]
 		dir := cpuDir(root, p.FirstCPU).Sub("thermal_throttle")
-		if p.ThrottledMillis = dir.Int("package_throttle_total_time_ms").If(model.NotNegative); !p.ThrottledMillis.Known() {
+		p.ThrottledMillis = dir.Int("package_throttle_total_time_ms").If(model.NotNegative)
+		if !p.ThrottledMillis.Known() {
 			p.Throttles = dir.Int("package_throttle_count").If(model.NotNegative)
 		}
 	}

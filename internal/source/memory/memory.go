@@ -66,7 +66,8 @@ func (s *Source) readMac(ctx context.Context) (model.Opt[int64], error) {
 	case err != nil:
 		return s.macTotal, err
 	}
-	if s.macTotal = number(string(out)).If(model.Positive); !s.macTotal.Known() {
+	s.macTotal = number(string(out)).If(model.Positive)
+	if !s.macTotal.Known() {
 		return s.macTotal, fmt.Errorf("sysctl: hw.memsize is %.40q, not a size", out)
 	}
 	return s.macTotal, nil

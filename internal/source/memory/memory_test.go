@@ -77,7 +77,8 @@ func TestMacAsksUntilItKnows(t *testing.T) {
 	m.OS, m.Commands = "darwin", testkit.Programs{"sysctl": func(args []string) (answer string, err error) {
 		assert.Equal(t, []string{"-n", "hw.memsize"}, args)
 		require.NotEmpty(t, answers, "asked again")
-		if answer, answers = answers[0], answers[1:]; answer == "" {
+		answer, answers = answers[0], answers[1:]
+		if answer == "" {
 			err = &command.ExitError{Code: 1}
 		}
 		return answer, err

@@ -147,7 +147,8 @@ func (d *device) memoryUsed(cores []string) model.Opt[int64] {
 	for _, core := range cores {
 		// "total" is what is in use now; "present" is the size of the last allocation.
 		used, ok := d.dir.Sub(core).Int("stats/memory_usage/device_mem/total").If(model.NotNegative).Get()
-		if sum += used; !ok || sum < 0 {
+		sum += used
+		if !ok || sum < 0 {
 			return model.Opt[int64]{}
 		}
 	}

@@ -107,7 +107,8 @@ func (s *Source) Read(ctx context.Context) (source.Report, error) {
 func (s *Source) refreshDevices(names []string) map[string]*device {
 	devices := make(map[string]*device, len(names))
 	for _, name := range names {
-		if devices[name] = s.devices[name]; devices[name] == nil {
+		devices[name] = s.devices[name]
+		if devices[name] == nil {
 			devices[name] = &device{dir: s.root.Sub(devicesDir).Sub(name)}
 		}
 	}

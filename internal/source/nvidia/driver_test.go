@@ -111,7 +111,8 @@ func TestNoLibraryIsLoadedFromAnUntrustedRootOrAReplay(t *testing.T) {
 	t.Parallel()
 	for _, offline := range []bool{true, false} {
 		n := newNode(t, 1)
-		if n.machine.Offline, n.machine.TrustFS = offline, offline; !offline {
+		n.machine.Offline, n.machine.TrustFS = offline, offline
+		if !offline {
 			n.searching()
 			n.install("usr/lib64")
 		}

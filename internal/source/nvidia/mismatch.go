@@ -32,14 +32,16 @@ func (in *installation) differs() bool {
 // read looks once a minute, and in every scrape while something is amiss.
 func (in *installation) read(ctx context.Context, m source.Machine, refused bool) {
 	now := m.Now()
-	if in.refresh.Longest = time.Minute; !in.refresh.Due(now) && !refused && !in.differs() {
+	in.refresh.Longest = time.Minute
+	if !in.refresh.Due(now) && !refused && !in.differs() {
 		return
 	}
 	versions, err := inflight.One(ctx, &in.gate, "versions", func() (nvml.Versions, error) { return nvml.InstalledVersions(m), nil })
 	if in.refresh.Done(now, err == nil); err != nil {
 		return
 	}
-	if in.Versions = versions; slices.Contains(in.OnNode, in.Module) {
+	in.Versions = versions
+	if slices.Contains(in.OnNode, in.Module) {
 		in.matchedOnNode = in.Module
 	}
 	// Beside a driver container, which a pod may not see, the node's library is a leftover that no job gets.

@@ -64,7 +64,8 @@ func (s *Source) readBus(ctx context.Context) (cards, []source.Problem) {
 		c := result.Value
 		if result.Err != nil {
 			report.Problem(devices[i].Dir.Path(), result.Err)
-			if c.Device, c.late = devices[i], true; slices.Contains(s.bound, c.Address) {
+			c.Device, c.late = devices[i], true
+			if slices.Contains(s.bound, c.Address) {
 				c.driver = vendor
 			}
 		}

@@ -78,7 +78,8 @@ func (c *Cards[T]) examine(entries []string) {
 		card := Card{Entry: c.root.Sub(entry)}
 		// The entry's own device is asked: a partition or a boot framebuffer has another driver.
 		own := card.Entry.Sub("device")
-		if card.Module = (Device{Dir: own}).Driver(); !slices.Contains(c.drivers, card.Module) {
+		card.Module = (Device{Dir: own}).Driver()
+		if !slices.Contains(c.drivers, card.Module) {
 			continue
 		}
 		var ok bool

@@ -75,7 +75,8 @@ func (p *port) findCounters(f *files, broadcom bool) {
 	find := func(s signal, names ...string) (found []*counter) {
 		for _, s.name = range names {
 			if file := s.dir + "/" + s.name; slices.Contains(listed[s.dir], s.name) {
-				if p.byFile[file] = before[file]; p.byFile[file] == nil {
+				p.byFile[file] = before[file]
+				if p.byFile[file] == nil {
 					p.byFile[file] = &counter{signal: s, in: p.dir.Sub(s.dir)}
 				}
 				found = append(found, p.byFile[file])

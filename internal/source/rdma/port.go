@@ -44,7 +44,8 @@ func (p *port) read(f *files) model.Port {
 	port := p.outline
 	port.Settings = p.settings
 	state := f.text(p.dir, "state")
-	if port.LinkState = parseState(state, linkStates); port.LinkState == "" && state != "" {
+	port.LinkState = parseState(state, linkStates)
+	if port.LinkState == "" && state != "" {
 		f.failed(p.dir, "state", fmt.Errorf("%.40q is not a state", state))
 	}
 	port.Up = model.When(port.LinkState == active, port.LinkState != "")
@@ -53,7 +54,8 @@ func (p *port) read(f *files) model.Port {
 	// A port that is not active prints a made-up rate.
 	if port.Up.Is(true) {
 		rate := f.text(p.dir, "rate")
-		if port.Bandwidth = parseRate(rate); !port.Bandwidth.Known() && rate != "" {
+		port.Bandwidth = parseRate(rate)
+		if !port.Bandwidth.Known() && rate != "" {
 			f.failed(p.dir, "rate", fmt.Errorf("%.40q is not a rate", rate))
 		}
 		// Ethernet drivers make the width up from the speed (ib_get_width_and_speed in Linux).

@@ -71,7 +71,8 @@ func routableGID(port hostfs.FS) model.Opt[bool] {
 			continue
 		}
 		gid, err := netip.ParseAddr(port.Text("gids/" + index))
-		if known = known && err == nil; !gid.IsGlobalUnicast() {
+		known = known && err == nil
+		if !gid.IsGlobalUnicast() {
 			continue
 		}
 		// A pod's macvlan has GIDs on the port for as long as the pod runs.

@@ -75,7 +75,8 @@ func (c *cassini) read(now time.Time) (source.Report, error) {
 
 func (c *cassini) describe() (complete bool) {
 	function, found := pci.Owner(c.link.Sub("device"))
-	if c.function = function; !found {
+	c.function = function
+	if !found {
 		return false
 	}
 	var port model.Port
@@ -86,7 +87,8 @@ func (c *cassini) describe() (complete bool) {
 	port.Interface = cmp.Or(function.Dir.Match("net", "*")...)
 	c.outline.Store(&port)
 	// The second generation numbers its port.
-	if c.state, c.speed = "port/link", "port/speed"; function.Dir.Exists("port/0") {
+	c.state, c.speed = "port/link", "port/speed"
+	if function.Dir.Exists("port/0") {
 		c.state, c.speed = "port/0/link/state", "port/0/link/speed"
 	}
 	return true
@@ -103,7 +105,8 @@ func (c *cassini) readTelemetry(f *files, port *model.Port, now time.Time) {
 		p := model.Priority{Name: strconv.Itoa(number)}
 		p.ReceivedPause = model.Div(get("hni_rx_paused_"+p.Name), cyclesPerSecond)
 		p.SentPause = model.Div(get("hni_tx_paused_"+p.Name), cyclesPerSecond)
-		if p.Discards = get("hni_discard_cntr_" + p.Name); p.Congested() {
+		p.Discards = get("hni_discard_cntr_" + p.Name)
+		if p.Congested() {
 			cable.Priorities = append(cable.Priorities, p)
 		}
 	}

@@ -56,7 +56,8 @@ func parseGRESConf(text, node string) (gresConf, error) {
 			return gresConf{}, err
 		}
 	}
-	if conf.autoDetect = strings.ToLower(cmp.Or(local, global)); conf.autoDetect == "off" {
+	conf.autoDetect = strings.ToLower(cmp.Or(local, global))
+	if conf.autoDetect == "off" {
 		conf.autoDetect = ""
 	}
 	return conf, nil
@@ -143,7 +144,8 @@ func gresDevices(accelerators []model.Accelerator) (nvidia, amd []gresDevice) {
 func (c *gresConf) order(nvidia, amd []gresDevice) (files []string, err error) {
 	switch c.autoDetect {
 	case "":
-		if files = c.files; len(slices.Compact(slices.Clone(c.types))) > 1 {
+		files = c.files
+		if len(slices.Compact(slices.Clone(c.types))) > 1 {
 			return nil, errors.New("it lists GPUs of several types, whose order depends on slurm.conf")
 		}
 	case "nvml", "nvidia":

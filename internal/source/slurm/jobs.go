@@ -135,13 +135,15 @@ func (f *jobFinder) findJobSteps(holders []holder, report *source.Report) (map[i
 		}
 		text, err := f.proc.ReadText(strconv.Itoa(h.pid) + "/cgroup")
 		step, imitated := jobStepOf(text)
-		if steps[h.pid] = step; imitated {
+		steps[h.pid] = step
+		if imitated {
 			report.Notes = []string{"A process on an accelerator has a cgroup that is named like a Slurm job's, in a place that users may write. It counts for no job"}
 		}
 		switch {
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ESRCH):
 			// A process that has just ended is gone from the driver's next list too.
-			if missing[h.pid] = true; f.missing[h.pid] {
+			missing[h.pid] = true
+			if f.missing[h.pid] {
 				trouble = errUnseen
 			}
 		case errors.Is(err, fs.ErrPermission):
@@ -154,7 +156,8 @@ func (f *jobFinder) findJobSteps(holders []holder, report *source.Report) (map[i
 			}
 		}
 	}
-	if f.missing = missing; trouble != nil {
+	f.missing = missing
+	if trouble != nil {
 		report.Problem(f.proc.Path(), trouble)
 	}
 	return steps, outside

@@ -75,7 +75,8 @@ func (p *Privacy) JobsArePrivate(ctx context.Context) (bool, error) {
 	if verdict == "no" || verdict == "" && errors.Is(err, ErrNoConf) && !running && !p.mayHaveJobs(ctx) {
 		err = nil
 	}
-	if private = private || err != nil; running {
+	private = private || err != nil
+	if running {
 		p.whileRunning = private
 	}
 	return private || p.whileRunning, err
@@ -126,7 +127,8 @@ func anyHidesJobs(m source.Machine, names []string) (private bool, err error) {
 			continue
 		}
 		conf := slurmConf{dir: m.FS.Sub(path.Dir(name))}
-		if found = true; readErr == nil {
+		found = true
+		if readErr == nil {
 			readErr = conf.parse(name, string(data))
 		}
 		// Slurm looks for these words anywhere in the value (_validate_and_set_defaults in read_config.c).
@@ -170,7 +172,8 @@ func (c *slurmConf) parse(name, text string) error {
 func (c *slurmConf) set(line string) error {
 	// Most lines are of nodes and partitions, and are long.
 	start := strings.TrimLeft(line, space)
-	if start = strings.ToLower(start[:min(len(start), len("privatedata"))]); start != "privatedata" && start != "clustername" {
+	start = strings.ToLower(start[:min(len(start), len("privatedata"))])
+	if start != "privatedata" && start != "clustername" {
 		return nil
 	}
 	switch key, value, rest := cutPair(line); {

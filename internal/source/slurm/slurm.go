@@ -101,7 +101,8 @@ func (s *Source) Enrich(ctx context.Context, accelerators []model.Accelerator) (
 			failures = append(failures, fmt.Errorf("%s: %w", r.Key, r.Err))
 		}
 	}
-	if report.PrivateJobs = model.Some(!s.public); !s.public {
+	report.PrivateJobs = model.Some(!s.public)
+	if !s.public {
 		withoutRecordNames(report.Problems)
 	}
 	return report, errors.Join(failures...)

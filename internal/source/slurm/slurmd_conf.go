@@ -79,7 +79,8 @@ func confsNamedIn(binary string) (names []string) {
 	defer file.Close()
 	for reader := bufio.NewReader(file); err == nil || errors.Is(err, bufio.ErrBufferFull); {
 		var text []byte
-		if text, err = reader.ReadSlice(0); bytes.HasPrefix(text, []byte("/")) && bytes.HasSuffix(text, []byte("/slurm.conf\x00")) {
+		text, err = reader.ReadSlice(0)
+		if bytes.HasPrefix(text, []byte("/")) && bytes.HasSuffix(text, []byte("/slurm.conf\x00")) {
 			names = append(names, string(text[:len(text)-1]))
 		}
 	}

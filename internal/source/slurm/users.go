@@ -28,7 +28,8 @@ func (u *users) addTo(report *source.Report) {
 			continue
 		}
 		if _, done := known[job]; !done {
-			if known[job] = u.known[job]; known[job] == "" {
+			known[job] = u.known[job]
+			if known[job] == "" {
 				if running == nil {
 					running = runningJobs(u.root.Sub(cgroup.Root))
 				}

@@ -60,7 +60,8 @@ func (d *disk) read(now time.Time) reading {
 	}
 	d.outline.Store(new(d.facts))
 	r.Disk = d.facts.Disk
-	if r.KernelState, r.Paths = state, paths; r.Size.Is(0) {
+	r.KernelState, r.Paths = state, paths
+	if r.Size.Is(0) {
 		return r
 	}
 
@@ -186,7 +187,8 @@ func (r *reading) number(dir hostfs.FS, name string) model.Opt[int64] {
 
 func (r *reading) stat(dir hostfs.FS) (read, written model.Opt[int64]) {
 	text := r.text(dir, "stat")
-	if read, written = parseStat(text); text != "" && (!read.Known() || !written.Known()) {
+	read, written = parseStat(text)
+	if text != "" && (!read.Known() || !written.Known()) {
 		r.problem(dir, "stat", fmt.Sprintf("%.40q lacks a count of sectors", text))
 	}
 	return read, written

@@ -78,7 +78,8 @@ func (u *diskutil) Read(ctx context.Context) (source.Report, error) {
 			answer := answers[slices.Index(unknown, d.Name)]
 			disk = newDisk(d.Name, answer.Value.Model, answer.Value.kind())
 			disk.Size, disk.Removable = model.When(d.Size, d.Size > 0), !answer.Value.Internal
-			if ok = answer.Err == nil; !ok {
+			ok = answer.Err == nil
+			if !ok {
 				report.Problem(d.Name, answer.Err)
 			}
 		}

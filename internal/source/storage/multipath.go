@@ -28,7 +28,8 @@ func (v *volumes) merge(disks []model.Disk) []model.Disk {
 		case id == "":
 			merged = append(merged, disks[i])
 		case (*v)[id] == nil:
-			if (*v)[id] = before[id]; before[id] == nil {
+			(*v)[id] = before[id]
+			if before[id] == nil {
 				(*v)[id] = &volume{}
 			}
 			merged = append(merged, (*v)[id].merge(paths[id]))

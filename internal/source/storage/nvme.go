@@ -62,13 +62,15 @@ func (c *controller) pathsChanged() bool {
 func findController(namespace hostfs.FS) controller {
 	c := controller{dir: namespace.Sub("device"), namespace: namespace}
 	place := namespace
-	if c.multipath = strings.HasPrefix(path.Base(namespace.Sub("..").Path()), "nvme-subsys"); c.multipath {
+	c.multipath = strings.HasPrefix(path.Base(namespace.Sub("..").Path()), "nvme-subsys")
+	if c.multipath {
 		c.paths, c.dir = findPaths(namespace)
 		place = c.dir
 	}
 	c.function, c.onPCI = pci.Owner(place)
 	// The first kernels with this sensor put it on the PCI function.
-	if c.sensors, c.hasSensors = hwmon.Find(c.dir); !c.hasSensors && c.onPCI {
+	c.sensors, c.hasSensors = hwmon.Find(c.dir)
+	if !c.hasSensors && c.onPCI {
 		c.sensors, c.hasSensors = hwmon.Find(c.function.Dir)
 	}
 	return c

@@ -39,7 +39,8 @@ func readArray(dir hostfs.FS, name string) (a model.Array, err error) {
 		return a, err
 	}
 	// The container of a firmware RAID is inactive too.
-	if a.Level = dir.Text("level"); a.Level == "" || slices.Contains([]string{"", "clear", "inactive"}, state) {
+	a.Level = dir.Text("level")
+	if a.Level == "" || slices.Contains([]string{"", "clear", "inactive"}, state) {
 		return model.Array{}, nil
 	}
 	a.Identity = model.Identity{ID: name, Name: name, Model: a.Level}
@@ -47,7 +48,8 @@ func readArray(dir hostfs.FS, name string) (a model.Array, err error) {
 	// During a reshape it is "new (old)".
 	slots, _, _ := strings.Cut(dir.Text("raid_disks"), " ")
 	a.Slots = parseNumber(slots).If(model.Positive)
-	if a.Missing = model.Some[int64](0); a.Redundant() {
+	a.Missing = model.Some[int64](0)
+	if a.Redundant() {
 		a.Missing = dir.Int("degraded").If(model.NotNegative)
 	}
 	for _, entry := range dir.Match(".", "dev-*") {

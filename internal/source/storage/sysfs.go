@@ -83,7 +83,8 @@ func (s *sysfs) list() (names []string, err error) {
 			if _, done := entries[name]; done {
 				continue
 			}
-			if entries[name] = s.entry(dir, name); entries[name] != nil {
+			entries[name] = s.entry(dir, name)
+			if entries[name] != nil {
 				names = append(names, name)
 			} else if arrayName.MatchString(name) && !s.exclude.Match(name) {
 				s.arrays = append(s.arrays, name)

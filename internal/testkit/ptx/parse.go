@@ -100,7 +100,8 @@ func parseKernel(parameters, body string) (*Kernel, error) {
 	labels[""] = len(k.code)
 	for i := range k.code {
 		var ok bool
-		if k.code[i].target, ok = labels[k.code[i].label]; !ok {
+		k.code[i].target, ok = labels[k.code[i].label]
+		if !ok {
 			return nil, fmt.Errorf("no label %s", k.code[i].label)
 		}
 	}
@@ -142,7 +143,8 @@ func (k *Kernel) add(guard, opcode, rest string) (err error) {
 	case "bra", "bra.uni", "ret":
 		in.label = rest
 	default:
-		if in.execute = lookUp(opcode, len(words)); in.execute == nil {
+		in.execute = lookUp(opcode, len(words))
+		if in.execute == nil {
 			return fmt.Errorf("no instruction %s with %d operands is known", opcode, len(words))
 		}
 		err = k.resolve(&in, words)

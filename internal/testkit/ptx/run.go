@@ -54,7 +54,8 @@ func (k *Kernel) Run(l Launch) (instructions int, err error) {
 		for first := 0; first < l.Threads; first += lanes {
 			w.reset(k, block, first)
 			n, err := w.run(k.code)
-			if instructions += n; err != nil {
+			instructions += n
+			if err != nil {
 				return instructions, err
 			}
 		}

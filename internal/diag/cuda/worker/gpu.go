@@ -58,7 +58,8 @@ func open(d driver.Driver, ordinal int, device driver.Device) (g *gpu, err error
 		return nil, err
 	}
 	var total uint64
-	if g.free, total, err = g.Memory(); err == nil && g.free < total/2 && !device.Integrated {
+	g.free, total, err = g.Memory()
+	if err == nil && g.free < total/2 && !device.Integrated {
 		err = fmt.Errorf("only %d%% of its memory is free, so another program may be using it", 100*g.free/total)
 	}
 	return g, err

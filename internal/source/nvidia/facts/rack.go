@@ -8,7 +8,8 @@ import (
 
 // Identifier is empty for the zeros that stand for "no serial number" or "no cluster".
 func Identifier(text string) string {
-	if text = strings.TrimSpace(text); strings.Trim(text, "0-") == "" {
+	text = strings.TrimSpace(text)
+	if strings.Trim(text, "0-") == "" {
 		return ""
 	}
 	return text
@@ -16,10 +17,12 @@ func Identifier(text string) string {
 
 // Rack leaves out the zeros that a GPU gives for its slot, tray and clique when it is in no rack.
 func Rack(r model.Rack) model.Rack {
-	if r.Serial = Identifier(r.Serial); r.Serial == "" {
+	r.Serial = Identifier(r.Serial)
+	if r.Serial == "" {
 		r.Slot, r.Tray = model.Opt[int64]{}, model.Opt[int64]{}
 	}
-	if r.Cluster = Identifier(r.Cluster); r.Cluster == "" {
+	r.Cluster = Identifier(r.Cluster)
+	if r.Cluster == "" {
 		r.Clique = model.Opt[int64]{}
 	}
 	return r

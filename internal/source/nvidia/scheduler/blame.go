@@ -180,7 +180,8 @@ func (s *Scheduler) crashed(err error) {
 	c.position = s.session.Position(c.GPU)
 	name := s.callName(c)
 	s.endSession()
-	if s.crash = fmt.Errorf("%s: %w", name, err); c.GPU == NoGPU {
+	s.crash = fmt.Errorf("%s: %w", name, err)
+	if c.GPU == NoGPU {
 		return
 	}
 	if s.strike(c, name) >= crashStrikes {

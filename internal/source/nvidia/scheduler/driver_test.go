@@ -183,7 +183,8 @@ func (s *fakeSession) List(Plan) (Listing, error) {
 	var takes time.Duration
 	var none bool
 	s.change(func() {
-		if none = s.listsNone; !s.started && !s.options.Probe {
+		none = s.listsNone
+		if !s.started && !s.options.Probe {
 			takes, s.started = s.init, true
 		}
 	})

@@ -119,7 +119,8 @@ func (s *Scheduler) Read(ctx context.Context, request Request) (source.Report, e
 		}
 		s.mu.Lock()
 	}
-	if s.scraping = false; s.closed {
+	s.scraping = false
+	if s.closed {
 		return source.Report{}, errClosed
 	}
 	s.startProbe()
@@ -131,7 +132,8 @@ func (s *Scheduler) beginScrape(request Request) {
 	if s.scrapes++; s.scrapes > 1 {
 		// The shorter of two gaps is the interval even after a pause.
 		gap := now.Sub(s.scrapedAt)
-		if s.maxAge = gap; s.scrapes > 2 {
+		s.maxAge = gap
+		if s.scrapes > 2 {
 			s.maxAge = min(gap, s.gap)
 		}
 		s.gap = gap

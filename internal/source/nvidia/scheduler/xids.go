@@ -54,7 +54,8 @@ func (f *xidFilter) hear(from subscription, device string, code int64) {
 	defer f.mu.Unlock()
 	now, h := f.now(), f.history(xidKey{device, code})
 	burst := slices.Contains(burstXids, code) && now.Sub(h.last) < burstWithin
-	if h.last = now; !burst && !h.isEcho(from, now) {
+	h.last = now
+	if !burst && !h.isEcho(from, now) {
 		f.add(now, device, code, "")
 	}
 }
@@ -92,7 +93,8 @@ func (h *xidHistory) isEcho(from subscription, now time.Time) bool {
 		clear(h.next)
 	}
 	number := max(h.next[from], h.queued-len(h.recent))
-	if h.next[from] = number + 1; number < h.queued {
+	h.next[from] = number + 1
+	if number < h.queued {
 		return true
 	}
 	h.recent = append(h.recent, now)

@@ -64,7 +64,8 @@ func (c *cache) followDriver(version string) (replaced bool) {
 	if version == "" {
 		return false
 	}
-	if replaced = c.driver != "" && c.driver != version; replaced {
+	replaced = c.driver != "" && c.driver != version
+	if replaced {
 		for key, old := range c.gpus {
 			c.gpus[key] = cached{links: old.links}
 		}

@@ -228,7 +228,8 @@ func (g *gpu) finish() model.Accelerator {
 			a.Memory, a.PCIe, a.Utilization.MemoryBus = model.DeviceMemory{Shared: true}, model.PCIeLink{}, model.Opt[float64]{}
 		}
 	}
-	if a.MIG = g.mig; a.MIG {
+	a.MIG = g.mig
+	if a.MIG {
 		a.Interconnects = facts.LinksUnderMIG(a.Interconnects)
 	}
 	if g.core != (model.Temperature{}) {

@@ -94,7 +94,8 @@ func (d *driver) Run(ctx context.Context, _ string, args ...string) ([]byte, err
 		if !d.wait(ctx, c, call) {
 			return nil, inflight.ErrLate
 		}
-		if out += c.print(call, names); c.exit != 0 {
+		out += c.print(call, names)
+		if c.exit != 0 {
 			return exit(out, c.exit)
 		}
 	}

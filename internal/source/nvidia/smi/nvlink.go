@@ -164,7 +164,8 @@ func (g *gpu) keepCounts() {
 		if l.State != model.LinkDown {
 			continue
 		}
-		if l.SentBytes, l.ReceivedBytes = last.SentBytes, last.ReceivedBytes; withErrors {
+		l.SentBytes, l.ReceivedBytes = last.SentBytes, last.ReceivedBytes
+		if withErrors {
 			l.Errors = slices.Clone(last.Errors)
 		}
 	}

@@ -121,7 +121,8 @@ func parseQuery(out string, asked []column, runErr error) queryResult {
 	}
 	var strange []string
 	for line := range strings.Lines(out) {
-		if line = strings.TrimSpace(line); line != "" && !a.addLine(line, asked) {
+		line = strings.TrimSpace(line)
+		if line != "" && !a.addLine(line, asked) {
 			strange = append(strange, line)
 		}
 	}

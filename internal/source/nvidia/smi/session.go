@@ -107,7 +107,8 @@ func (s *session) Read(step scheduler.Step) (scheduler.Reading, error) {
 	}
 	if row == nil {
 		var err error
-		if row, err = s.readRow(step.GPU, sc.names[step.GPU]); row == nil {
+		row, err = s.readRow(step.GPU, sc.names[step.GPU])
+		if row == nil {
 			return scheduler.Reading{Absent: true}, err
 		}
 	}
@@ -118,7 +119,8 @@ func (s *session) Read(step scheduler.Step) (scheduler.Reading, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.vitals[step.GPU], sc.rows[step.GPU] = row, nil; step.Stage == scheduler.Identity && row.Status.Answered() {
+	s.vitals[step.GPU], sc.rows[step.GPU] = row, nil
+	if step.Stage == scheduler.Identity && row.Status.Answered() {
 		sc.rows[step.GPU] = row // it serves for the vital signs too
 	}
 	return g.reading(), s.ctx.Err()

@@ -67,7 +67,8 @@ func (e *Emitter) targets(s *model.Snapshot) []target {
 		if a.Vendor != "nvidia" {
 			continue
 		}
-		if kept[a.ID] = e.history[a.ID]; kept[a.ID] == nil {
+		kept[a.ID] = e.history[a.ID]
+		if kept[a.ID] == nil {
 			kept[a.ID] = newHistory()
 		}
 		g := gpu{Accelerator: a, now: s.Time, nodeFaults: s.Node.Faults, history: kept[a.ID], rates: map[linkRate]reading{}}

@@ -71,7 +71,8 @@ func xidCounts(g *gpu) []labeledValue {
 		if !seen && g.history.isNew {
 			added = 1
 		}
-		if g.history.xidTotals[e.Code] = e.Count; added > 0 {
+		g.history.xidTotals[e.Code] = e.Count
+		if added > 0 {
 			g.history.xids = append(g.history.xids, event{e.Last, strconv.FormatInt(e.Code, 10), added})
 		}
 	}

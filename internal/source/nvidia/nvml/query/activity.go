@@ -39,10 +39,12 @@ func (g *gpu) activity(instance int) model.Activity {
 		return model.Activity{}
 	}
 	newer := s.next
-	if s.takenAt = (time.Time{}); !g.callWith(q, newer, nil).ok {
+	s.takenAt = time.Time{}
+	if !g.callWith(q, newer, nil).ok {
 		return model.Activity{}
 	}
-	if s.next, s.takenAt = 1-newer, g.now; !hasBaseline {
+	s.next, s.takenAt = 1-newer, g.now
+	if !hasBaseline {
 		return model.Activity{}
 	}
 	return g.compare(instance, newer)

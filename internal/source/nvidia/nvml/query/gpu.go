@@ -91,7 +91,8 @@ func (g *gpu) continueDetails(slice time.Duration) (more bool) {
 		})
 	}
 	g.outcome, g.sliceAt = &g.detailsOutcome, time.Now().Add(slice)
-	if _, more = g.resume(); !more {
+	_, more = g.resume()
+	if !more {
 		g.resume, g.abandon = nil, nil
 	}
 	return more
@@ -141,7 +142,8 @@ func (g *gpu) compose(withDetails bool) scheduler.Reading {
 		d := &g.detailsOutcome
 		a.Readings, o.failed = g.details, slices.Concat(o.failed, d.failed)
 		o.faults = slices.Concat(o.faults, slices.DeleteFunc(slices.Clone(d.faults), func(f model.Fault) bool { return slices.Contains(o.faults, f) }))
-		if o.problem = cmp.Or(o.problem, d.problem); d.lost {
+		o.problem = cmp.Or(o.problem, d.problem)
+		if d.lost {
 			o.lost, o.problem = true, d.problem
 		}
 	}

@@ -55,7 +55,8 @@ func throttles(active []model.Throttle, timers []timer, v values) []model.Thrott
 	all := facts.Throttles(0)
 	for i := range all {
 		t := &all[i]
-		if t.Active = (model.Opt[bool]{}); active != nil {
+		t.Active = model.Opt[bool]{}
+		if active != nil {
 			t.Active = active[i].Active
 		}
 		for _, timer := range timers {

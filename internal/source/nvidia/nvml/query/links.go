@@ -122,7 +122,8 @@ func (g *gpu) linkStates(v values) []model.Link {
 	for n := range g.static.links {
 		state := v.at(id, n)
 		if g.lacksField(id, n) {
-			if state = g.getAt(older, n).uint32(0); g.lacks(query{function: older, arg: n}) {
+			state = g.getAt(older, n).uint32(0)
+			if g.lacks(query{function: older, arg: n}) {
 				continue
 			}
 		}

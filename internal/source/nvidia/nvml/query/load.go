@@ -37,7 +37,8 @@ func (g *gpu) meanLoad() model.Opt[float64] {
 		percent = percent.With(model.Div(value.If(func(n int64) bool { return n <= 100 }), 1), 1)
 	}
 	// Without a new sample the baseline is dropped, since the driver's clock may have been set back.
-	if g.static.lastLoad = (loadCursor{}); len(times) == 0 {
+	g.static.lastLoad = loadCursor{}
+	if len(times) == 0 {
 		return model.Opt[float64]{}
 	}
 	slices.Sort(times)

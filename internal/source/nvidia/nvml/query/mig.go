@@ -28,7 +28,8 @@ func (g *gpu) partitions() (partitions []model.Partition) {
 	if mode.Known() && k.migMode.Known() && mode != k.migMode {
 		g.reprobe() // the mode decides what the GPU itself supports
 	}
-	if k.migMode = mode.Or(k.migMode); mode.Is(migEnabled) {
+	k.migMode = mode.Or(k.migMode)
+	if mode.Is(migEnabled) {
 		learn(&k.migSlots, func() model.Opt[int64] {
 			return g.get("nvmlDeviceGetMaxMigDeviceCount").uint32(0).If(model.Positive)
 		})

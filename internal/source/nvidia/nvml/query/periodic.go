@@ -60,7 +60,8 @@ func (g *gpu) addPeriodic(r *model.Readings) {
 	if due || inUse != p.inUse {
 		p.holders = g.holders(inUse)
 	}
-	if p.damage, p.inUse = damage, inUse; !g.halted() {
+	p.damage, p.inUse = damage, inUse
+	if !g.halted() {
 		g.static.periodic = p
 	}
 	r.Settings, r.Wear, r.Holders, r.RepairPending = p.settings, p.wear, p.holders, p.repair

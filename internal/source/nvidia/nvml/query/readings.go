@@ -97,7 +97,8 @@ func (g *gpu) readDetails() (r model.Readings) {
 	r.Activity = g.activity(wholeGPU)
 	learn(&r.Activity.Engine, g.meanLoad)
 	r.Partitions = g.partitions()
-	if r.MIG = g.static.migMode.Is(migEnabled); r.MIG {
+	r.MIG = g.static.migMode.Is(migEnabled)
+	if r.MIG {
 		r.Interconnects = facts.LinksUnderMIG(r.Interconnects)
 	}
 	r.Raw = g.rawAnswers()

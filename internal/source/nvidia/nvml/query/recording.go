@@ -33,7 +33,8 @@ func keyOf(call libcall.Call) recordedCall {
 
 func batchKeyOf(call libcall.Call) recordedCall {
 	key := keyOf(call)
-	if key.fields = len(call.Fields); key.fields > 0 {
+	key.fields = len(call.Fields)
+	if key.fields > 0 {
 		key.first = call.Fields[0].ID
 	}
 	return key
@@ -63,7 +64,8 @@ func (r *Recording) Call(call libcall.Call) libcall.Answer {
 	}
 	fields := slices.Clone(call.Fields)
 	for i, f := range fields {
-		if fields[i], ok = r.fields[recordedField{keyOf(call), fieldKey{f.ID, f.Scope}}]; !ok {
+		fields[i], ok = r.fields[recordedField{keyOf(call), fieldKey{f.ID, f.Scope}}]
+		if !ok {
 			fields[i] = libcall.Field{ID: f.ID, Scope: f.Scope, Return: notSupported}
 		}
 	}

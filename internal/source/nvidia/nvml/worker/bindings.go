@@ -257,7 +257,8 @@ func fieldValues(t target) libcall.Answer {
 	ret := t.device.GetFieldValues(batch)
 	for i := range batch {
 		f, v := &t.Fields[i], &batch[i]
-		if f.Return = int(v.NvmlReturn); f.Return == int(nvml.SUCCESS) {
+		f.Return = int(v.NvmlReturn)
+		if f.Return == int(nvml.SUCCESS) {
 			f.Type, f.Bits = v.ValueType, binary.LittleEndian.Uint64(v.Value[:])
 		}
 	}

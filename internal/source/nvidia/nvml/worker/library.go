@@ -90,7 +90,8 @@ func (l *library) target(call libcall.Call) target {
 		l.handles[call.Device] = &handles{partitions: map[int]nvml.Device{}, samples: map[[2]uint64]nvml.GpmSample{}}
 	}
 	t.gpu = l.handles[call.Device]
-	if t.device = t.gpu.device; call.Partition != 0 {
+	t.device = t.gpu.device
+	if call.Partition != 0 {
 		t.device = t.gpu.partitions[call.Partition]
 	}
 	return t
