@@ -50,28 +50,38 @@ func (f *finding) noteFailedReads(stood bool) {
 	if !seen && (!stood || !f.present.Is(false)) {
 		return
 	}
-	h := f.history
+	h, failed := f.history, f.failedInArea()
 	i := f.indexOfTrend(failedBesideIt)
-	if seen && len(f.failed) > 0 && i < 0 {
+	if seen && len(failed) > 0 && i < 0 {
 		i, h.Trends = len(h.Trends), append(h.Trends, model.Trend{Reason: f.rule.Reason, Name: failedBesideIt})
 	}
 	switch {
 	case i < 0:
-	case seen && len(f.failed) > 0:
-		h.Trends[i].Subject = strings.Join(f.failed, "\n")
+	case seen && len(failed) > 0:
+		h.Trends[i].Subject = strings.Join(failed, "\n")
 	default:
 		h.Trends = slices.Delete(h.Trends, i, i+1)
 	}
 }
 
-// readMayHaveFailed reports whether a read fails that did not when the fault was last seen.
+// failedInArea names the failed reads from which the fault's reading may come.
+func (f *finding) failedInArea() (names []string) {
+	for _, read := range f.failed {
+		if read.Area == f.rule.area || read.Area == model.AreaUnknown {
+			names = append(names, read.Name)
+		}
+	}
+	return names
+}
+
+// readMayHaveFailed reports whether such a read fails that did not when the fault was last seen.
 // That leaves the same gap as a reading that the device does not have.
 func (f *finding) readMayHaveFailed() bool {
 	var unrelated []string
 	if i := f.indexOfTrend(failedBesideIt); i >= 0 {
 		unrelated = strings.Split(f.history.Trends[i].Subject, "\n")
 	}
-	return slices.ContainsFunc(f.failed, func(read string) bool { return !slices.Contains(unrelated, read) })
+	return slices.ContainsFunc(f.failedInArea(), func(read string) bool { return !slices.Contains(unrelated, read) })
 }
 
 // beganAt returns when the fault began, if it is present now. One that has been seen twice keeps

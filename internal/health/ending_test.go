@@ -10,6 +10,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/testkit/fakenvml"
+	"github.com/hwaccel-project/hwaccel/internal/testkit/fleet"
 )
 
 func TestFaultEndsWhenItsReadingNoLongerExists(t *testing.T) {
@@ -77,6 +78,8 @@ func TestAnUnrelatedFailureKeepsNoFault(t *testing.T) {
 	}
 	clocksFail := fails(0, "nvmlDeviceGetClockInfo")
 	itsReadFails := inGPU0(func(g *fakenvml.GPU) { g.FieldReturns = map[int64]fakenvml.Return{remapFailureField: fakenvml.Unknown} })
+	const correctedField = 3
+	countFails := inGPU0(func(g *fakenvml.GPU) { g.FieldReturns = map[int64]fakenvml.Return{correctedField: fakenvml.Unknown} })
 	for name, c := range map[string]struct {
 		before, after step
 		ends          bool
@@ -84,6 +87,9 @@ func TestAnUnrelatedFailureKeepsNoFault(t *testing.T) {
 		"of another GPU":                  {inOrder(), fails(1, "nvmlDeviceGetClockInfo"), true},
 		"that no verdict needs":           {inOrder(), fails(0, "nvmlDeviceGetEncoderUtilization"), true},
 		"that was there with the fault":   {clocksFail, inOrder(), true},
+		"that begins as the reading goes": {inOrder(), clocksFail, true},
+		"of memory, there with the fault": {countFails, inOrder(), true},
+		"of memory, and then its own":     {countFails, itsReadFails, false},
 		"and then its own read fails too": {clocksFail, itsReadFails, false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -95,4 +101,17 @@ func TestAnUnrelatedFailureKeepsNoFault(t *testing.T) {
 			assert.Equal(t, c.ends, r.last.Node.State == model.NodeHealthy, r.last.Node.Headline())
 		})
 	}
+}
+
+func TestAFaultWhoseOwnReadFailsEndsWithTheFailure(t *testing.T) {
+	returns := func(failure fakenvml.Faults) step { return inGPU0(func(g *fakenvml.GPU) { g.Faults = failure }) }
+	fails := inOrder(returns(fakenvml.Faults{"nvmlDeviceGetGpuFabricInfoV": {Return: fakenvml.Unknown}}), has(15*time.Minute, unhealthy))
+	broken := inOrder(inGPU0(func(g *fakenvml.GPU) { fabricMask(0x6a)(0, g) }), scrapes(0), scrapes(time.Minute))
+	noFabric := inGPU0(func(g *fakenvml.GPU) { g.Fabric = nil })
+	clocksFail := returns(fakenvml.Faults{"nvmlDeviceGetClockInfo": {Return: fakenvml.Unknown}})
+	server := func() fleet.Machine { return gpuServer(2, switchLinks(2), fleet.InRack) }
+	tell(t, map[string]story{
+		"another call fails now": {server(), []step{broken, fails, noFabric, clocksFail, has(10*time.Minute, unhealthy, healthy)}},
+		"it is cleared":          {server(), []step{broken, fails, clears("gpu0"), is(moment, "healthy")}},
+	})
 }

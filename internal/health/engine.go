@@ -86,7 +86,7 @@ type judge struct {
 	*peers
 	timing
 	ignore               []model.Fault
-	failedReads          map[string][]string
+	failedReads          map[string][]model.FailedRead
 	differences          []model.Difference
 	booting, everHealthy bool
 }

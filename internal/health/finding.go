@@ -26,7 +26,7 @@ type finding struct {
 	timing
 	// whole is set when the device was asked for every reading that it has, and failed names the reads that failed.
 	whole  bool
-	failed []string
+	failed []model.FailedRead
 	// differences are the node's from its baseline, and others the device's faults by the rules before this one.
 	differences []model.Difference
 	others      []model.ActiveFault

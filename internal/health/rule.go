@@ -37,6 +37,8 @@ type Rule struct {
 	Privilege string
 	Checked   Checked
 
+	// area is that of the accelerator's readings which show the fault.
+	area model.Area
 	// The checks, one for each class of device that can have the fault. A Logged or Latched rule has none.
 	accelerator func(*finding, *model.Accelerator)
 	port        func(*finding, *model.Port)
@@ -71,9 +73,17 @@ const (
 )
 
 var catalog, rulesByReason = complete(slices.Concat(
-	deviceRules, driverRules, memoryRules, linkRules, heatRules, settingRules, processRules, pcieRules, pciePathRules,
+	deviceRules, driverRules, inArea(model.AreaMemory, memoryRules), inArea(model.AreaLinks, linkRules), inArea(model.AreaHeat, heatRules),
+	settingRules, processRules, pcieRules, pciePathRules,
 	portRules, adapterRules, portCounterRules, portSettingRules, diskRules, fileSystemRules, hostRules, testRules, baselineRules,
 ))
+
+func inArea(area model.Area, rules []Rule) []Rule {
+	for i := range rules {
+		rules[i].area = area
+	}
+	return rules
+}
 
 // complete fills in what follows from each rule's When.
 func complete(rules []Rule) ([]Rule, map[model.Fault]*Rule) {

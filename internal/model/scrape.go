@@ -16,8 +16,8 @@ type Scrape struct {
 	Interval time.Duration
 	// UnreadSources names the sources that the node's verdict rests on, and whose read was inconclusive.
 	UnreadSources []string
-	// FailedReads names, by an accelerator's slot, the calls and files that failed and may have cost it a reading.
-	FailedReads map[string][]string
+	// FailedReads are by an accelerator's slot.
+	FailedReads map[string][]FailedRead
 	// Modules holds a number for each kernel module that drives a class. It changes when the module is loaded again.
 	Modules map[Class][]uint64
 
@@ -72,6 +72,8 @@ type MountPoint struct {
 	InFstab Opt[bool]
 	// NoAuto is set if /etc/fstab has it, and says that no boot mounts it.
 	NoAuto bool
+	// AcceptsLogins is set if the host shows a login prompt, and so is not shutting down.
+	AcceptsLogins bool
 }
 
 // IsWithin reports whether the machine is known to have booted less than a time ago.

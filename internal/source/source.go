@@ -122,7 +122,7 @@ type Problem struct {
 	// Address is the PCI address of the one device that it concerns, where Subject does not hold that.
 	Address string
 	// Calls names each call that failed, where Cause tells only of the first. Harmless is set if no verdict needs any.
-	Calls    []string
+	Calls    []model.FailedRead
 	Harmless bool
 }
 

@@ -47,7 +47,7 @@ func (r *sourceResult) late() bool {
 
 // noteTrouble tells the verdicts which sources could not read all that they should.
 func noteTrouble(scrape *model.Scrape, results []sourceResult) {
-	scrape.FailedReads = map[string][]string{}
+	scrape.FailedReads = map[string][]model.FailedRead{}
 	for i := range results {
 		r := &results[i]
 		// Waiting does not end a refusal.
@@ -64,7 +64,7 @@ func noteTrouble(scrape *model.Scrape, results []sourceResult) {
 }
 
 // failedReads names the problems of one accelerator, and those that may concern any.
-func (r *sourceResult) failedReads(a *model.Accelerator) (failed []string) {
+func (r *sourceResult) failedReads(a *model.Accelerator) (failed []model.FailedRead) {
 	for _, p := range r.Problems {
 		concerns := func(a model.Accelerator) bool {
 			return a.PCI.Address != "" && strings.Contains(p.Address+" "+p.Subject, a.PCI.Address)
@@ -74,7 +74,7 @@ func (r *sourceResult) failedReads(a *model.Accelerator) (failed []string) {
 		case len(p.Calls) > 0:
 			failed = append(failed, p.Calls...)
 		default:
-			failed = append(failed, p.Subject+": "+p.Cause)
+			failed = append(failed, model.FailedRead{Name: p.Subject + ": " + p.Cause, Area: model.AreaUnknown})
 		}
 	}
 	return failed

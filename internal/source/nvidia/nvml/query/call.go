@@ -23,7 +23,7 @@ type outcome struct {
 	faults  []model.Fault
 	problem string // the first failure
 	// failed names every failure that may cost a verdict a reading.
-	failed []string
+	failed []model.FailedRead
 	lost   bool
 	offBus bool
 	busy   bool   // a call failed for a cause that says nothing about the GPU
@@ -102,7 +102,7 @@ func (g *gpu) check(q query, raw libcall.Answer) bool {
 	default:
 		o.busy = o.busy || isBusy(raw.Return)
 		if !unjudged.MatchString(q.function) {
-			o.failed = append(o.failed, fmt.Sprintf("%s/%d/%d", q.function, q.partition, q.arg))
+			o.failed = append(o.failed, model.FailedRead{Name: fmt.Sprintf("%s/%d/%d", q.function, q.partition, q.arg), Area: areaOfCall(q.function)})
 		}
 		fault, declared := declaredFaults[raw.Return]
 		declared = declared && !o.seldom

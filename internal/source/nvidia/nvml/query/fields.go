@@ -100,7 +100,7 @@ func (g *gpu) checkField(f libcall.Field, raw libcall.Answer) bool {
 	known := len(g.outcome.failed)
 	ok := raw.Return == success || g.check(query{function: getFields, arg: 1}, raw)
 	if failed := g.outcome.failed; len(failed) > known {
-		failed[known] = fmt.Sprintf("field %d/%d", f.ID, f.Scope)
+		failed[known] = model.FailedRead{Name: fmt.Sprintf("field %d/%d", f.ID, f.Scope), Area: areaOfField(f.ID)}
 	}
 	return ok
 }
