@@ -20,6 +20,9 @@ func TestAMountThatDoesNotReturn(t *testing.T) {
 	renamed := mounts(rootMount, strings.Replace(localMount, "/local", "/mnt/disks/7f3a", 1))
 	late := inOrder(boots(unmounted), mounted, is(moment, "healthy"))
 	fails := inOrder(boots(unmounted), is(moment, "unknown: still booting: /local filesystem_missing"), is(pastBootGrace, missing))
+	const gettys = "sys/fs/cgroup/system.slice/system-serial\\x2dgetty.slice"
+	prompts, promptEnds := writes(gettys, "serial-getty@ttyS0.service/"), removes(gettys+"/serial-getty@ttyS0.service")
+	shutsDown := inOrder(unmounted, has(4*time.Minute, healthy))
 	isFine := func(before step, whileOff ...step) story {
 		return story{scratchServer(), []step{before, boots(unmounted, inOrder(whileOff...)), is(moment, "healthy"), staysSound}}
 	}
@@ -31,6 +34,13 @@ func TestAMountThatDoesNotReturn(t *testing.T) {
 		"without an fstab":             {scratchServer(), []step{byAScript, fails}},
 		"that comes late in each boot": {scratchServer(), []step{unmounted, late, late, fails}},
 		"though another has come":      {scratchServer(), []step{listed, sound, boots(renamed), is(pastBootGrace, missing)}},
+		"unmounted by the shutdown":    {scratchServer(), []step{listed, sound, shutsDown, fails}},
+		"the same, seen from a pod":    {scratchServer(), []step{prompts, byAScript, promptEnds, shutsDown, fails}},
+		"before the prompt has ended":  {scratchServer(), []step{prompts, byAScript, unmounted, scrapes(moment), promptEnds, shutsDown, fails}},
+		"and its drive is gone too": {scratchServer(), []step{
+			listed, sound, shutsDown, boots(pullsDrive(3)), is(pastBootGrace, missing), clears("/local"), is(moment, "healthy"), staysSound,
+		}},
+		"long after a remount": {scratchServer(), []step{listed, sound, shutsDown, mounted, has(4*time.Minute, healthy), shutsDown, fails}},
 		"under its new name": {scratchServer(), []step{
 			byAScript, boots(renamed), is(moment, "healthy"), boots(unmounted), is(pastBootGrace, "unhealthy: /mnt/disks/7f3a filesystem_missing"),
 		}},
@@ -48,7 +58,11 @@ func TestAMountThatDoesNotReturn(t *testing.T) {
 		"set to noauto":       isFine(inOrder(listed, byAScript), fstab("UUID=1 /local xfs noauto 0 0")),
 		"noauto all along":    isFine(inOrder(fstab("UUID=1 /local xfs noauto 0 0"), byAScript)),
 		"it has another name": isFine(byAScript, renamed),
-		"unmounted first":     isFine(inOrder(listed, byAScript, unmounted, scrapes(moment))),
+		"unmounted first":     isFine(inOrder(listed, byAScript, shutsDown, (*rig).stop, scrapes(2*time.Minute))),
+		"its drive is pulled": isFine(inOrder(byAScript, unmounted, scrapes(moment), pullsDrive(3), scrapes(moment))),
+		"a minute before":     isFine(inOrder(prompts, byAScript, unmounted, has(time.Minute, healthy))),
+		"and out of fstab":    isFine(inOrder(listed, byAScript, unmounted, scrapes(moment)), fstab("#"+line)),
+		"by hand, until then": isFine(inOrder(sound, shutsDown)),
 		"now an automount":    isFine(inOrder(listed, sound), mounts(rootMount, "24 20 0:41 / /local rw shared:5 - autofs systemd-1 rw,timeout=60")),
 		"now excluded":        isFine(inOrder(listed, sound), configures(func(c *config.Config) { c.FileSystems.Exclude = []string{"/local"} })),
 		"on another machine":  isFine(inOrder(listed, sound), writes("etc", "machine-id=2")),

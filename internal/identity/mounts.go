@@ -2,8 +2,18 @@ package identity
 
 import (
 	"slices"
+	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
+)
+
+// systemd unmounts at shutdown too, while we may still run: nothing waits for a nofail mount, nor for a
+// pod. So an unmount is on purpose only once the boot has gone on without the mount.
+const (
+	// outlastsShutdown is several times the 90 s that systemd gives a unit to stop.
+	outlastsShutdown = 5 * time.Minute
+	// outlastsLogins is enough while a login prompt still runs.
+	outlastsLogins = 30 * time.Second
 )
 
 // Mount is a file system that the node needs, and what shows that a boot makes it.
@@ -18,12 +28,16 @@ type Mount struct {
 	New bool `json:"new,omitempty"`
 	// Inherited is set on one of an earlier boot that has not been seen in this one.
 	Inherited bool `json:"inherited,omitempty"`
+	// Devices names the disks and arrays that it was last on.
+	Devices []string `json:"devices,omitempty"`
+	// UnmountedAt is the uptime, in seconds, at which it was first seen unmounted.
+	UnmountedAt model.Opt[float64] `json:"unmounted_at_seconds,omitzero"`
 }
 
 func (r *Records) inheritMounts() []Mount {
 	mounts := model.Without(r.Mounts, func(m Mount) bool { return m.Inherited && r.Earlier.Other })
 	for i := range mounts {
-		mounts[i].Inherited, mounts[i].New = true, false
+		mounts[i].Inherited, mounts[i].New, mounts[i].UnmountedAt = true, false, model.Opt[float64]{}
 	}
 	return mounts
 }
@@ -39,7 +53,7 @@ func (s *scene) followMounts() {
 	diskIsMissing := len(s.scrape.Awaited) > 0 || slices.ContainsFunc(s.inv.Disks, func(d model.Disk) bool {
 		return d.History.Needed && (d.Status.Unreachable() || d.KernelState.Dead())
 	})
-	var mounts, missing []Mount
+	var mounts, missing, unmounted []Mount
 	for _, m := range s.Mounts {
 		outcome := s.scrape.Outcomes[m.Source]
 		listed := slices.IndexFunc(s.inv.FileSystems, func(f model.FileSystem) bool { return f.ID == m.ID })
@@ -49,17 +63,49 @@ func (s *scene) followMounts() {
 			if m.Inherited {
 				s.returned = append(s.returned, m.ID)
 			} else {
+				m.Devices, m.UnmountedAt = s.inv.FileSystems[listed].Devices, model.Opt[float64]{}
 				mounts = append(mounts, m)
 			}
 		case listed >= 0, outcome == model.ReadInconclusive, diskIsMissing, m.Inherited && s.Earlier.Other:
 			mounts = append(mounts, m)
-		// Any other was unmounted on purpose.
 		case m.Inherited:
 			missing = append(missing, m)
+		default:
+			unmounted = append(unmounted, m)
 		}
 	}
 	replacements := len(model.Without(mounts, func(m Mount) bool { return !m.New }))
-	s.Mounts = slices.Concat(mounts, s.listMissing(missing, replacements))
+	s.Mounts = slices.Concat(mounts, s.listMissing(missing, replacements), s.mayBeShuttingDown(unmounted))
+}
+
+// mayBeShuttingDown returns those of the unmounted that a shutdown may have taken. The next boot expects them.
+func (s *scene) mayBeShuttingDown(unmounted []Mount) (kept []Mount) {
+	uptime, known := s.scrape.Uptime.Get()
+	if !known || len(unmounted) == 0 {
+		return nil
+	}
+	found := s.scrape.MountPoints(pointsOf(unmounted))
+	for _, m := range unmounted {
+		m.UnmountedAt = m.UnmountedAt.Or(model.Some(uptime.Seconds()))
+		wait := outlastsShutdown
+		if found[m.ID].AcceptsLogins {
+			wait = outlastsLogins
+		}
+		// No shutdown pulls a disk.
+		pulled := slices.ContainsFunc(s.inv.Disks, func(d model.Disk) bool { return d.Status == model.StatusLost && slices.Contains(m.Devices, d.Name) })
+		if !pulled && uptime.Seconds()-m.UnmountedAt.OrZero() < wait.Seconds() {
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}
+
+func pointsOf(mounts []Mount) []string {
+	points := make([]string, len(mounts))
+	for i := range mounts {
+		points[i] = mounts[i].ID
+	}
+	return points
 }
 
 // acceptsLossOf reports whether hwaccel clear names a mount, or a lost disk that it may have been on.
@@ -77,7 +123,8 @@ func (s *scene) rememberMounts() {
 		f := &s.inv.FileSystems[i]
 		if f.Mounted.Is(true) && f.IsOwn() && !slices.ContainsFunc(mounts, func(m Mount) bool { return m.ID == f.ID }) {
 			booting, firstRead, returned := s.scrape.Booting, len(s.FileSystems) == 0, slices.Contains(s.returned, f.ID)
-			m := Mount{Identity: f.Identity, Source: f.Source, AtBoot: booting && (firstRead || returned), New: !returned && (booting || firstRead)}
+			m := Mount{Identity: f.Identity, Source: f.Source, Devices: f.Devices}
+			m.AtBoot, m.New = booting && (firstRead || returned), !returned && (booting || firstRead)
 			mounts, points = append(mounts, m), append(points, f.ID)
 		}
 	}
@@ -95,11 +142,7 @@ func (s *scene) listMissing(missing []Mount, replacements int) (kept []Mount) {
 	if len(missing) == 0 {
 		return nil
 	}
-	points := make([]string, len(missing))
-	for i := range missing {
-		points[i] = missing[i].ID
-	}
-	found := s.scrape.MountPoints(points)
+	found := s.scrape.MountPoints(pointsOf(missing))
 	// A mount point may be named after a UUID or a kernel name, and so may differ in each boot.
 	// Without /etc/fstab's word, only their number counts.
 	others := model.Without(missing, func(m Mount) bool {

@@ -17,13 +17,30 @@ func MountPoints(root hostfs.FS, cfg config.FileSystems, points []string) map[st
 	}
 	fstab, err := root.ReadText("/etc/fstab")
 	atBoot, found := parseFstab(fstab), map[string]model.MountPoint{}
+	logins := acceptsLogins(root)
 	for _, point := range points {
 		m := t.covering(point)
 		taken := m != nil && (m.point == point || m.fsType == "autofs")
 		auto, listed := atBoot[point]
-		found[point] = model.MountPoint{Vacant: !taken && !cfg.Excludes(point), InFstab: model.When(auto, err == nil), NoAuto: listed && !auto}
+		found[point] = model.MountPoint{
+			Vacant: !taken && !cfg.Excludes(point), InFstab: model.When(auto, err == nil), NoAuto: listed && !auto, AcceptsLogins: logins,
+		}
 	}
 	return found
+}
+
+// acceptsLogins looks for the cgroup of a getty, which a pod can see, unlike /run/nologin.
+// A shutdown stops gettys first, since only targets are ordered after them (systemd, getty@.service).
+func acceptsLogins(root hostfs.FS) bool {
+	for _, hierarchy := range []string{"/sys/fs/cgroup", "/sys/fs/cgroup/systemd"} {
+		system := root.Sub(hierarchy).Sub("system.slice")
+		for _, slice := range system.Match(".", "system-*getty.slice") {
+			if len(system.Match(slice, "*getty@*.service")) > 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // parseFstab says of each mount point whether a boot mounts it: see fstab(5).
