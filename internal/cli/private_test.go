@@ -44,6 +44,7 @@ func (c *collector) showsJobToAll() bool {
 func TestWhatMakesJobsPrivate(t *testing.T) {
 	const conf, slurmd = "-- etc/slurm/slurm.conf --\n", "-- proc/2/comm --\nkthreadd\n-- proc/900/comm --\nslurmd\n-- proc/900/status --\nState:\tS\nUid:\t0\n"
 	const prolog, site = "-- run/hwaccel-slurm/private-jobs --\n", "-- site/etc/slurm.conf --\nPrivateData=jobs\n"
+	const inPod = "-- proc/800/comm --\nslurmd\n-- proc/800/status --\nState:\tS\nUid:\t0\n-- proc/800/cgroup --\n0::/kubepods/pod1/1f\n"
 	const build = "-- proc/900/cmdline --\n/apps/sbin/slurmd\x00\n-- apps/lib64/slurm/libslurmfull.so --\n"
 	for _, test := range []struct {
 		name, files, setting string
@@ -68,6 +69,8 @@ func TestWhatMakesJobsPrivate(t *testing.T) {
 		{name: "slurmd is hidden", files: "-- sys/fs/cgroup/system.slice/slurmd.service/cgroup.events --\n", private: true, warning: "slurm.conf is not found"},
 		{name: "slurmd is stopped, and jobs go on", files: strings.Replace(slurmd, "slurmd", "slurmstepd", 1), private: true, warning: "slurm.conf is not found"},
 		{name: "a stale file, and -f", files: conf + site + slurmd + "-- proc/900/cmdline --\nslurmd\x00-D\x00-f\x00/site/etc/slurm.conf\x00", private: true},
+		{name: "the same, beside a pod that poses", files: conf + site + inPod + slurmd + "-- proc/900/cmdline --\nslurmd\x00-f\x00/site/etc/slurm.conf\x00", private: true},
+		{name: "slurmd in a pod", files: "-- proc/2/comm --\nkthreadd\n" + inPod, private: true, warning: "slurm.conf is not found"},
 		{name: "a stale file, and a prefix", files: conf + site + slurmd + "-- proc/900/cmdline --\n/site/sbin/slurmd\x00-D\x00", private: true},
 		{name: "a stale file, and --sysconfdir", files: conf + site + slurmd + build + "\x00%s/slurm.conf\x00/site/etc/slurm.conf\x00", private: true},
 		{name: "which names another", files: conf + site + slurmd + build + "\x00/etc/slurm/slurm.conf\x00see /site/etc/slurm.conf\x00"},

@@ -1,6 +1,7 @@
 package health_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -11,9 +12,9 @@ import (
 const nodesUsr = "run/host/usr"
 
 func TestTheChartsPodJudgesAGPUThatWaits(t *testing.T) {
-	const all, pods = "000001ffffffffff", "00000000a80425fb"
-	inPod := func(pid, comm, capabilities string) step {
-		return writes("proc/"+pid, "comm="+comm, "cgroup=0::/../../pod0a1b2c3d-0000-4000-8000-000000000001/1f", "status=State:\tS (sleeping)\nUid:\t0\t0\t0\t0\nCapEff:\t"+capabilities)
+	const all, pods = privilegedMounts, ordinaryMounts
+	inPod := func(pid, comm, mounts string) step {
+		return writes("proc/"+pid, "comm="+comm, "cgroup=0::/../../pod0a1b2c3d-0000-4000-8000-000000000001/1f", "status=State:\tS (sleeping)\nUid:\t0\t0\t0\t0", "mountinfo="+mounts)
 	}
 	mode := func(number string) step { return writes("run/host", fabricConfig+"=FABRIC_MODE="+number) }
 	operators, plugin := inPod("812", "nv-fabricmanage", all), inPod("900", "nvidia-device-p", all)
@@ -28,8 +29,7 @@ func TestTheChartsPodJudgesAGPUThatWaits(t *testing.T) {
 		"beside NVIDIA's device plugin":  waits(unhealthy, operators, plugin),
 		"beside GKE's":                   waits(unhealthy, operators, inPod("900", "nvidia-gpu-devi", all)),
 		"beside a user's pod that poses": waits(unknown, operators, inPod("900", "nvidia-device-p", pods)),
-		"or that has run unshare":        waits(unknown, operators, plugin, writes("proc/900", "uid_map=         0          0          1")),
-		"in the first user namespace":    waits(unhealthy, operators, plugin, writes("proc/900", "uid_map=         0          0 4294967295")),
+		"until it joins":                 {switchedBoard(true), slices.Concat(waits(unknown, operators).steps, []step{everyGPU(registered), scrapes(moment), is(moment, "healthy")})},
 		"beside the DRA driver":          waits(unknown, operators, inPod("900", "gpu-kubelet-plu", all)),
 		"the node's is not the pod's":    waits(unknown, operators, mode("0")),
 	})

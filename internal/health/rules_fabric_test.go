@@ -96,6 +96,9 @@ func TestFabricManagerThatExitsTakesTheNodeOut(t *testing.T) {
 	managerExits(r)
 	r.watchFor(2 * time.Minute)
 	r.requireVerdict(model.NodeUnhealthy, "nvidia fabric_manager_down")
+
+	managerStarts(r)
+	assert.Equal(t, []model.NodeState{unhealthy, healthy}, r.watchFor(r.cfg.Health.ClearAfter+2*time.Minute), "it returns by itself")
 }
 
 func TestANodeWithNVLinkSwitchedOffNeedsNoFabricManager(t *testing.T) {
@@ -108,24 +111,38 @@ func TestANodeWithNVLinkSwitchedOffNeedsNoFabricManager(t *testing.T) {
 	}
 }
 
+// The mounts of a privileged container, and of any other.
+const (
+	privilegedMounts = "731 702 0:25 / /sys rw,nosuid,nodev,noexec,relatime - sysfs sysfs rw"
+	ordinaryMounts   = "731 702 0:25 / /sys ro,nosuid,nodev,noexec,relatime - sysfs sysfs rw"
+)
+
 func TestOnlyAPrivilegedProcessPassesForFabricManager(t *testing.T) {
-	const all, pods, pod = "000001ffffffffff", "00000000a80425fb", "/pod0a1b2c3d-0000-4000-8000-000000000001/1f"
+	const pod = "/pod0a1b2c3d-0000-4000-8000-000000000001/1f"
+	const lookalike = ordinaryMounts + "\n740 702 0:90 / /a\\040-\\040sysfs\\040 rw - tmpfs sysfs rw\n741 702 0:91 / /sys rw - fuse.sysfs sysfs rw"
+	leaked := strings.Repeat("\n750 702 0:26 / /run/nvidia/driver rw shared:5 - tmpfs tmpfs rw", 70_000)
 	for name, c := range map[string]struct {
-		uid                  int
-		capabilities, cgroup string
-		want                 []string
+		uid            int
+		mounts, cgroup string
+		want           model.NodeState
 	}{
-		"a user":                   {1000, "0", "/user.slice/user-1000.slice", []string{"nvidia fabric_manager_down"}},
-		"root of a user's pod":     {0, pods, "/kubepods/burstable" + pod, []string{"nvidia fabric_manager_down"}},
-		"the same, from our pod":   {0, pods, "/../.." + pod, []string{"nvidia fabric_manager_down"}},
-		"the driver's pod":         {0, all, "/kubepods/besteffort" + pod, nil},
-		"a system user of its own": {998, "0", "/system.slice/site.service", nil},
+		"a user":                   {1000, privilegedMounts, "/user.slice/user-1000.slice", unhealthy},
+		"root of a user's pod":     {0, ordinaryMounts, "/kubepods/burstable" + pod, unhealthy},
+		"the same, from our pod":   {0, ordinaryMounts, "/../.." + pod, unhealthy},
+		"with mounts of its own":   {0, lookalike, "/../.." + pod, unhealthy},
+		"with too many":            {0, ordinaryMounts + leaked, "/../.." + pod, unhealthy},
+		"the driver's pod":         {0, privilegedMounts, "/kubepods/besteffort" + pod, healthy},
+		"that has leaked mounts":   {0, privilegedMounts + leaked, "/kubepods/besteffort" + pod, healthy},
+		"a system user of its own": {998, ordinaryMounts, "/system.slice/site.service", healthy},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, switchedBoard(false))
-			r.write("proc/812", "comm=nv-fabricmanage", "cgroup=0::"+c.cgroup, fmt.Sprintf("status=State:\tS (sleeping)\nUid:\t%d\t0\t0\t0\nCapEff:\t%s", c.uid, c.capabilities))
-			r.scrape(0)
-			assert.Equal(t, c.want, r.found())
+			// All have what a user namespace can give: every capability, and every id.
+			r.write("proc/812", "comm=nv-fabricmanage", "cgroup=0::"+c.cgroup, "mountinfo="+c.mounts, "uid_map=         0          0 4294967295",
+				fmt.Sprintf("status=State:\tS (sleeping)\nUid:\t%d\t0\t0\t0\nCapEff:\t000001ffffffffff", c.uid))
+			r.watchFor(90 * time.Second)
+			assert.Equal(t, c.want, r.last.Node.State, r.last.Node.Headline())
+			assert.Equal(t, c.want == unhealthy, slices.Contains(r.found(), "nvidia fabric_manager_down"))
 		})
 	}
 }

@@ -1,9 +1,12 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
+	"os"
 	"regexp"
 	"strings"
 	"syscall"
@@ -21,15 +24,29 @@ const (
 	commLength = 15
 	// firstOrdinaryUID is UID_MIN of login.defs(5).
 	firstOrdinaryUID = 1000
-	capSysAdmin      = 1 << 21
 )
 
 // podCgroup matches a pod's cgroup as the host sees it, and as another pod does.
 var podCgroup = regexp.MustCompile(`kubepods|/pod[0-9a-f-]{32,}`)
 
+// writableSysfs matches a line of mountinfo. A path in it has its spaces and newlines escaped.
+var writableSysfs = regexp.MustCompile(`(?m)^(\S+ ){5}rw\S* ([a-z_:0-9]+ )*- sysfs `)
+
+// likeness is how far a process can be taken for the daemon.
+type likeness int
+
+const (
+	unrelated likeness = iota
+	unreadable
+	// forgeable is a system user's process in a pod that any user could have made.
+	forgeable
+	genuine
+)
+
 // Daemon watches for a program among the host's processes.
 type Daemon struct {
-	// Privileged is set for a program that a pod can run only with CAP_SYS_ADMIN.
+	// Privileged is set for a program that only a privileged pod can run.
+	// Any other counts in an ordinary pod too, unless a process that no user can forge has its name.
 	Privileged bool
 
 	machine source.Machine
@@ -56,10 +73,13 @@ func NewDaemon(m source.Machine, program string) *Daemon {
 func (d *Daemon) Find(ctx context.Context) (pid string, running model.Opt[bool]) {
 	found, _ := inflight.One(ctx, &d.gate, d.comm, func() (model.Opt[string], error) {
 		proc, now := d.machine.FS.Sub("/proc"), d.machine.Now()
-		if d.pid != "" && !d.is(proc, d.pid).Is(true) {
-			d.pid, d.refresh = "", source.Refresh{Longest: time.Minute}
+		last := unrelated
+		if d.pid != "" {
+			if last = d.likeness(proc, d.pid); last < forgeable {
+				d.pid, d.refresh = "", source.Refresh{Longest: time.Minute}
+			}
 		}
-		if d.pid == "" && d.refresh.Due(now) {
+		if last != genuine && d.refresh.Due(now) {
 			d.pid, d.missing = d.search(proc)
 			d.refresh.Done(now, true)
 		}
@@ -80,37 +100,71 @@ func (d *Daemon) search(proc hostfs.FS) (pid string, missing bool) {
 		if strings.Trim(name, "0123456789") != "" {
 			continue
 		}
-		found := d.is(proc, name)
-		if found.Is(true) {
+		switch d.likeness(proc, name) {
+		case genuine:
 			return name, false
+		case forgeable:
+			pid, missing = cmp.Or(pid, name), false
+		case unreadable:
+			missing = false
+		case unrelated:
 		}
-		missing = missing && found.Known()
 	}
-	return "", missing
+	return pid, missing
 }
 
-func (d *Daemon) is(proc hostfs.FS, pid string) model.Opt[bool] {
+func (d *Daemon) likeness(proc hostfs.FS, pid string) likeness {
 	comm, err := proc.ReadText(pid + "/comm")
-	if err != nil {
-		return model.When(false, errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ESRCH) {
+		return unreadable
 	}
 	if comm != d.comm {
-		return model.Some(false)
+		return unrelated
 	}
-	// Any user can give a process any name.
+	// Any user can give a process any name, and in a pod can also be root.
 	st := parseStatus(proc.Text(pid + "/status"))
 	uid, _ := st.uid.Get()
-	cgroups := proc.Text(pid + "/cgroup")
-	// In a pod, any user can also be root.
-	usersPod := d.Privileged && podCgroup.MatchString(cgroups) &&
-		(st.capabilities.If(func(bits uint64) bool { return bits&capSysAdmin == 0 }).Known() || mapsSomeUsers(proc, pid))
-	return model.Some(st.state != "Z" && (uid < firstOrdinaryUID && !usersPod || d.isService(cgroups)))
+	switch cgroups := proc.Text(pid + "/cgroup"); {
+	case st.state == "Z":
+		return unrelated
+	case d.isService(cgroups):
+		return genuine
+	case uid >= firstOrdinaryUID:
+		return unrelated
+	case !podCgroup.MatchString(cgroups):
+		return genuine
+	}
+	return d.likenessInPod(proc, pid)
 }
 
-// mapsSomeUsers shows a user namespace, in which anyone has every capability. The first one maps all ids: see user_namespaces(7).
-func mapsSomeUsers(proc hostfs.FS, pid string) bool {
-	ids, err := proc.ReadText(pid + "/uid_map")
-	return err == nil && !strings.HasSuffix(ids, " 4294967295")
+// likenessInPod tells a privileged container by its writable sysfs. Capabilities and id maps show
+// nothing, since root can make a user namespace that has them all. No such namespace can mount sysfs
+// writable where it was read-only (Linux, mount_too_revealing). The link ns/user is closed to other users.
+func (d *Daemon) likenessInPod(proc hostfs.FS, pid string) likeness {
+	switch mounts, err := firstMounts(proc, pid); {
+	case writableSysfs.Match(mounts):
+		return genuine
+	case source.OutOfResources(err):
+		return unreadable
+	case d.Privileged:
+		return unrelated
+	}
+	return forgeable
+}
+
+// firstMounts also reads a table that leaked mounts have made too large. A runtime mounts /sys early.
+func firstMounts(proc hostfs.FS, pid string) ([]byte, error) {
+	mounts, err := proc.Read(pid + "/mountinfo")
+	name, onHost := proc.HostPath(pid + "/mountinfo")
+	if !onHost || !errors.Is(err, hostfs.ErrTooLarge) {
+		return mounts, err
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, hostfs.MaxFileSize))
 }
 
 // InPod reports whether a process of the host belongs to a Kubernetes pod.
