@@ -91,18 +91,21 @@ func TestSilenceWhileTheCollectorIsStopped(t *testing.T) {
 func TestSilenceRefusesAMistake(t *testing.T) {
 	c := narrowCollector(t)
 	for args, want := range map[string]result{
-		"gpu3 pcie_widht --for 1h --note x":  {2, "", `"pcie_widht" is not a reason; gpu3 has pcie_width`},
-		"gpu3 port_down --for 1h --note x":   {2, "", "port_down is no reason that gpu3 can have"},
-		"gpu33 pcie_width --for 1h --note x": {1, "", `no device "gpu33"`},
-		"gpu3 pcie_width --note x":           {2, "", "needs an end"},
-		"gpu3 pcie_width --for 1h":           {2, "", "needs a note"},
-		"gpu3 pcie_width --for 48 --note x":  {2, "", "such as 90m"},
-		"gpu3 pcie_width --for 0 --note x":   {2, "", "above zero"},
-		"gpu3 pcie_width --for -1h --note x": {2, "", "above zero"},
-		"gpu3 pcie_width --for 2y --note x":  {2, "", "365d"},
-		"gpu3 pcie_width --for 1h --remove":  {2, "", "cannot go with"},
-		"gpu3 --for 1h --note x":             {2, "", "name a device and a reason"},
-		"--remove":                           {2, "", "name a device and a reason"},
+		"gpu3 pcie_widht --for 1h --note x":    {2, "", `"pcie_widht" is not a reason; gpu3 has pcie_width`},
+		"gpu3 port_down --for 1h --note x":     {2, "", "port_down is no reason that gpu3 can have"},
+		"host lost --for 1h --note x":          {2, "", "lost is no reason that host can have"},
+		"host unresponsive --for 1h --note x":  {2, "", "unresponsive is no reason that host can have"},
+		"nvidia kernel_oops --for 1h --note x": {2, "", "kernel_oops is no reason that nvidia can have"},
+		"gpu33 pcie_width --for 1h --note x":   {1, "", `no device "gpu33"`},
+		"gpu3 pcie_width --note x":             {2, "", "needs an end"},
+		"gpu3 pcie_width --for 1h":             {2, "", "needs a note"},
+		"gpu3 pcie_width --for 48 --note x":    {2, "", "such as 90m"},
+		"gpu3 pcie_width --for 0 --note x":     {2, "", "above zero"},
+		"gpu3 pcie_width --for -1h --note x":   {2, "", "above zero"},
+		"gpu3 pcie_width --for 2y --note x":    {2, "", "365d"},
+		"gpu3 pcie_width --for 1h --remove":    {2, "", "cannot go with"},
+		"gpu3 --for 1h --note x":               {2, "", "name a device and a reason"},
+		"--remove":                             {2, "", "name a device and a reason"},
 
 		"gpu3 pcie_width --for 1h --note " + strings.Repeat("x", 257): {2, "", "limit is 256"},
 	} {

@@ -220,8 +220,15 @@ func CanHave(class model.Class, reason model.Fault) bool {
 		return class == model.ClassHost
 	case r.When.kind == whenLatched:
 		return class == model.ClassAccelerator || class == model.ClassSwitch
-	case r.When.kind == whenLogged, checked[class]:
+	// The host is what we run on, and a switch is seen only on the bus.
+	case reason == model.FaultLost && class == model.ClassHost,
+		reason == model.FaultUnresponsive && (class == model.ClassHost || class == model.ClassSwitch):
+		return false
+	case checked[class]:
 		return true
+	// A line names a device on the bus or a disk, or else goes to the host.
+	case r.When.kind == whenLogged:
+		return class != model.ClassArray && class != model.ClassFileSystem && class != model.ClassDriver
 	}
 	// A rule without a check is raised elsewhere, on any device.
 	return !slices.Contains(slices.Collect(maps.Values(checked)), true)
