@@ -65,12 +65,12 @@ Exit codes: 0 done, 1 Slurm is down or refused, or the node or the job has to st
 }
 
 func (o *slurmOptions) run(cmd *cobra.Command) error {
+	ctx, cancel := context.WithTimeout(cmd.Context(), slurmDeadline)
+	defer cancel()
 	e, err := o.enforcer(cmd)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), slurmDeadline)
-	defer cancel()
 	verdict, err := o.enforcedVerdict(cmd)
 	if err != nil {
 		return err

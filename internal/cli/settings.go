@@ -41,7 +41,8 @@ func (o *options) load(cmd *cobra.Command) (config.Config, error) {
 func (o *options) settings(cmd *cobra.Command) (cfg config.Config, err error) {
 	switch {
 	case len(o.configs) > 0:
-		if cfg, err = configfile.Load(o.configs, o.checkSettings); err != nil {
+		load := func() (config.Config, error) { return configfile.Load(o.configs, o.checkSettings) }
+		if cfg, err = readInTime(cmd, o.timeout, "--config, or a file that it names", load); err != nil {
 			return cfg, err
 		}
 	case o.root == "" && o.replay == "" && o.library == "":
@@ -64,6 +65,17 @@ func (o *options) settings(cmd *cobra.Command) (cfg config.Config, err error) {
 		cfg.NVIDIA.LibraryPath, cfg.NVIDIA.Via = library, config.ViaNVML
 	}
 	return cfg, nil
+}
+
+// readInTime gives up on files that the user has named, which may be on a file server that hangs.
+func readInTime[T any](cmd *cobra.Command, timeout time.Duration, what string, read func() (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(cmd.Context(), max(timeout, shortestSettingsWait))
+	defer cancel()
+	value, err := inflight.One(ctx, new(inflight.Gate), what, read)
+	if err != nil && ctx.Err() != nil {
+		err = exit(exitUnknown, "%s: %v", what, err)
+	}
+	return value, err
 }
 
 func (o *options) checkSettings(cfg *config.Config) error {

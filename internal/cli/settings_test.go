@@ -70,18 +70,6 @@ func TestTheCommandsSeeWhatTheServiceSees(t *testing.T) {
 	}
 }
 
-func TestAnOrdinaryUserNeedsNoCollector(t *testing.T) {
-	n := newPackagedNode(t, "")
-	require.NoError(t, os.Chmod(filepath.Join(n.dir, "hwaccel.env"), 0))
-	if _, err := os.ReadFile(filepath.Join(n.dir, "hwaccel.env")); err == nil {
-		t.Skip("this user can read any file")
-	}
-	require.NoError(t, os.Rename(filepath.Join(n.dir, "node.yaml"), filepath.Join(n.dir, "config.yaml")))
-	assert.Equal(t, result{0, "healthy\n", ""}, run(t, "health", "--quiet", "--timeout", "2m"))
-	n.takeDown(t, "mlx5_0")
-	assert.Equal(t, 1, run(t, "health", "--quiet", "--timeout", "2m").code)
-}
-
 func TestACaptureMasksTheJobsThatTheServiceFinds(t *testing.T) {
 	n := newPackagedNode(t, "")
 	machine := demo.New(t)

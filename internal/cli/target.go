@@ -91,7 +91,8 @@ func (o *options) target(cmd *cobra.Command) (*target, error) {
 		return nil, err
 	}
 	if !o.ignoresBaseline {
-		if err := baseline.CheckFile(cfg.Health.Baseline); err != nil {
+		check := func() (struct{}, error) { return struct{}{}, baseline.CheckFile(cfg.Health.Baseline) }
+		if _, err := readInTime(cmd, o.timeout, "health.baseline", check); err != nil {
 			return nil, err
 		}
 	}
