@@ -31,7 +31,9 @@ func servingPorts(s *model.Snapshot, before []string) []string {
 		}
 		preferred := ports[choices[i].Port]
 		for _, a := range choices {
-			if p := ports[a.Port]; allUp && a.Preferred && p.Up.Is(true) || servesByWiring(a.Path, p, preferred, users[preferred.ID]) {
+			p := ports[a.Port]
+			// A virtual function has no verdict where its parent is here, so the node would wait for one for good.
+			if p.Parent == "" && (allUp && a.Preferred && p.Up.Is(true) || servesByWiring(a.Path, p, preferred, users[preferred.ID])) {
 				serving = append(serving, p.Slot())
 			}
 		}

@@ -47,6 +47,8 @@ type facts struct {
 	iwarp    bool
 	numbers  []string
 	ports    []*port
+	// uplink is the port with the cable in switchdev mode, and otherwise nil.
+	uplink *port
 }
 
 func (a *adapter) read(now time.Time) (source.Report, error) {
@@ -126,6 +128,7 @@ func (a *adapter) describe(f *files) error {
 	for _, p := range a.ports {
 		p.kind = cmp.Or(a.kind(f.text(p.dir, "link_layer")), p.kind)
 	}
+	a.findUplink()
 	// The next files come from the firmware, which may hang.
 	a.publish()
 
@@ -155,7 +158,10 @@ func (a *adapter) publish() {
 		p.outline = a.common
 		p.outline.ID, p.outline.Kind, p.outline.Interface = a.name+":"+p.number, p.kind, p.netdev
 		p.outline.Number = p.number
-		if strings.Trim(a.guid, "0:") != "" && !a.common.Virtual {
+		if a.uplink != nil && p != a.uplink {
+			p.outline.Parent, p.outline.Virtual = a.function.Address, true
+		}
+		if strings.Trim(a.guid, "0:") != "" && !p.outline.Virtual {
 			p.outline.GUID = a.guid
 		}
 		outline[i] = p.outline
@@ -224,8 +230,7 @@ func (a *adapter) findInterface(p *port) {
 	p.netdev, p.net, p.bond = "", nil, nil
 	net := a.dir.Sub("device/net")
 	for _, name := range net.Match(".", "*") {
-		index, known := net.Sub(name).Int("dev_port").Get()
-		if len(a.ports) == 1 || known && strconv.FormatInt(index+1, 10) == p.number {
+		if a.isInterfaceOf(p, net.Sub(name)) {
 			p.netdev = name
 			break
 		}
@@ -241,4 +246,12 @@ func (a *adapter) findInterface(p *port) {
 	}
 	// An Ethernet port names its own, which may be a bond. A software device has no other.
 	p.netdev = cmp.Or(a.dir.Text("parent"), p.dir.Text("gid_attrs/ndevs/0"), p.netdev)
+}
+
+func (a *adapter) isInterfaceOf(p *port, net hostfs.FS) bool {
+	if a.uplink != nil {
+		return p == a.uplink && cableName.MatchString(net.Text("phys_port_name"))
+	}
+	index, known := net.Int("dev_port").Get()
+	return len(a.ports) == 1 || known && strconv.FormatInt(index+1, 10) == p.number
 }
