@@ -74,6 +74,7 @@ var (
 	adapterDoesNotStart = &ailment{name: "an adapter does not start", part: ofAdapter, cure: byService, wait: raiseAfter, onlyAtBoot: true}
 
 	scratchDiskGoes = &ailment{name: "the scratch disk goes, and is unmounted", part: ofScratch, cure: byService}
+	mountFails      = &ailment{name: "scratch is not mounted at boot", part: ofScratch, cure: byService, wait: raiseAfter, onlyAtBoot: true}
 	forcedReadOnly  = &ailment{name: "an error makes scratch read-only", part: ofScratch, cure: byReboot, inPlace: true, wait: raiseAfter}
 
 	driverHangs    = &ailment{name: "the driver hangs", part: ofAll, cure: byReboot, wait: raiseAfter}
@@ -86,6 +87,6 @@ var (
 // ailments are those that strike at random.
 var ailments = []*ailment{
 	gpuFallsOff, fatalXid, resetDemanded, gpuHangs, badRow, wornMemory, linkDies, allLinksDie,
-	cableFails, cableFlaps, oneLane, adapterGoes, adapterDoesNotStart, scratchDiskGoes, forcedReadOnly,
+	cableFails, cableFlaps, oneLane, adapterGoes, adapterDoesNotStart, scratchDiskGoes, mountFails, forcedReadOnly,
 	driverHangs, driverMismatch, managerExits, switchOutage, subnetOutage,
 }

@@ -120,7 +120,12 @@ func brokenFromTheStart(l *life) {
 
 func (l *life) repairAll() {
 	for len(l.faults) > 0 && l.failure == nil {
-		l.repair(pick(l, l.faults...))
+		f := pick(l, l.faults...)
+		// Another repair first could take worn memory into a third boot, which would rightly hold its GPU.
+		if i := slices.IndexFunc(l.faults, func(f *fault) bool { return f.ailment == wornMemory }); i >= 0 {
+			f = l.faults[i]
+		}
+		l.repair(f)
 		l.runUntil(l.settled)
 	}
 }

@@ -196,8 +196,16 @@ func (l *life) stopCollector(kill bool) {
 	l.collector = nil
 }
 
+const shutdownUnmounts = "the shutdown unmounts scratch before the collector ends"
+
 // powerOff leaves the node off until boot.
 func (l *life) powerOff() {
+	if len(l.faults) == 0 && l.collector != nil && l.oneIn(2) {
+		l.happens(shutdownUnmounts)
+		l.shuttingDown = true
+		l.run(interval + l.upTo(2*interval))
+		l.shuttingDown = false
+	}
 	l.stopCollector(l.oneIn(4))
 	l.cure(byReboot, nil)
 }

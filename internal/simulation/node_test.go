@@ -29,8 +29,8 @@ type node struct {
 	// These are the uptimes from which each part of the software is there.
 	driverAt, detailsAt, managerAt, fabricAt, adaptersAt, linksAt, subnetAt time.Duration
 
-	released, unmounted, remounted bool
-	mounts                         int
+	released, unmounted, remounted, shuttingDown bool
+	mounts                                       int
 }
 
 // slot is a PCIe switch, with a GPU and its own adapter. Either is nil once it has been taken out.

@@ -35,7 +35,7 @@ func stateDirectory(t *testing.T) string {
 }
 
 func everyEvent() []string {
-	events := slices.Concat(faultEvents, []string{recurring.name, quickBoot, slowBoot, collectorStops, collectorIsKilled, clockIsSet})
+	events := slices.Concat(faultEvents, []string{recurring.name, quickBoot, slowBoot, shutdownUnmounts, collectorStops, collectorIsKilled, clockIsSet})
 	for _, a := range ailments {
 		events = append(events, a.name)
 	}

@@ -181,7 +181,7 @@ func (c *collector) diskName(bay int) string {
 }
 
 func (c *collector) readMounts() (report source.Report, _ error) {
-	if c.unmounted || c.disks()[0] == nil {
+	if c.unmounted || c.shuttingDown || c.suffers(mountFails) || c.disks()[0] == nil {
 		return report, source.ErrAbsent
 	}
 	var f model.FileSystem
@@ -218,6 +218,10 @@ func (k kernel) ReadFile(name string) ([]byte, error) {
 		return fmt.Append(nil, "boot-", k.boots), nil
 	}
 	switch f, file, _ := k.functionOf(name); {
+	case name == "/etc/fstab" && k.unmounted:
+		return nil, nil
+	case name == "/etc/fstab":
+		return []byte("LABEL=scratch /scratch ext4 nofail"), nil
 	case file != "current_link_width":
 		return nil, notThere(name)
 	case f.allOnes:
@@ -253,4 +257,7 @@ func (k kernel) Resolve(name string) (string, error) {
 	return "", notThere(name)
 }
 
-func (kernel) HostPath(string) (string, bool) { return "", false }
+// HostPath gives a table without scratch, which the survey looks for there only while it is not mounted.
+func (kernel) HostPath(name string) (string, bool) {
+	return "testdata/mountinfo", name == "/proc/1/mountinfo"
+}
