@@ -83,6 +83,8 @@ func TestNodeIsUnknownUntilASlowDriverHasGivenAllReadings(t *testing.T) {
 		r.Change(t, func(s *fakenvml.Scenario) { s.Delay = 4 * time.Millisecond })
 		deadline := time.Now().Add(2 * time.Minute)
 		for r.scrape(0); r.last.Node.State == model.NodeUnknown && time.Now().Before(deadline); {
+			// With a fixed deadline, only luck brings a scrape in which no GPU is late.
+			r.locked(func() { r.driverDeadline += 10 * time.Millisecond })
 			r.scrape(moment)
 		}
 		assert.Equal(t, want, r.last.Node.State, "the first verdict with %d links up: %s", linksUp, r.last.Node.Summary)
