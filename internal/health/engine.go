@@ -54,11 +54,8 @@ func (e *Engine) JudgeDevices(inv *model.Inventory, scrape *model.Scrape) (event
 	e.endStartupLines(inv, scrape)
 	around := peersOf(inv)
 	around.failedTests, events = e.takeTests(inv, scrape)
-	around.underTest = e.past.Tests.Running.Devices
-	judge{
-		peers: around, timing: timing{scrape.Time, e.judgedAt, scrape.Interval}, ignore: e.cfg.Ignore,
-		failedReads: scrape.FailedReads, differences: scrape.Differences, booting: scrape.Booting, everHealthy: e.past.Node.EverHealthy,
-	}.all()
+	around.underTest, around.differences = e.past.Tests.Running.Devices, scrape.Differences
+	judge{around, timing{scrape.Time, e.judgedAt, scrape.Interval}, scrape, e.cfg.Ignore, e.past.Node.EverHealthy}.all()
 	e.judgedAt = scrape.Time
 	e.rememberNeeds(inv)
 	e.excuseCommonFaults(inv)
@@ -85,10 +82,9 @@ func (e *Engine) JudgeDevices(inv *model.Inventory, scrape *model.Scrape) (event
 type judge struct {
 	*peers
 	timing
-	ignore               []model.Fault
-	failedReads          map[string][]model.FailedRead
-	differences          []model.Difference
-	booting, everHealthy bool
+	scrape      *model.Scrape
+	ignore      []model.Fault
+	everHealthy bool
 }
 
 func (j judge) all() {
@@ -96,7 +92,7 @@ func (j judge) all() {
 		a := &j.Accelerators[i]
 		read := a.Status.Answered() && !a.HealthIncomplete
 		a.History.FullyRead = a.History.FullyRead || read
-		failed := j.failedReads[a.Device().Slot]
+		failed := j.scrape.FailedReads[a.Device().Slot]
 		j.device(&a.Condition, !a.Status.Unknown(), func(f *finding) {
 			f.whole, f.failed = read, failed
 			run(f, f.rule.device, &a.Condition)
@@ -154,19 +150,19 @@ func (j judge) device(d *model.Condition, observed bool, check func(*finding)) {
 	h := &d.History
 	h.Trends = slices.Clone(h.Trends)
 	for i := range h.Trends {
-		// It matters only to a fault. On the others it would rewrite the state file at each late read.
+		// Only a trend that shows a fault is marked. Marking the others would rewrite the state file at each late read.
 		t := &h.Trends[i]
 		t.Unread = t.Evidence != "" && !t.Logged
 	}
 	var faults []model.ActiveFault
 	var ready []model.Fault
-	f := finding{peers: j.peers, history: h, timing: j.timing, whole: observed && d.Status.Answered(), differences: j.differences}
+	f := finding{peers: j.peers, history: h, timing: j.timing, whole: observed && d.Status.Answered()}
 	ignored, faultless := false, len(h.Faults)+len(h.Advisories)+len(h.Latched) == 0
 	for i := range catalog {
 		f.rule, f.others, f.said = &catalog[i], faults, said{}
 		check(&f)
 		// Most rules have nothing on most devices.
-		if faultless && !j.booting && !f.present.Is(true) && !f.hasTrend() {
+		if faultless && !j.scrape.Booting && !f.present.Is(true) && !f.hasTrend() {
 			continue
 		}
 		switch fault, stands := f.outcome(); {
@@ -177,11 +173,11 @@ func (j judge) device(d *model.Condition, observed bool, check func(*finding)) {
 			faults = append(faults, fault)
 		}
 		// Until the node has been healthy, a fault may be absent only because the boot has not come so far.
-		if j.booting && f.rule.Startup && (f.present.Is(false) || j.everHealthy && slices.Contains(h.Ready, f.rule.Reason)) {
+		if j.scrape.Booting && f.rule.Startup && (f.present.Is(false) || j.everHealthy && slices.Contains(h.Ready, f.rule.Reason)) {
 			ready = append(ready, f.rule.Reason)
 		}
 	}
-	if j.booting {
+	if j.scrape.Booting {
 		h.Ready = ready
 	}
 	if len(h.Trends) == 0 {

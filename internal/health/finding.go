@@ -9,16 +9,16 @@ import (
 )
 
 const (
-	// markEvery is how often a counter's value is noted. One that has risen rewrites the state file.
+	// markEvery is how often a counter's value is noted. Each new value rewrites the state file.
 	markEvery = 5 * time.Minute
 	// longestStep is the most time that one reading of a condition stands for.
 	longestStep = time.Minute
-	// farApart is how far apart two readings may be, and still show what was between them.
+	// farApart is the longest gap between two readings that still counts toward a condition's time.
 	farApart = 5 * time.Minute
 )
 
-// finding is what one rule's check sees on one device. A check that says nothing
-// leaves the fault as it was, since unknown neither raises nor clears. But see [finding.readingIsGone].
+// finding is what one rule's check sees on one device. A check that reports nothing leaves the
+// fault as it was, since unknown neither raises nor clears. [finding.readingIsGone] is the exception.
 type finding struct {
 	*peers
 	rule    *Rule
@@ -27,9 +27,8 @@ type finding struct {
 	// whole is set when the device was asked for every reading that it has, and failed names the reads that failed.
 	whole  bool
 	failed []model.FailedRead
-	// differences are the node's from its baseline, and others the device's faults by the rules before this one.
-	differences []model.Difference
-	others      []model.ActiveFault
+	// others are the device's faults by the rules before this one.
+	others []model.ActiveFault
 	said
 }
 
@@ -50,8 +49,8 @@ type timing struct {
 	interval time.Duration
 }
 
-// step returns the time that a reading stands for, on the way to a span. It takes
-// at least two, so two samples raise nothing, and one odd reading clears nothing.
+// step returns the time that one reading adds to a condition that must last for span. It is at
+// most half of span, so that two samples raise nothing, and one odd reading clears nothing.
 func (t timing) step(last time.Time, span time.Duration) time.Duration {
 	gap := t.now.Sub(last).Abs()
 	if gap > max(farApart, 2*t.interval) {
@@ -101,12 +100,14 @@ func (f *finding) lastsFor(span time.Duration, name string, present model.Opt[bo
 	step, full := f.step(t.Time, span).Seconds(), span.Seconds()
 	t.Time, t.Unread = f.now, false
 	if present.Is(false) {
-		if t.Seconds -= step; t.Seconds <= 0 {
+		t.Seconds -= step
+		if t.Seconds <= 0 {
 			f.history.Trends = slices.Delete(f.history.Trends, i, i+1)
 		}
 		return
 	}
-	if t.Seconds = min(t.Seconds+step, full); t.Seconds >= full {
+	t.Seconds = min(t.Seconds+step, full)
+	if t.Seconds >= full {
 		t.Evidence = fmt.Sprintf(evidence, args...)
 	}
 }
@@ -121,8 +122,8 @@ type counter struct {
 	limit model.Opt[int64]
 }
 
-// counts compares a counter with its oldest mark in the window, so that
-// what it counted while nobody watched is not taken as recent.
+// counts gives a Rate rule the present value of one of its counters. The value is compared with the
+// oldest mark in the window, so a rise while the collector was stopped does not count as recent.
 func (f *finding) counts(c counter) {
 	value, known := c.value.Get()
 	if !known {
@@ -197,7 +198,7 @@ func (f *finding) outcome() (fault model.ActiveFault, stands bool) {
 	return model.ActiveFault{Reason: reason, Evidence: f.evidence, Since: since, Symptoms: f.symptoms}, true
 }
 
-// judgeTrends leaves the fault as it was while the reading of a trend that showed it is missing.
+// judgeTrends raises the fault if a trend shows it. If that trend's reading is missing, the fault stays as it was.
 func (f *finding) judgeTrends() {
 	unread := false
 	for i := range f.history.Trends {

@@ -26,6 +26,8 @@ type peers struct {
 	failedTests map[*model.Condition][]model.TestResult
 	// underTest holds the ids of the accelerators that hwaccel test has loaded.
 	underTest []string
+	// differences are the node's from its baseline.
+	differences []model.Difference
 }
 
 type portModel struct {
