@@ -97,7 +97,8 @@ func (o *options) serviceSettings(cmd *cobra.Command) config.Config {
 		service = configfile.Service{Config: config.Default(), Broken: fmt.Errorf("config.yaml, hwaccel.env or a file that they name: %w", err)}
 	}
 	cfg := service.Config
-	if o.unsettled = service.Broken; o.unsettled != nil {
+	o.unsettled = service.Broken
+	if o.unsettled != nil {
 		cfg = safePartOf(&cfg)
 	} else if name := cfg.Health.Baseline; name != "" && !o.ignoresBaseline {
 		if _, err := inflight.One(ctx, &gate, "baseline", func() (*baseline.Baseline, error) { return baseline.Load(name) }); err != nil {
@@ -112,7 +113,8 @@ func (o *options) serviceSettings(cmd *cobra.Command) config.Config {
 	return cfg
 }
 
-// safePartOf keeps, of settings that may be invalid, where the collector's files are and what is to be left alone.
+// safePartOf keeps the part of invalid settings that is safe to use: where the collector's
+// files are, what must not be read or shown, and which faults must not drain.
 func safePartOf(broken *config.Config) config.Config {
 	cfg := config.Default()
 	cfg.Receiver, cfg.StatusFile, cfg.StateDirectory = broken.Receiver, broken.StatusFile, broken.StateDirectory
@@ -126,8 +128,8 @@ func (o *options) warnOfSettings(cmd *cobra.Command) {
 	warnAtExit(cmd, "the service's settings could not all be used:\n"+o.unsettled.Error())
 }
 
-// withoutSettings makes the verdict of our own reading unknown, if settings that we
-// lack could change it. They may ask for more, and may tolerate a fault. A conclusive one stands.
+// withoutSettings makes the verdict of our own reading unknown if the service's settings could not be read.
+// They might require more, or tolerate a fault. A conclusive fault still makes the node unhealthy.
 func (o *options) withoutSettings(cmd *cobra.Command, node model.Node) model.Node {
 	conclusive := func(f model.NodeFault) bool {
 		rule, _ := health.Lookup(f.Reason)

@@ -18,8 +18,8 @@ const (
 	failedBesideIt = "failed beside it"
 )
 
-// readingIsGone reports whether a fault ends because its reading no longer exists: the
-// device gives all that it has, and for some time the check has had nothing to pass on.
+// readingIsGone reports whether a fault ends because its reading no longer exists. That is so
+// when the device is fully read, and the check has had no reading for some time.
 func (f *finding) readingIsGone(stood bool) bool {
 	f.noteFailedReads(stood)
 	h, i := f.history, f.indexOfTrend(withoutReading)
@@ -44,7 +44,7 @@ func (f *finding) readingIsGone(stood bool) bool {
 	return true
 }
 
-// noteFailedReads keeps the reads that fail while the fault's reading is there. They are not that reading's.
+// noteFailedReads notes the reads that fail while the fault is seen. The fault's reading does not depend on them.
 func (f *finding) noteFailedReads(stood bool) {
 	seen := f.present.Is(true) && f.whole
 	if !seen && (!stood || !f.present.Is(false)) {
@@ -74,8 +74,8 @@ func (f *finding) failedInArea() (names []string) {
 	return names
 }
 
-// readMayHaveFailed reports whether such a read fails that did not when the fault was last seen.
-// That leaves the same gap as a reading that the device does not have.
+// readMayHaveFailed reports whether a read of the rule's area fails now that worked when the fault was last seen.
+// The fault's reading may then be missing only because of that failure.
 func (f *finding) readMayHaveFailed() bool {
 	var unrelated []string
 	if i := f.indexOfTrend(failedBesideIt); i >= 0 {
@@ -84,8 +84,8 @@ func (f *finding) readMayHaveFailed() bool {
 	return slices.ContainsFunc(f.failedInArea(), func(read string) bool { return !slices.Contains(unrelated, read) })
 }
 
-// beganAt returns when the fault began, if it is present now. One that has been seen twice keeps
-// its start over a single good reading. Otherwise such readings could keep it from ever lasting.
+// beganAt returns when the fault began, if it is present now. A fault that was seen twice keeps its start
+// over a single good reading. Otherwise an intermittent fault would never last for health.raise_after.
 func (f *finding) beganAt(last model.ActiveFault, stood bool) time.Time {
 	h, since := f.history, f.now
 	if i := f.indexOfTrend(justAbsent); i >= 0 {

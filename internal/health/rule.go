@@ -10,7 +10,7 @@ import (
 // Rule is one fault or advisory: how it is found, what it does, and its words in the manual.
 type Rule struct {
 	Reason model.Fault
-	// State is the verdict on a device that has this fault and no worse. An advisory has none.
+	// State is the verdict on a device whose worst fault this is. An advisory has none.
 	State model.State
 	// Effect says what the fault does to the node's verdict by default.
 	Effect Effect
@@ -18,11 +18,12 @@ type Rule struct {
 	Hardware bool
 	// Startup is set on a fault that a sound node also shows while it boots. It then waits for health.boot_grace.
 	Startup bool
-	// Immediate is set on a fault that drains without waiting for health.raise_after. Unlike a conclusive one, it is under the limit on drains.
+	// Immediate is set on a fault that drains without waiting for health.raise_after.
+	// Unlike a conclusive fault, it counts toward the limit on drains.
 	Immediate bool
 	When      When
-	// FollowsFrom names the faults of the same device that explain this one. Beside
-	// one of them it is evidence, and has no alert. Its remedy must be part of theirs.
+	// FollowsFrom names the faults of the same device that can cause this one. While the device has one of
+	// them, this fault is only its evidence, and has no alert. So their remedy must cure this fault too.
 	FollowsFrom []model.Fault
 	// Margin is how far the level of a symptom may rise before a silence no longer covers the fault. For a Rate it is tenfold.
 	Margin float64
@@ -31,7 +32,7 @@ type Rule struct {
 	// {limit} and {time} stand for the figures of When. Clears follows from When if it is empty.
 	Meaning, Action, Clears string
 	// ColdStart says why a first read without stored state can differ from a collector that
-	// has watched all along. It follows from When if it is empty, and stays so where the two agree.
+	// has watched all along. If it is empty, it follows from When. No text means that the two agree.
 	ColdStart string
 	// Privilege is what must be granted to see it, if anything.
 	Privilege string

@@ -9,12 +9,12 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
 
-// clockSlack is how far a scrape may lie before the start of a silence, without its clock being wrong.
+// clockSlack is how far the clock may be behind the start of a silence before it counts as wrong.
 const clockSlack = time.Hour
 
 // silencer applies the silences in one scrape.
 type silencer struct {
-	// inForce holds them by the id that their device has now. They point into the engine's past.
+	// inForce holds the silences by their device's present id. They point into the engine's past.
 	inForce map[string][]*model.Silence
 	// requested holds those that the scrape's requests have started.
 	requested []model.SilenceTerms
@@ -44,12 +44,12 @@ func onSameDevice(a, b *model.Silence) bool {
 	return cmp.Or(a.Slot, a.Device.ID) == cmp.Or(b.Slot, b.Device.ID)
 }
 
-// asOffense lets a silence follow its hardware in the way that a hold does.
+// asOffense lets a silence use the methods by which an offense follows its hardware.
 func asOffense(s *model.Silence) *Offense {
 	return &Offense{Device: s.Device, Slot: s.Slot, HardwareID: s.HardwareID, BootID: s.BootID}
 }
 
-// OwnSilences returns the silences of a machine that was given the state of another.
+// OwnSilences drops the silences that came with another machine's state file.
 func OwnSilences(silences []model.Silence, devices []model.Device, bootID string) []model.Silence {
 	return model.Without(silences, func(s model.Silence) bool { return !asOffense(&s).isOwn(devices, bootID) })
 }
@@ -100,13 +100,13 @@ func (e *Engine) silence(inv *model.Inventory, scrape *model.Scrape) []model.Eve
 		f := &e.absentOffenders[i]
 		e.measureHold([]*model.ActiveFault{&f.ActiveFault}, func(o *Offense) bool { return o.Device == f.Device })
 	}
-	// It would be lost once the wait is over, and that is silenced.
+	// The node does not wait for a device whose loss is silenced.
 	scrape.Awaited = model.Without(scrape.Awaited, func(d model.Identity) bool { return e.silencer.find(d.ID, model.FaultLost) != nil })
 	return events
 }
 
 func hasExpired(s *model.Silence, scrape *model.Scrape) bool {
-	// A clock that came back from a reboot in the past must not prolong it without end.
+	// If the clock is in the past after a reboot, the silence lasts for its full length from the start of watching.
 	if s.Since.Sub(scrape.Time) > clockSlack {
 		return scrape.Time.Sub(scrape.Since) >= s.Until.Sub(s.Since)
 	}
@@ -148,7 +148,7 @@ func (e *Engine) measureHold(faults []*model.ActiveFault, concerns func(*Offense
 	}
 }
 
-// find takes an empty id for a fault of no device, which is silenced on the host.
+// find returns the silence of a device and a reason, or nil. An empty id means the host, where the faults of no device are silenced.
 func (c *silencer) find(id string, reason model.Fault) *model.Silence {
 	silences := c.inForce[cmp.Or(id, model.HostIdentity.ID)]
 	if i := slices.IndexFunc(silences, func(s *model.Silence) bool { return s.Reason == reason }); i >= 0 {
@@ -165,11 +165,12 @@ func (c *silencer) cover(id string, faults []*model.ActiveFault, booting bool) {
 		if s == nil {
 			continue
 		}
-		// What shows while the node boots may be far worse than the fault that stays.
+		// A startup fault may look far worse during the boot than after it, so its symptoms are accepted only later.
 		if !s.Seen && (!booting || !ruleOf(f.Reason).Startup) {
 			s.Seen, s.Accepted = true, f.Symptoms
 		}
-		if s.Exceeded = len(worseSymptoms(s, f)) > 0; !s.Exceeded {
+		s.Exceeded = len(worseSymptoms(s, f)) > 0
+		if !s.Exceeded {
 			f.Silence = s.SilenceTerms
 		}
 	}
@@ -200,7 +201,7 @@ func (c *silencer) explaining(id string, f *model.ActiveFault, faults []*model.A
 	return terms
 }
 
-// CanHave is false where a device of a class never has a reason, so that a silence of it would be a mistake.
+// CanHave reports whether a device of a class can have a reason. If not, a silence of it would be a mistake.
 func CanHave(class model.Class, reason model.Fault) bool {
 	r, known := Lookup(reason)
 	checked := map[model.Class]bool{

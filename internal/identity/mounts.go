@@ -16,12 +16,12 @@ const (
 	outlastsLogins = 30 * time.Second
 )
 
-// Mount is a file system that the node needs, and what shows that a boot makes it.
+// Mount is a file system that the node needs, with the signs that each boot mounts it.
 type Mount struct {
 	model.Identity
 	Source string `json:"source"`
-	// InFstab is set if /etc/fstab had it, and AtBoot if it came within health.boot_grace:
-	// before our first read, or in two boots in a row. A job's own mount does neither.
+	// InFstab is set if /etc/fstab had it. AtBoot is set if it came within health.boot_grace, either
+	// before our first read or in two boots in a row. A job's own mount has neither.
 	InFstab bool `json:"in_fstab,omitempty"`
 	AtBoot  bool `json:"at_boot,omitempty"`
 	// New is set on one that came with this boot, at a place where the last boot had none.
@@ -115,7 +115,7 @@ func (s *scene) acceptsLossOf(m Mount) bool {
 	})
 }
 
-// rememberMounts follows the verdicts, which find out what is on a local disk.
+// rememberMounts adds the mounts that the node needs. It runs after the verdicts, which find out what is on a local disk.
 func (s *scene) rememberMounts() {
 	var points []string
 	mounts := slices.Clip(s.Mounts)
@@ -144,7 +144,7 @@ func (s *scene) listMissing(missing []Mount, replacements int) (kept []Mount) {
 	}
 	found := s.scrape.MountPoints(pointsOf(missing))
 	// A mount point may be named after a UUID or a kernel name, and so may differ in each boot.
-	// Without /etc/fstab's word, only their number counts.
+	// So a new mount can replace a missing one that /etc/fstab does not list.
 	others := model.Without(missing, func(m Mount) bool {
 		at := found[m.ID]
 		return at.Vacant && m.shouldReturn(at) && !at.InFstab.Is(true)
@@ -158,7 +158,7 @@ func (s *scene) listMissing(missing []Mount, replacements int) (kept []Mount) {
 		if matters {
 			s.listVacant(m, known)
 		}
-		// One that comes back by itself shows that a boot makes it.
+		// It is kept during the boot, since its return would show that each boot mounts it.
 		if matters || s.scrape.Booting {
 			kept = append(kept, m)
 		}
@@ -166,7 +166,7 @@ func (s *scene) listMissing(missing []Mount, replacements int) (kept []Mount) {
 	return kept
 }
 
-// listVacant keeps a mount point that we cannot see for now only if it was listed before.
+// listVacant lists a file system for an empty mount point. If we cannot see that point now, it must have been listed before.
 func (s *scene) listVacant(m Mount, seen bool) {
 	var f model.FileSystem
 	i := slices.IndexFunc(s.FileSystems, func(r Record[model.FileSystemInfo]) bool { return r.Info.ID == m.ID })

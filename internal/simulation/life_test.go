@@ -154,7 +154,8 @@ const (
 
 // disturb may do something to the collector that must change no verdict, or return a glitch.
 func (l *life) disturb() (g glitch) {
-	if g, l.planned = l.planned, (glitch{}); g.kind != "" {
+	g, l.planned = l.planned, glitch{}
+	if g.kind != "" {
 		l.note(string(g.kind), "in slot ", g.slot)
 		return g
 	}

@@ -74,7 +74,8 @@ func TestLives(t *testing.T) {
 		if l.failure != nil {
 			kind := l.failure.Error() + " (" + l.last.Headline() + ")"
 			story := fmt.Sprintf("The story of -seed %d:\n%s", i+1, strings.Join(l.story, "\n"))
-			if failed[kind] = append(failed[kind], i+1); shortest[kind] == "" || len(story) < len(shortest[kind]) {
+			failed[kind] = append(failed[kind], i+1)
+			if shortest[kind] == "" || len(story) < len(shortest[kind]) {
 				shortest[kind] = story
 			}
 		}

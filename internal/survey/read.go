@@ -50,7 +50,7 @@ func noteTrouble(scrape *model.Scrape, results []sourceResult) {
 	scrape.FailedReads = map[string][]model.FailedRead{}
 	for i := range results {
 		r := &results[i]
-		// Waiting does not end a refusal.
+		// A permission error does not go away, so the node does not wait for that source.
 		if r.outcome() == model.ReadInconclusive && !errors.Is(r.err, fs.ErrPermission) && (r.entry.Vital || r.entry.Ports || r.entry.Disks) {
 			scrape.UnreadSources = append(scrape.UnreadSources, r.entry.Name)
 		}
@@ -120,7 +120,7 @@ func (s *Survey) callSources(ctx context.Context, wanted func(source.Entry) bool
 		r.entry, r.err = s.entry(c.Key), c.Err
 		if r.took == 0 {
 			r.took = time.Since(start)
-			// A source that has no hardware is not down because we were paused.
+			// A source without hardware is late only if we were paused, so it still counts as absent.
 			if s.absent[c.Key] && merelyLate(c.Err) {
 				r.err = source.ErrAbsent
 			}

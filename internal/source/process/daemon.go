@@ -75,7 +75,8 @@ func (d *Daemon) Find(ctx context.Context) (pid string, running model.Opt[bool])
 		proc, now := d.machine.FS.Sub("/proc"), d.machine.Now()
 		last := unrelated
 		if d.pid != "" {
-			if last = d.likeness(proc, d.pid); last < forgeable {
+			last = d.likeness(proc, d.pid)
+			if last < forgeable {
 				d.pid, d.refresh = "", source.Refresh{Longest: time.Minute}
 			}
 		}

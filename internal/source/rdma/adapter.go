@@ -202,7 +202,8 @@ func parentOf(device hostfs.FS, ownAddress string) (address string, virtual bool
 	if strings.HasPrefix(device.Path(), "/sys/devices/virtual/") || device.Exists("parent") {
 		return "", true
 	}
-	if address = device.LinkName("device/physfn"); address != "" {
+	address = device.LinkName("device/physfn")
+	if address != "" {
 		return address, true
 	}
 	if strings.Contains(device.Path(), ".sf.") {

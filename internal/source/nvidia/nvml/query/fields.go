@@ -92,7 +92,8 @@ func (g *gpu) isSpoiled(raw libcall.Answer) bool {
 
 func (g *gpu) checkField(f libcall.Field, raw libcall.Answer) bool {
 	if isRefusal(raw.Return) {
-		if g.refusedScopes[f.ID] |= 1 << f.Scope; !isDenial(raw.Return) {
+		g.refusedScopes[f.ID] |= 1 << f.Scope
+		if !isDenial(raw.Return) {
 			return false
 		}
 	}
