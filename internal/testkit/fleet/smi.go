@@ -62,11 +62,11 @@ func smiCells(g *fakenvml.GPU) map[string]string {
 	if margin, known := g.Margin.Get(); known {
 		cells["temperature.gpu.tlimit"] = fmt.Sprint(margin)
 	}
-	addUpkeep(cells, g)
+	addSettingsAndWear(cells, g)
 	return cells
 }
 
-func addUpkeep(cells map[string]string, g *fakenvml.GPU) {
+func addSettingsAndWear(cells map[string]string, g *fakenvml.GPU) {
 	mode := map[bool]string{true: "Enabled", false: "Disabled"}
 	cells["persistence_mode"], cells["vbios_version"] = mode[g.PersistenceMode == 1], g.VBIOS
 	cells["pstate"], cells["memory.used"], cells["memory.reserved"] = fmt.Sprint("P", g.PerformanceState), fmt.Sprint(g.Memory.Used>>20), fmt.Sprint(g.Memory.Reserved>>20)
