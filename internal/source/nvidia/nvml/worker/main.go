@@ -93,7 +93,7 @@ type server struct {
 
 func newServer(setup protocol.Setup) *server {
 	s := &server{send: sender(os.NewFile(messagePipe, "messages")), exchanges: map[int][]libcall.Exchange{}}
-	positions := os.NewFile(positionFile, "positions")
+	positions := protocol.MapPositions(os.NewFile(positionFile, "positions"))
 	var calls atomic.Uint64
 	hooks := query.Hooks{
 		Before: func(call libcall.Call) { protocol.WritePosition(positions, calls.Add(1), call) },
