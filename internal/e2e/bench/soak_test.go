@@ -22,7 +22,7 @@ import (
 
 const scrapesPerStep = 100
 
-// soak is a node on which pods, slices, ports and faults come and go.
+// soak is a node on which pods, slices, ports, faults and boots come and go.
 type soak struct {
 	node    *demo.Node
 	kubelet *fakekubelet.Kubelet
@@ -37,6 +37,9 @@ func (s *soak) run(b *testing.B, collector *e2e.Process, steps int) {
 	for range steps {
 		step := s.steps
 		if step%50 == 10 {
+			if step%100 == 10 {
+				s.node.Boot(b, fmt.Sprint("boot-", step))
+			}
 			collector.Signal(syscall.SIGHUP) // restarts the receiver from its state file
 		}
 		s.kubelet.Set(pods(s.node, 8, step)...)
@@ -83,10 +86,12 @@ exporters: {otlp_http: {compression: none}}`, directory, s.kubelet.Socket))
 		s.run(b, collector, scrapes/scrapesPerStep/10)
 		state, err := os.Stat(filepath.Join(directory, "hwaccel.json"))
 		require.NoError(b, err)
+		history, err := os.Stat(filepath.Join(directory, "hwaccel.history.jsonl"))
+		require.NoError(b, err)
 		u := measure(collector)
 		sizes = append(sizes, u)
-		b.Logf("%6d scrapes: %.1f MB anonymous, %d threads, %d descriptors, %d bytes of state",
-			s.backend.requests.Load(), u.anonymous, u.threads, u.descriptors, state.Size())
+		b.Logf("%6d scrapes: %.1f MB anonymous, %d threads, %d descriptors, %d bytes of state, %d of history",
+			s.backend.requests.Load(), u.anonymous, u.threads, u.descriptors, state.Size(), history.Size())
 	}
 	first, last := sizes[0], sizes[len(sizes)-1]
 	b.ReportMetric(last.anonymous-first.anonymous, "grown-MB")
