@@ -17,22 +17,27 @@ func sumLinks(inv *model.Inventory) {
 
 // sumSwitches fills in what the links say of the switches that they end at.
 func sumSwitches(inv *model.Inventory) {
-	ending := map[string][]model.Link{}
-	for i := range inv.Accelerators {
-		for j := range inv.Accelerators[i].Interconnects {
-			for _, link := range inv.Accelerators[i].Interconnects[j].Links {
-				if link.PeerAddress != "" && link.State != "" {
-					ending[link.PeerAddress] = append(ending[link.PeerAddress], link)
+	var links []model.Link
+	for i := range inv.Switches {
+		sw := &inv.Switches[i]
+		links = appendLinksTo(links[:0], inv.Accelerators, sw.PCI.Address)
+		sw.Up = model.When(slices.ContainsFunc(links, model.Link.Usable), len(links) > 0)
+		sw.Bandwidth = usableBandwidth(links)
+	}
+}
+
+func appendLinksTo(links []model.Link, accelerators []model.Accelerator, peerAddress string) []model.Link {
+	for i := range accelerators {
+		for j := range accelerators[i].Interconnects {
+			all := accelerators[i].Interconnects[j].Links
+			for k := range all {
+				if peerAddress != "" && all[k].PeerAddress == peerAddress && all[k].State != "" {
+					links = append(links, all[k])
 				}
 			}
 		}
 	}
-	for i := range inv.Switches {
-		sw := &inv.Switches[i]
-		links := ending[sw.PCI.Address]
-		sw.Up = model.When(slices.ContainsFunc(links, model.Link.Usable), len(links) > 0)
-		sw.Bandwidth = usableBandwidth(links)
-	}
+	return links
 }
 
 func fillTotals(c *model.Interconnect) {
