@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [integration]
+  build-tags: [integration, reference]
   allow-parallel-runners: true
 
 linters:
@@ -41,7 +41,7 @@ linters:
     depguard:
       rules:
         collector-stays-in-the-receiver:
-          files: ["**/internal/**", "**/cmd/**", "!**/receiver/**", "!**/internal/distribution/**", "!**/internal/e2e/**", "!**/internal/compat/**", "!**/internal/testkit/points/**", "!**/internal/configfile/**"]
+          files: ["**/internal/**", "**/cmd/**", "!**/receiver/**", "!**/internal/distribution/**", "!**/internal/e2e/**", "!**/internal/compat/**", "!**/internal/testkit/points/**", "!**/internal/configfile/**", "!**/internal/generate/dcgm/**"]
           deny:
             - pkg: go.opentelemetry.io/collector
               desc: only receiver/ knows pdata and the collector

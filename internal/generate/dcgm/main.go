@@ -1,10 +1,11 @@
-//go:build generate
+//go:build generate || reference
 
 // Command dcgm writes docs/reference/dcgm-fields.md. It changes one reading of a GPU
 // at a time, and sees which of DCGM's fields and which of our series follow it.
 package main
 
-//go:generate go run -tags generate .
+// The tag is our own so that lint can set it: under the tag generate, github.com/rivo/uniseg does not compile.
+//go:generate go run -tags reference .
 
 import (
 	"fmt"
