@@ -147,6 +147,14 @@ func TestOnlyAPrivilegedProcessPassesForFabricManager(t *testing.T) {
 	}
 }
 
+func TestAPodWhoseMountsCannotBeReadMayRunFabricManager(t *testing.T) {
+	r := newRig(t, switchedBoard(false))
+	managerStarts(r)
+	r.write("proc/812", "cgroup=0::/kubepods/besteffort/pod1/1f", "mountinfo/")
+	assert.NotContains(t, r.watchFor(3*time.Minute), unhealthy)
+	assert.Empty(t, r.found())
+}
+
 func TestABootWaitsForFabricManager(t *testing.T) {
 	for name, hopper := range map[string]bool{"A100": false, "H100": true} {
 		t.Run(name, func(t *testing.T) {

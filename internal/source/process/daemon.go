@@ -145,7 +145,7 @@ func (d *Daemon) likenessInPod(proc hostfs.FS, pid string) likeness {
 	switch mounts, err := firstMounts(proc, pid); {
 	case writableSysfs.Match(mounts):
 		return genuine
-	case source.OutOfResources(err):
+	case source.OutOfResources(err), err != nil && d.Privileged:
 		return unreadable
 	case d.Privileged:
 		return unrelated
