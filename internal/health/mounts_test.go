@@ -23,6 +23,8 @@ func TestAMountThatDoesNotReturn(t *testing.T) {
 	const gettys = "sys/fs/cgroup/system.slice/system-serial\\x2dgetty.slice"
 	prompts, promptEnds := writes(gettys, "serial-getty@ttyS0.service/"), removes(gettys+"/serial-getty@ttyS0.service")
 	shutsDown := inOrder(unmounted, has(4*time.Minute, healthy))
+	const otherMount = "25 20 259:4 / /other rw,relatime shared:6 - xfs /dev/nvme4n1 rw"
+	otherDrive := inOrder(unpacks(nvmeDrive(4)), writes("sys/dev/block", "259:4 -> ../../block/nvme4n1"))
 	isFine := func(before step, whileOff ...step) story {
 		return story{scratchServer(), []step{before, boots(unmounted, inOrder(whileOff...)), is(moment, "healthy"), staysSound}}
 	}
@@ -50,6 +52,12 @@ func TestAMountThatDoesNotReturn(t *testing.T) {
 		}},
 		"its drive is gone, and is cleared": {scratchServer(), []step{
 			listed, sound, boots(pullsDrive(3), unmounted), is(pastBootGrace, "unhealthy: nvme3n1 lost"), clears("nvme3n1"), is(moment, "healthy"), staysSound,
+		}},
+
+		"unmounted before another drive fails": {scratchServer(), []step{
+			otherDrive, boots(mounts(rootMount, localMount, otherMount)), mounts(rootMount, otherMount), scrapes(moment),
+			pullsDrive(4), unmounted, is(moment, "unhealthy: nvme4n1 lost"), has(6*time.Minute, unhealthy),
+			boots(unpacks(nvmeDrive(4)), mounts(rootMount, otherMount)), scrapes(moment), is(pastBootGrace, "healthy"),
 		}},
 
 		"made for a job":      isFine(inOrder(unmounted, late)),

@@ -66,7 +66,8 @@ func (s *scene) followMounts() {
 				m.Devices, m.UnmountedAt = s.inv.FileSystems[listed].Devices, model.Opt[float64]{}
 				mounts = append(mounts, m)
 			}
-		case listed >= 0, outcome == model.ReadInconclusive, diskIsMissing, m.Inherited && s.Earlier.Other:
+		// One that was unmounted while its disk was sound has not gone with a disk.
+		case listed >= 0, outcome == model.ReadInconclusive, diskIsMissing && !m.UnmountedAt.Known(), m.Inherited && s.Earlier.Other:
 			mounts = append(mounts, m)
 		case m.Inherited:
 			missing = append(missing, m)
