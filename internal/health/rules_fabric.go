@@ -33,7 +33,7 @@ var fabricRules = []Rule{
 		Meaning:   "The GPU's fabric state is `failed`, or it has not joined its fabric. Where Fabric Manager runs in a shared mode, a GPU may wait for its partition",
 		Action:    "Check `nvidia-fabricmanager` and the switches; then drain, and reset all GPUs together",
 		Clears:    "When it is `ready` or `degraded`",
-		Privilege: "Fabric Manager's config file, or a device plugin in the host's `/proc`. Without either, a GPU that waits leaves the node unknown",
+		Privilege: "Fabric Manager's config file, or a privileged device plugin in the host's `/proc`. Without either, a GPU that waits leaves the node unknown",
 		accelerator: func(f *finding, a *model.Accelerator) {
 			if a.Fabric != "" {
 				f.is(model.Some(a.Fabric == model.FabricFailed || awaitsFabric(a) && !mayBeShared(f.Drivers, a)), "the fabric state is %s, not ready", a.Fabric)
