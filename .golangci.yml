@@ -58,7 +58,7 @@ linters:
             - pkg: github.com/NVIDIA/go-nvml
               desc: only source/nvidia/nvml imports go-nvml
         model-stands-alone:
-          files: ["**/internal/model/**"]
+          files: ["**/internal/model/**", "!$test"]
           deny:
             - pkg: github.com/hwaccel-project/hwaccel
               desc: model imports nothing of ours

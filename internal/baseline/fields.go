@@ -113,7 +113,7 @@ func setting[T comparable](key string, classes []model.Class, n notation[T], of 
 			*of(s) = model.When(value, err == nil)
 			return err
 		},
-		margin: func(want, have *Spec, _ float64) float64 { return margin((*of(have)).OrZero(), (*of(want)).OrZero()) },
+		margin: func(want, have *Spec, _ float64) float64 { return margin(of(have).OrZero(), of(want).OrZero()) },
 	}
 }
 

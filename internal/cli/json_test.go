@@ -42,7 +42,7 @@ func TestEveryCommandsJSONMeetsTheSchema(t *testing.T) {
 
 	checked := []string{"hwaccel run"} // it needs the built command, so its test is in cmd/hwaccel
 	check := func(command, definition string, r result) {
-		assert.NoError(t, schematest.Validate(definition, r.stdout), "%s: %s", command, r.stderr)
+		require.NoError(t, schematest.Validate(definition, r.stdout), "%s: %s", command, r.stderr)
 		checked = append(checked, "hwaccel "+command)
 	}
 	check("baseline save", "BaselineSave", n.run(t, "baseline", "save", baseline, "--json"))

@@ -60,11 +60,11 @@ var inCell = strings.NewReplacer("|", `\|`, "\n", " ")
 func (t Table) String() string {
 	var lines []string
 	for i, row := range t {
-		line := "|"
-		for _, cell := range row {
-			line += " " + inCell.Replace(cell) + " |"
+		cells := make([]string, len(row))
+		for j, cell := range row {
+			cells[j] = inCell.Replace(cell)
 		}
-		lines = append(lines, line)
+		lines = append(lines, "| "+strings.Join(cells, " | ")+" |")
 		if i == 0 {
 			lines = append(lines, "|"+strings.Repeat("---|", len(row)))
 		}

@@ -148,12 +148,7 @@ func run[D any](f *finding, check func(*finding, *D), device *D) {
 // Without a fault it is ok if it was observed, and otherwise has no verdict.
 func (j judge) device(d *model.Condition, observed bool, check func(*finding)) {
 	h := &d.History
-	h.Trends = slices.Clone(h.Trends)
-	for i := range h.Trends {
-		// Only a trend that shows a fault is marked. Marking the others would rewrite the state file at each late read.
-		t := &h.Trends[i]
-		t.Unread = t.Evidence != "" && !t.Logged
-	}
+	h.Trends = markedUnread(h.Trends)
 	var faults []model.ActiveFault
 	var ready []model.Fault
 	f := finding{peers: j.peers, history: h, timing: j.timing, whole: observed && d.Status.Answered()}
@@ -193,6 +188,16 @@ func (j judge) device(d *model.Condition, observed bool, check func(*finding)) {
 	if len(d.Faults) == 0 && !known {
 		d.State = ""
 	}
+}
+
+// markedUnread marks only the trends that show a fault. Marking the others would rewrite the state file at each late read.
+func markedUnread(trends []model.Trend) []model.Trend {
+	trends = slices.Clone(trends)
+	for i := range trends {
+		t := &trends[i]
+		t.Unread = t.Evidence != "" && !t.Logged
+	}
+	return trends
 }
 
 var bestFirst = []model.State{model.StateOK, model.StateDegraded, model.StatePredictedFailure, model.StateFailed}

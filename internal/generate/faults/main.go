@@ -20,7 +20,7 @@ func main() {
 		if e.Startup {
 			effect += ", after boot"
 		}
-		faults.Add(generate.Code(e.Reason), string(e.State), effect, e.Meaning, e.Action, e.Clears, string(e.Privilege), evidence[e.Checked])
+		faults.Add(generate.Code(e.Reason), string(e.State), effect, e.Meaning, e.Action, e.Clears, e.Privilege, evidence[e.Checked])
 		if e.ColdStart != "" {
 			coldStart.Add(generate.Code(e.Reason), e.ColdStart)
 		}

@@ -43,7 +43,7 @@ func TestStoredDocumentsMeetTheSchema(t *testing.T) {
 		require.NoError(t, err)
 		require.NotEmpty(t, files, pattern)
 		for _, file := range files {
-			assert.NoError(t, Validate(definition, strings.ReplaceAll(read(t, file), `"<seconds>"`, "0.5")), file)
+			require.NoError(t, Validate(definition, strings.ReplaceAll(read(t, file), `"<seconds>"`, "0.5")), file)
 		}
 		checked = append(checked, files...)
 	}
@@ -57,7 +57,7 @@ func TestWhatTheSchemaRefuses(t *testing.T) {
 		`"number"`:       {`"watts": 351.25`, `"watts": null`},
 		"schema_version": {`"schema_version": 1,`, ""},
 	} {
-		assert.ErrorContains(t, Validate("Show", strings.Replace(read(t, project(example)), change[0], change[1], 1)), want)
+		require.ErrorContains(t, Validate("Show", strings.Replace(read(t, project(example)), change[0], change[1], 1)), want)
 	}
 	assert.Error(t, Validate("NoSuchDocument", "{}"))
 }

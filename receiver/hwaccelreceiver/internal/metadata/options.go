@@ -1,3 +1,4 @@
+// Package metadata has the builders that mdatagen generates from metadata.yaml, and two options for their points.
 package metadata
 
 import (
