@@ -184,7 +184,7 @@ func TestNothingPilesUpThroughFaultsAndReslicing(t *testing.T) {
 		n.GPUs[1].Faults = fakenvml.Faults{"nvmlGpmSampleGet": {Return: fakenvml.Unknown * fakenvml.Return(i%2)}}
 		n.read()
 	}
-	assert.Equal(t, ours, entries(os.Getpid(), "fd"))
+	assert.LessOrEqual(t, entries(os.Getpid(), "fd"), ours) // a collection may close those of earlier tests
 	assert.Equal(t, theirs, entries(pid, "fd"))
 	assert.Less(t, entries(pid, "task"), 20)
 	require.NoError(t, n.source.Close())

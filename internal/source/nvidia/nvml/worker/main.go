@@ -86,6 +86,8 @@ type server struct {
 	driver *query.Driver
 	send   func(protocol.Message)
 	steps  sync.WaitGroup
+	// positions is kept so that no garbage collection closes it.
+	positions *os.File
 
 	mu        sync.Mutex
 	exchanges map[int][]libcall.Exchange // by GPU, since its last answer
@@ -93,7 +95,8 @@ type server struct {
 
 func newServer(setup protocol.Setup) *server {
 	s := &server{send: sender(os.NewFile(messagePipe, "messages")), exchanges: map[int][]libcall.Exchange{}}
-	positions := protocol.MapPositions(os.NewFile(positionFile, "positions"))
+	s.positions = os.NewFile(positionFile, "positions")
+	positions := protocol.MapPositions(s.positions)
 	var calls atomic.Uint64
 	hooks := query.Hooks{
 		Before: func(call libcall.Call) { protocol.WritePosition(positions, calls.Add(1), call) },
