@@ -156,8 +156,11 @@ func (d *Daemon) likenessInPod(proc hostfs.FS, pid string) likeness {
 // firstMounts also reads a table that leaked mounts have made too large. A runtime mounts /sys early.
 func firstMounts(proc hostfs.FS, pid string) ([]byte, error) {
 	mounts, err := proc.Read(pid + "/mountinfo")
+	if !errors.Is(err, hostfs.ErrTooLarge) {
+		return mounts, err
+	}
 	name, onHost := proc.HostPath(pid + "/mountinfo")
-	if !onHost || !errors.Is(err, hostfs.ErrTooLarge) {
+	if !onHost {
 		return mounts, err
 	}
 	file, err := os.Open(name)
