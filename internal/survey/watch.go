@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/health"
@@ -33,6 +34,8 @@ type silence struct {
 type watch struct {
 	// onBus holds the addresses of the accelerators that were last seen on the PCI bus.
 	onBus []string
+	// functions has one for each of them.
+	functions []function
 	// held holds those of them that cannot be reset while we read them, and silent those that read as all ones.
 	held   []string
 	silent map[string]silence
@@ -66,9 +69,9 @@ func (s *Survey) CollectIfUrgent(ctx context.Context, readWithin, timeout time.D
 func (s *Survey) urgentDevices(ctx context.Context, timeout time.Duration) []string {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var onBus []string
+	var functions []function
 	if health.ActsAtOnce(model.FaultLost, s.cfg.Health) {
-		onBus = s.watch.onBus
+		functions = s.watch.functions
 	}
 	// What is stuck here is stuck for the next scrape too, which reports it.
 	bus, err := inflight.One(ctx, &s.gate, "watch", func() (busState, error) {
@@ -77,7 +80,7 @@ func (s *Survey) urgentDevices(ctx context.Context, timeout time.Duration) []str
 				follower.Follow(ctx)
 			}
 		}
-		return busState{gone: model.Without(onBus, s.isOnBus), silent: model.Without(onBus, s.answersOnBus)}, nil
+		return s.checkBus(functions), nil
 	})
 	devices := bus.gone
 	if err == nil {
@@ -94,11 +97,32 @@ func (s *Survey) urgentDevices(ctx context.Context, timeout time.Duration) []str
 // busState holds the addresses that have left sysfs, and those that read as all ones.
 type busState struct{ gone, silent []string }
 
-// answersOnBus costs one read of the device's config space. It leaves a device that autosuspends to the
+// function is an accelerator, under its link on the PCI bus.
+type function struct {
+	pci.Device
+	// maySleep is read by the first check after each scrape.
+	maySleep func() bool
+}
+
+func (s *Survey) functionAt(address string) function {
+	d := pci.Device{Dir: s.machine.FS.Sub(pci.Bus).Sub(address), Address: address}
+	return function{d, sync.OnceValue(d.MaySleep)}
+}
+
+// checkBus costs one read of each device's config space. It leaves a device that autosuspends to the
 // regular scrapes: a read in each second could put its sleep off for good (amdgpu_pmops_runtime_idle).
-func (s *Survey) answersOnBus(address string) bool {
-	d := pci.Device{Dir: s.machine.FS.Sub(pci.Bus).Sub(address)}
-	return d.Asleep() || d.Autosuspends() || !d.Gone() || pci.Presence(s.machine.FS, address) != model.PresenceGone
+func (s *Survey) checkBus(functions []function) (bus busState) {
+	for _, f := range functions {
+		leftAlone := f.maySleep() && (f.Asleep() || f.Autosuspends())
+		switch {
+		case !leftAlone && f.Responds():
+		case !s.isOnBus(f.Address):
+			bus.gone = append(bus.gone, f.Address)
+		case !leftAlone && f.Gone() && pci.Presence(s.machine.FS, f.Address) == model.PresenceGone:
+			bus.silent = append(bus.silent, f.Address)
+		}
+	}
+	return bus
 }
 
 // followSilence takes the addresses that read as all ones, and returns a name for each that needs an early scrape.
@@ -148,11 +172,12 @@ func (s *Survey) rearm(snapshot *model.Snapshot) {
 // watchBus notes the accelerators that the bus shows.
 func (s *Survey) watchBus(accelerators []model.Accelerator, results []sourceResult) {
 	var onBus, held []string
+	var functions []function
 	for i := range accelerators {
 		a := &accelerators[i]
 		shown := a.Status.Answered() && len(a.PCI.Path) > 0 || a.Status == model.StatusLate && slices.Contains(s.watch.onBus, a.PCI.Address)
 		if shown && !a.Hidden {
-			onBus = append(onBus, a.PCI.Address)
+			onBus, functions = append(onBus, a.PCI.Address), append(functions, s.functionAt(a.PCI.Address))
 		}
 		// A driver resets no GPU that a client has open, as we have while we listen for its errors.
 		if slices.ContainsFunc(results, func(r sourceResult) bool { return r.entry.Name == a.Source && r.SeesDriverErrors }) {
@@ -163,7 +188,7 @@ func (s *Survey) watchBus(accelerators []model.Accelerator, results []sourceResu
 			s.watch.silent[a.PCI.Address] = silent
 		}
 	}
-	s.watch.onBus, s.watch.held = onBus, held
+	s.watch.onBus, s.watch.functions, s.watch.held = onBus, functions, held
 }
 
 // markVanished asks the bus about the accelerators that were on it, and that their driver

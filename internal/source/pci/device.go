@@ -120,6 +120,15 @@ func (d Device) Driver() string {
 // Asleep reports whether the device is powered down. Most reads would wake it.
 func (d Device) Asleep() bool { return d.Dir.Text("power/runtime_status") == "suspended" }
 
+// allOnesWidth is the link width of a function that does not answer a read of its config space.
+const allOnesWidth = 0x3f
+
+// Responds reports whether the function's link register can be read, and is not all ones. It wakes a sleeping device.
+func (d Device) Responds() bool {
+	width, known := d.Dir.Int("current_link_width").Get()
+	return known && width != allOnesWidth
+}
+
 // Gone reports whether the function has fallen off the bus, so that its link
 // register reads as all ones. It wakes a sleeping device.
 // One whose power is cut reads the same, also on its way into sleep and out of it.
@@ -127,15 +136,18 @@ func (d Device) Gone() bool {
 	steady := func() bool {
 		return !slices.Contains([]string{"suspending", "suspended", "resuming"}, d.Dir.Text("power/runtime_status"))
 	}
-	allOnes := func() bool { return d.Dir.Int("current_link_width").Is(0x3f) }
+	allOnes := func() bool { return d.Dir.Int("current_link_width").Is(allOnesWidth) }
 	// It may have woken between the first two reads.
 	return allOnes() && steady() && allOnes()
 }
 
+// MaySleep reports whether the kernel is allowed to power the device down while the machine runs.
+func (d Device) MaySleep() bool { return d.Dir.Text("power/control") == "auto" }
+
 // Autosuspends reports whether the kernel powers the device down after some idle time.
 // The delay cannot be read for a driver that has none (Documentation/ABI/testing/sysfs-devices-power).
 func (d Device) Autosuspends() bool {
-	return d.Dir.Text("power/control") == "auto" && d.Dir.Int("power/autosuspend_delay_ms").Known()
+	return d.MaySleep() && d.Dir.Int("power/autosuspend_delay_ms").Known()
 }
 
 // IDs returns the vendor and product ids, as a last resort for a model name.
