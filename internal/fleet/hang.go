@@ -3,7 +3,6 @@ package fleet
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/vendors"
@@ -40,13 +39,13 @@ func (r *rank) spins() bool {
 	d := r.readings
 	limit, known := d.wattsLimit.Get()
 	spin, fitted := vendors.Named(d.vendor).Spin.Get()
-	switch {
+	switch watts, ofModel := vendors.SpinWatts(d.model).Get(); {
 	case known && fitted:
 		limit = spin.Watts(limit, limit)
 	case known:
 		limit *= 0.3
-	case strings.HasSuffix(d.model, "GB10"):
-		limit = vendors.GB10SpinWatts
+	case ofModel:
+		limit = watts
 	}
 	return atLeast(d.load, spinLoad) && below(d.watts, limit) && !atLeast(d.memoryBus, quietMemoryBus)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source"
 	"github.com/hwaccel-project/hwaccel/internal/topology"
+	"github.com/hwaccel-project/hwaccel/internal/vendors"
 )
 
 var (
@@ -210,14 +211,12 @@ func (c *chooser) device(h Hint) (model.Identity, error) {
 		return c.node(h.number)
 	}
 	matches := func(a model.Accelerator) bool { return a.Device().IsCalled(h.deviceName()) }
-	vendor := ""
+	var vendor vendors.Vendor
 	if h.kind == "cuda" {
-		// Programs built for ROCm call its GPUs cuda:N too.
-		vendor = "amd"
-		if slices.Contains(slices.Concat(c.SilentVendors, c.DisabledVendors), "nvidia") || slices.ContainsFunc(c.Accelerators, func(a model.Accelerator) bool { return a.Vendor == "nvidia" }) {
-			vendor = "nvidia"
+		vendor = c.cudaVendor()
+		matches = func(a model.Accelerator) bool {
+			return vendor.Name != "" && a.Vendor == vendor.Name && !a.Hidden && a.Ordinal.Is(h.number)
 		}
-		matches = func(a model.Accelerator) bool { return a.Vendor == vendor && !a.Hidden && a.Ordinal.Is(h.number) }
 	}
 	if i := slices.IndexFunc(c.Accelerators, matches); i >= 0 {
 		return c.Accelerators[i].Identity, nil
@@ -228,9 +227,20 @@ func (c *chooser) device(h Hint) (model.Identity, error) {
 	return model.Identity{}, notFound("there is no device %s", h)
 }
 
+// cudaVendor returns the vendor whose GPUs a program on this node calls cuda:N. It is zero if there is none.
+func (c *chooser) cudaVendor() vendors.Vendor {
+	for _, v := range vendors.All() {
+		unread := slices.Contains(c.SilentVendors, v.Name) || slices.Contains(c.DisabledVendors, v.Name)
+		if v.CUDAOrderUnknown != "" && (unread || slices.ContainsFunc(c.Accelerators, func(a model.Accelerator) bool { return a.Vendor == v.Name })) {
+			return v
+		}
+	}
+	return vendors.Vendor{}
+}
+
 // uncertainty says why a device that was not found may exist all the same. vendor is
 // set when it was looked for by that vendor's ordinal.
-func (c *chooser) uncertainty(vendor string) string {
+func (c *chooser) uncertainty(vendor vendors.Vendor) string {
 	if len(c.SilentVendors) > 0 {
 		return "the " + c.SilentVendors[0] + " driver does not answer"
 	}
@@ -239,11 +249,9 @@ func (c *chooser) uncertainty(vendor string) string {
 	}
 	for i := range c.Accelerators {
 		switch a := &c.Accelerators[i]; {
-		case vendor == "" || a.Vendor != vendor || a.Hidden:
-		case !a.Ordinal.Known() && vendor == "nvidia":
-			return "CUDA's order of the GPUs is not known: set CUDA_DEVICE_ORDER=PCI_BUS_ID, or give gpu:N"
+		case vendor.Name == "" || a.Vendor != vendor.Name || a.Hidden:
 		case !a.Ordinal.Known():
-			return "ROCm's order of the GPUs is not known: give gpu:N"
+			return vendor.CUDAOrderUnknown
 		case len(a.Partitions) > 1:
 			return "each partition of " + a.Name + " has a number of its own: give gpu:N"
 		}

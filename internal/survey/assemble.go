@@ -10,6 +10,7 @@ import (
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/source/pci"
 	"github.com/hwaccel-project/hwaccel/internal/source/slurm"
+	"github.com/hwaccel-project/hwaccel/internal/vendors"
 )
 
 // assemble joins the sources' reports into one valid inventory, in which every
@@ -74,8 +75,14 @@ func (s *Survey) assemble(ctx context.Context, snapshot *model.Snapshot, scrape 
 
 func (s *Survey) isConfined(env *model.Environment) bool {
 	// Under root_path our own container is not seen, but its runtime was told which GPUs to give it.
-	given, _ := s.machine.Getenv("NVIDIA_VISIBLE_DEVICES")
-	return env.Container != model.Container{} || env.Kubernetes.Pod != "" || given != "" && given != "all" || slurm.RunsInJob(s.machine.FS)
+	givenSome := slices.ContainsFunc(vendors.All(), func(v vendors.Vendor) bool {
+		if v.GivenVariable == "" {
+			return false
+		}
+		given, _ := s.machine.Getenv(v.GivenVariable)
+		return given != "" && given != "all"
+	})
+	return env.Container != model.Container{} || env.Kubernetes.Pod != "" || givenSome || slurm.RunsInJob(s.machine.FS)
 }
 
 func (s *Survey) presence(ctx context.Context, addresses []string, timeout time.Duration) map[string]model.Presence {

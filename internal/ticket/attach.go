@@ -7,6 +7,7 @@ import (
 
 	"github.com/hwaccel-project/hwaccel/internal/history"
 	"github.com/hwaccel-project/hwaccel/internal/model"
+	"github.com/hwaccel-project/hwaccel/internal/vendors"
 )
 
 // Attachment is something that a vendor will ask for, and that we do not gather.
@@ -23,17 +24,13 @@ func attachments(devices []Device, s *model.Snapshot) (all []Attachment) {
 		}
 	}
 	for i := range devices {
-		switch d := &devices[i]; {
-		case d.isNVIDIAs():
-			add("sudo nvidia-bug-report.sh", "", "nvidia-bug-report.log.gz, which NVIDIA always asks for")
-			add("nvidia-smi -q", "", "every GPU's state")
-			if len(s.Switches) > 0 {
-				add("sudo cat /var/log/fabricmanager.log", "", "Fabric Manager's log")
+		d := &devices[i]
+		for _, r := range d.vendor().Support {
+			if strings.HasPrefix(d.Model, r.ModelPrefix) && (!r.WithSwitches || len(s.Switches) > 0) {
+				add(r.Command, "", r.Gives)
 			}
-		case d.Hardware.Vendor == "amd":
-			add("sudo sh rocm_techsupport.sh", "", "the logs that AMD's support asks for")
-		case d.Hardware.Vendor == "intel" && strings.HasPrefix(d.Model, "HL-"):
-			add("hl-smi -q", "", "every card's state")
+		}
+		switch {
 		case d.Class == model.ClassPort && strings.HasPrefix(d.Name, "mlx"):
 			add("sudo sysinfo-snapshot.py", "", "the archive that NVIDIA's networking support asks for")
 			add("sudo mlxlink -m -c -d", d.Address, "the cable's serial number and the link's counters")
@@ -56,7 +53,12 @@ func attachments(devices []Device, s *model.Snapshot) (all []Attachment) {
 	return all
 }
 
-func (d *Device) isNVIDIAs() bool {
-	return d.Hardware.Vendor == "nvidia" || d.Class == model.ClassSwitch || d.Class == model.ClassDriver && strings.Contains(d.ID, "nvidia") ||
-		slices.ContainsFunc(d.Records, func(r history.Record) bool { return r.Error.Coded() || r.Error == model.InitFailure })
+// vendor also finds that of a switch, of a driver, and of a device that only the kernel log tells of.
+func (d *Device) vendor() vendors.Vendor {
+	fabric := vendors.Named(vendors.OfFabricAndXids)
+	if d.Class == model.ClassSwitch || d.Class == model.ClassDriver && strings.Contains(d.ID, fabric.Name) ||
+		slices.ContainsFunc(d.Records, func(r history.Record) bool { return r.Error.Coded() || r.Error == model.InitFailure }) {
+		return fabric
+	}
+	return vendors.Named(d.Hardware.Vendor)
 }

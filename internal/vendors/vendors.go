@@ -4,6 +4,7 @@ package vendors
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 )
@@ -17,21 +18,58 @@ type Vendor struct {
 	ReserveApart bool
 	// Spin is what a device draws at most while it is busy only with waiting.
 	Spin model.Opt[Draw]
+	// CUDAOrderUnknown is set where programs call the GPUs cuda:N. It says what to do when their order is not known.
+	CUDAOrderUnknown string
+	// GivenVariable tells a container runtime which devices to give a container, or "all".
+	GivenVariable string
+	// Support is what the vendor asks for in a ticket.
+	Support []Request
 }
 
+// Request is a command whose output a vendor's support asks for.
+type Request struct {
+	Command, Gives string
+	// ModelPrefix limits it to some models, and WithSwitches to nodes that have switches.
+	ModelPrefix  string
+	WithSwitches bool
+}
+
+// OfFabricAndXids names the maker of the only switches, and of the only coded errors, that we read.
+const OfFabricAndXids = "nvidia"
+
+// Where several vendors' GPUs can be cuda:N, the first that the node has is meant.
 var all = []Vendor{
-	// Spin is fitted to public run logs and reports of hangs. A part of the limit alone
-	// does not fit: a hung T4 draws 41 of 70 W, and a B300 works at 300 of 1100 W.
-	{Name: "nvidia", Module: "nvidia", ReserveApart: true, Spin: model.Some(Draw{Base: 60, OfDefault: 0.2, MostOfLimit: 0.7})},
-	{Name: "amd", Module: "amdgpu"},
-	{Name: "intel", Module: "habanalabs"},
+	{
+		Name: "nvidia", Module: "nvidia", ReserveApart: true, GivenVariable: "NVIDIA_VISIBLE_DEVICES",
+		// Spin is fitted to public run logs and reports of hangs. A part of the limit alone
+		// does not fit: a hung T4 draws 41 of 70 W, and a B300 works at 300 of 1100 W.
+		Spin:             model.Some(Draw{Base: 60, OfDefault: 0.2, MostOfLimit: 0.7}),
+		CUDAOrderUnknown: "CUDA's order of the GPUs is not known: set CUDA_DEVICE_ORDER=PCI_BUS_ID, or give gpu:N",
+		Support: []Request{
+			{Command: "sudo nvidia-bug-report.sh", Gives: "nvidia-bug-report.log.gz, which NVIDIA always asks for"},
+			{Command: "nvidia-smi -q", Gives: "every GPU's state"},
+			{Command: "sudo cat /var/log/fabricmanager.log", Gives: "Fabric Manager's log", WithSwitches: true},
+		},
+	},
+	{
+		Name: "amd", Module: "amdgpu",
+		CUDAOrderUnknown: "ROCm's order of the GPUs is not known: give gpu:N",
+		Support:          []Request{{Command: "sudo sh rocm_techsupport.sh", Gives: "the logs that AMD's support asks for"}},
+	},
+	{Name: "intel", Module: "habanalabs", Support: []Request{{Command: "hl-smi -q", Gives: "every card's state", ModelPrefix: "HL-"}}},
 	{Name: "apple"},
 	{Name: "aws"},
 	{Name: "google"},
 }
 
-// GB10SpinWatts stands in for Spin on a GB10, which has no power limit. Hung ones drew 13 and 22 W, and one in training 36 W.
-const GB10SpinWatts = 25
+// All returns every vendor.
+func All() []Vendor { return slices.Clone(all) }
+
+// SpinWatts stands in for Spin on a model that has neither a power limit nor a reading of its memory bus.
+func SpinWatts(modelName string) model.Opt[float64] {
+	// Hung ones drew 13 and 22 W, and one in training 36 W.
+	return model.When(25.0, slices.Contains(strings.Fields(modelName), "GB10"))
+}
 
 // Draw is a power that follows from a device's limits.
 type Draw struct {

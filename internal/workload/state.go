@@ -2,7 +2,6 @@ package workload
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/hwaccel-project/hwaccel/internal/model"
 	"github.com/hwaccel-project/hwaccel/internal/vendors"
@@ -141,8 +140,8 @@ func (s Signals) stalled() model.Opt[bool] {
 		return model.Some(false)
 	case counted:
 		return model.Some(true)
-	// A GB10 has no memory bus reading, so its draw is the only sign. Lowered clocks would explain that too.
-	case isGB10(a):
+	// The draw is the only sign on such a model. Lowered clocks would explain that too.
+	case spinWatts(a).Known():
 		return model.Some(quiet.Is(true) && s.throttle() == "")
 	// A hardware brake can lower the memory traffic and the draw as far as a stall does.
 	case !under(quietMemoryBus, u.MemoryBus), firstActive(a, hardwareBrakes) != "":
@@ -151,17 +150,22 @@ func (s Signals) stalled() model.Opt[bool] {
 	return quiet
 }
 
-func isGB10(a *model.Accelerator) bool { return a.Memory.Shared && strings.Contains(a.Model, "GB10") }
+func spinWatts(a *model.Accelerator) model.Opt[float64] {
+	if !a.Memory.Shared {
+		return model.Opt[float64]{}
+	}
+	return vendors.SpinWatts(a.Model)
+}
 
 // drawsLittle reports whether an accelerator draws no more than one that spins.
 func drawsLittle(a *model.Accelerator) model.Opt[bool] {
 	watts, measured := a.Power.Watts.Get()
 	limit, limited := a.Power.EnforcedLimit.If(model.Positive).Get()
 	usual, _ := a.Settings.DefaultPowerLimit.Or(a.Power.EnforcedLimit).Get()
-	switch spin, fitted := vendors.Named(a.Vendor).Spin.Get(); {
-	case isGB10(a):
-		return model.When(watts < vendors.GB10SpinWatts, measured)
-	case fitted:
+	if most, known := spinWatts(a).Get(); known {
+		return model.When(watts < most, measured)
+	}
+	if spin, fitted := vendors.Named(a.Vendor).Spin.Get(); fitted {
 		return model.When(watts < spin.Watts(usual, limit), measured && limited)
 	}
 	return model.When(watts < quietPower*limit, measured && limited)
