@@ -82,7 +82,7 @@ func TestEveryStoredFieldHasATag(t *testing.T) {
 	assert.Empty(t, regexp.MustCompile(`"[A-Z]\w*":`).FindAllString(string(text), -1))
 }
 
-// Each file was written by a release, with every field set. They never change.
+// Each file was written by an earlier commit, with every field set. They never change.
 func TestStoredFilesOpenWhole(t *testing.T) {
 	for _, released := range []string{"testdata/version1.json", "testdata/version1-0.2.0.json"} {
 		t.Run(released, func(t *testing.T) { opensWhole(t, released) })

@@ -38,6 +38,7 @@ func TestTheCheckBetweenScrapesWakesNoGPU(t *testing.T) {
 		"awake, with no idle timer": {"auto", "active", "", checks},
 		"awake, with an idle timer": {"auto", "active", "5000", 0},
 		"asleep":                    {"auto", "suspended", "", 0},
+		"asleep, with no setting":   {"", "suspended", "", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := testkit.Root(t, fleet.MI300X().Files)
@@ -46,18 +47,16 @@ func TestTheCheckBetweenScrapesWakesNoGPU(t *testing.T) {
 			s := survey.New(m, all.Sources(m, cfg), cfg)
 			defer s.Close(t.Context())
 			s.Collect(t.Context(), time.Minute)
+			assert.Nil(t, s.CollectIfUrgent(t.Context(), time.Minute, time.Minute), "a check before the change")
 			dir, found := m.FS.HostPath(gpu)
 			require.True(t, found)
 			testkit.Write(t, dir, fmt.Sprintf(
 				"-- power/control --\n%s\n-- power/runtime_status --\n%s\n-- power/autosuspend_delay_ms --\n%s\n", c.control, c.status, c.delay))
-			width, control := files.Reads(gpu+"current_link_width"), files.Reads(gpu+"power/control")
+			before := files.Reads(gpu + "current_link_width")
 			for range checks {
 				assert.Nil(t, s.CollectIfUrgent(t.Context(), time.Minute, time.Minute))
 			}
-			assert.Equal(t, c.configReads, files.Reads(gpu+"current_link_width")-width)
-			if c.control == "on" {
-				assert.Equal(t, 1, files.Reads(gpu+"power/control")-control)
-			}
+			assert.Equal(t, c.configReads, files.Reads(gpu+"current_link_width")-before)
 		})
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hwaccel-project/hwaccel/internal/health"
@@ -34,8 +33,6 @@ type silence struct {
 type watch struct {
 	// onBus holds the addresses of the accelerators that were last seen on the PCI bus.
 	onBus []string
-	// functions has one for each of them.
-	functions []function
 	// held holds those of them that cannot be reset while we read them, and silent those that read as all ones.
 	held   []string
 	silent map[string]silence
@@ -69,9 +66,9 @@ func (s *Survey) CollectIfUrgent(ctx context.Context, readWithin, timeout time.D
 func (s *Survey) urgentDevices(ctx context.Context, timeout time.Duration) []string {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var functions []function
+	var onBus []string
 	if health.ActsAtOnce(model.FaultLost, s.cfg.Health) {
-		functions = s.watch.functions
+		onBus = s.watch.onBus
 	}
 	// What is stuck here is stuck for the next scrape too, which reports it.
 	bus, err := inflight.One(ctx, &s.gate, "watch", func() (busState, error) {
@@ -80,7 +77,7 @@ func (s *Survey) urgentDevices(ctx context.Context, timeout time.Duration) []str
 				follower.Follow(ctx)
 			}
 		}
-		return s.checkBus(functions), nil
+		return s.checkBus(onBus), nil
 	})
 	devices := bus.gone
 	if err == nil {
@@ -97,29 +94,17 @@ func (s *Survey) urgentDevices(ctx context.Context, timeout time.Duration) []str
 // busState holds the addresses that have left sysfs, and those that read as all ones.
 type busState struct{ gone, silent []string }
 
-// function is an accelerator, under its link on the PCI bus.
-type function struct {
-	pci.Device
-	// maySleep is read by the first check after each scrape.
-	maySleep func() bool
-}
-
-func (s *Survey) functionAt(address string) function {
-	d := pci.Device{Dir: s.machine.FS.Sub(pci.Bus).Sub(address), Address: address}
-	return function{d, sync.OnceValue(d.MaySleep)}
-}
-
-// checkBus costs one read of each device's config space. It leaves a device that autosuspends to the
-// regular scrapes: a read in each second could put its sleep off for good (amdgpu_pmops_runtime_idle).
-func (s *Survey) checkBus(functions []function) (bus busState) {
-	for _, f := range functions {
-		leftAlone := f.maySleep() && (f.Asleep() || f.Autosuspends())
+// checkBus costs one read of each device's config space. It leaves a device that may be asleep to the regular scrapes.
+func (s *Survey) checkBus(addresses []string) (bus busState) {
+	for _, address := range addresses {
+		d := pci.Device{Dir: s.machine.FS.Sub(pci.Bus).Sub(address)}
+		polled := d.BearsPolling()
 		switch {
-		case !leftAlone && f.Responds():
-		case !s.isOnBus(f.Address):
-			bus.gone = append(bus.gone, f.Address)
-		case !leftAlone && f.Gone() && pci.Presence(s.machine.FS, f.Address) == model.PresenceGone:
-			bus.silent = append(bus.silent, f.Address)
+		case polled && d.Responds():
+		case !s.isOnBus(address):
+			bus.gone = append(bus.gone, address)
+		case polled && d.Gone() && pci.Presence(s.machine.FS, address) == model.PresenceGone:
+			bus.silent = append(bus.silent, address)
 		}
 	}
 	return bus
@@ -172,12 +157,11 @@ func (s *Survey) rearm(snapshot *model.Snapshot) {
 // watchBus notes the accelerators that the bus shows.
 func (s *Survey) watchBus(accelerators []model.Accelerator, results []sourceResult) {
 	var onBus, held []string
-	var functions []function
 	for i := range accelerators {
 		a := &accelerators[i]
 		shown := a.Status.Answered() && len(a.PCI.Path) > 0 || a.Status == model.StatusLate && slices.Contains(s.watch.onBus, a.PCI.Address)
 		if shown && !a.Hidden {
-			onBus, functions = append(onBus, a.PCI.Address), append(functions, s.functionAt(a.PCI.Address))
+			onBus = append(onBus, a.PCI.Address)
 		}
 		// A driver resets no GPU that a client has open, as we have while we listen for its errors.
 		if slices.ContainsFunc(results, func(r sourceResult) bool { return r.entry.Name == a.Source && r.SeesDriverErrors }) {
@@ -188,7 +172,7 @@ func (s *Survey) watchBus(accelerators []model.Accelerator, results []sourceResu
 			s.watch.silent[a.PCI.Address] = silent
 		}
 	}
-	s.watch.onBus, s.watch.functions, s.watch.held = onBus, functions, held
+	s.watch.onBus, s.watch.held = onBus, held
 }
 
 // markVanished asks the bus about the accelerators that were on it, and that their driver

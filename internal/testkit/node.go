@@ -116,6 +116,7 @@ func (n *node) function(parent string, bus, slot, function int, p part) string {
 	n.file(dir+"/device", fmt.Sprintf("0x%04x", p.product))
 	n.file(dir+"/class", fmt.Sprintf("0x%06x", p.class))
 	n.number(dir+"/numa_node", bus/0x80)
+	n.file(dir+"/power/control", "on") // the default of pci_pm_init
 	n.file(dir+"/power/runtime_status", "active")
 	for _, which := range []string{"/current", "/max"} {
 		n.file(dir+which+"_link_speed", p.speed+" GT/s PCIe")

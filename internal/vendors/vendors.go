@@ -65,9 +65,9 @@ var all = []Vendor{
 // All returns every vendor.
 func All() []Vendor { return slices.Clone(all) }
 
-// SpinWatts stands in for Spin on a model that has neither a power limit nor a reading of its memory bus.
+// SpinWatts stands in for Spin on a GB10, which has neither a power limit nor a reading of its memory bus.
 func SpinWatts(modelName string) model.Opt[float64] {
-	// Hung ones drew 13 and 22 W, and one in training 36 W.
+	// Two that hung drew 13 and 22 W, and one in training 36 W.
 	return model.When(25.0, slices.Contains(strings.Fields(modelName), "GB10"))
 }
 

@@ -141,13 +141,17 @@ func (d Device) Gone() bool {
 	return allOnes() && steady() && allOnes()
 }
 
-// MaySleep reports whether the kernel is allowed to power the device down while the machine runs.
-func (d Device) MaySleep() bool { return d.Dir.Text("power/control") == "auto" }
-
-// Autosuspends reports whether the kernel powers the device down after some idle time.
-// The delay cannot be read for a driver that has none (Documentation/ABI/testing/sysfs-devices-power).
-func (d Device) Autosuspends() bool {
-	return d.MaySleep() && d.Dir.Int("power/autosuspend_delay_ms").Known()
+// BearsPolling reports whether a read in each second neither wakes the device nor keeps it awake.
+// Such reads could put an autosuspend off for good (amdgpu_pmops_runtime_idle).
+func (d Device) BearsPolling() bool {
+	// With "on", the kernel never suspends it. The delay cannot be read for a driver
+	// that has none (Documentation/ABI/testing/sysfs-devices-power).
+	control := d.Dir.Text("power/control")
+	if control == "on" {
+		return true
+	}
+	autosuspends := control == "auto" && d.Dir.Int("power/autosuspend_delay_ms").Known()
+	return !autosuspends && !d.Asleep()
 }
 
 // IDs returns the vendor and product ids, as a last resort for a model name.
