@@ -84,8 +84,6 @@ func (p *port) keep(ctx context.Context, metrics pmetric.Metrics) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// The former scrape goes first, so that a garbage collection during pack can free it.
-	p.scrapes, p.page = slices.DeleteFunc(p.scrapes, func(s keptScrape) bool { return s.receiver == info.Receiver }), nil
 	kept := func() pmetric.Metrics { return metrics }
 	if time.Since(p.asked) > p.cfg.Standard.MetricExpiration {
 		kept = pack(metrics)
@@ -93,7 +91,8 @@ func (p *port) keep(ctx context.Context, metrics pmetric.Metrics) error {
 		// Under the feature gate pdata.useProtoPooling, the collector reuses a batch that nobody has claimed.
 		pref.RefMetrics(metrics)
 	}
-	p.scrapes = append(p.scrapes, keptScrape{info.Receiver, kept, time.Now()})
+	p.scrapes = slices.DeleteFunc(p.scrapes, func(s keptScrape) bool { return s.receiver == info.Receiver })
+	p.scrapes, p.page = append(p.scrapes, keptScrape{info.Receiver, kept, time.Now()}), nil
 	return nil
 }
 
