@@ -25,10 +25,8 @@ func attachments(devices []Device, s *model.Snapshot) (all []Attachment) {
 	}
 	for i := range devices {
 		d := &devices[i]
-		for _, r := range d.vendor().Support {
-			if strings.HasPrefix(d.Model, r.ModelPrefix) && (!r.WithSwitches || len(s.Switches) > 0) {
-				add(r.Command, "", r.Gives)
-			}
+		for _, r := range d.vendor().Requests(d.Model, len(s.Switches) > 0) {
+			add(r.Command, "", r.Gives)
 		}
 		switch {
 		case d.Class == model.ClassPort && strings.HasPrefix(d.Name, "mlx"):

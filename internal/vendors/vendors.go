@@ -34,6 +34,13 @@ type Request struct {
 	WithSwitches bool
 }
 
+// Requests returns what the vendor's support asks for about one model.
+func (v Vendor) Requests(modelName string, hasSwitches bool) []Request {
+	return slices.DeleteFunc(slices.Clone(v.Support), func(r Request) bool {
+		return !strings.HasPrefix(modelName, r.ModelPrefix) || r.WithSwitches && !hasSwitches
+	})
+}
+
 // OfFabricAndXids names the maker of the only switches, and of the only coded errors, that we read.
 const OfFabricAndXids = "nvidia"
 
