@@ -36,7 +36,7 @@ type Request struct {
 
 // Requests returns what the vendor's support asks for about one model.
 func (v Vendor) Requests(modelName string, hasSwitches bool) []Request {
-	return slices.DeleteFunc(slices.Clone(v.Support), func(r Request) bool {
+	return model.Without(v.Support, func(r Request) bool {
 		return !strings.HasPrefix(modelName, r.ModelPrefix) || r.WithSwitches && !hasSwitches
 	})
 }
